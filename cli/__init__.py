@@ -1,0 +1,1 @@
+"""The `gpuasc` command: options and rendering."""

@@ -1,0 +1,70 @@
+"""Results go to stdout, progress and errors to stderr."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from gpuasc.errors import Error
+
+if TYPE_CHECKING:
+    from gpuasc.device import Device
+    from gpuasc.stress.cases import Case
+
+T = TypeVar("T")
+
+JSON_VERSION = 1
+
+
+def emit_json(**fields: Any) -> None:
+    click.echo(json.dumps({"version": JSON_VERSION, **fields}, indent=2))
+
+
+def emit_error(error: Error, as_json: bool) -> None:
+    click.echo(f"error: {error}", err=True)
+    if as_json:
+        emit_json(error={"type": type(error).__name__, "message": str(error)})
+
+
+def device_fields(dev: Device) -> dict[str, Any]:
+    return {"backend": dev.backend, "hardware": dev._backend.hardware, "arch": dev.arch, "seed": dev.seed}
+
+
+def case_fields(case: Case) -> dict[str, Any]:
+    return {"form": case.form, "op": case.op, "dtype": str(case.dtype), "contention": case.contention}
+
+
+def heading(dev: Device) -> None:
+    click.echo("{backend} on {hardware}; arch {arch}, seed {seed}".format(**device_fields(dev)))
+
+
+def marked(text: str, good: bool) -> str:
+    return click.style(text, fg="green" if good else "red", bold=not good)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str] = ()) -> None:
+    """Aligned columns that never wrap or cut, whatever the terminal's width. `right` names the numeric ones."""
+    lines = [[click.style(name, bold=True) for name in header], *rows]
+    widths = [max(len(click.unstyle(line[i])) for line in lines) for i in range(len(header))]
+    for line in lines:
+        pads = [" " * (width - len(click.unstyle(text))) for width, text in zip(widths, line, strict=True)]
+        cells = [p + text if name in right else text + p for name, text, p in zip(header, line, pads, strict=True)]
+        click.echo("  ".join(cells).rstrip())
+
+
+def with_progress(items: Sequence[T], verb: str) -> Iterator[T]:
+    """A bar on a terminal; elsewhere a line at each quarter."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
+
+        yield from track(items, verb, console=Console(stderr=True), transient=True, auto_refresh=False)
+        return
+    for done, item in enumerate(items, 1):
+        yield item
+        if 4 * done // len(items) != 4 * (done - 1) // len(items):
+            click.echo(f"{verb}: {done} of {len(items)}", err=True)

@@ -1,0 +1,1 @@
+"""C++ sources that NVRTC and the host compiler both read."""

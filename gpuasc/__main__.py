@@ -1,0 +1,3 @@
+from gpuasc.cli.main import main
+
+main(prog_name="gpuasc")

@@ -1,0 +1,27 @@
+"""The backends, by name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from gpuasc.backends.cuda.backend import CudaBackend
+from gpuasc.backends.numpy.backend import NumpyBackend
+from gpuasc.backends.protocol import Backend, Settings
+from gpuasc.errors import BackendUnavailable, UsageError, either
+
+BACKENDS: dict[str, Callable[[Settings], Backend]] = {"cuda": CudaBackend, "numpy": NumpyBackend}
+
+
+def open_backend(name: object, settings: Settings) -> Backend:
+    origin = ""
+    if name == "auto" and (chosen := os.environ.get("GPUASC_BACKEND")):
+        name, origin = chosen, " in GPUASC_BACKEND"
+    if name == "auto":
+        try:
+            return CudaBackend(settings)
+        except BackendUnavailable:
+            return NumpyBackend(settings)
+    if not isinstance(name, str) or name not in BACKENDS:
+        raise UsageError(f"unknown backend {name!r}{origin}; use {either(['auto', *BACKENDS])}")
+    return BACKENDS[name](settings)

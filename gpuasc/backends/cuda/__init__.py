@@ -1,0 +1,1 @@
+"""GM in device memory; one CUDA thread per core."""

@@ -1,0 +1,39 @@
+"""CUDA C++ to a cubin. This goes around CuPy's own compile step, which forces -ftz=true on every kernel."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from gpuasc import cache
+from gpuasc.backends import runtime
+from gpuasc.errors import CompileError
+
+OPTIONS = ("--std=c++17", "--ftz=false", "--fmad=false", "--device-as-default-execution-space")
+
+
+class Build(NamedTuple):
+    cubin: bytes
+    ptx: str
+    log: str
+
+
+def compile_cuda(nvrtc: Any, source: str, name: str, sm: int) -> Build:
+    """Build for sm_<sm> with `cupy.cuda.nvrtc`. It needs no GPU and no driver."""
+    headers = runtime.headers()
+    texts, names = [text.encode() for text in headers.values()], [header.encode() for header in headers]
+    program = nvrtc.createProgram(source, name, texts, names)
+    try:
+        nvrtc.compileProgram(program, [*OPTIONS, f"-arch=sm_{sm}"])
+        cubin = nvrtc.getCUBIN(program) + b"\0"  # CuPy drops the last byte, as if it ended a string
+        ptx = nvrtc.getPTX(program)
+        return Build(cubin, ptx.decode() if isinstance(ptx, bytes) else ptx, nvrtc.getProgramLog(program))
+    except nvrtc.NVRTCError as error:
+        raise CompileError(f"NVRTC cannot build {name} for sm_{sm}:\n{nvrtc.getProgramLog(program)}") from error
+    finally:
+        nvrtc.destroyProgram(program)
+
+
+def cached_cubin(nvrtc: Any, source: str, name: str, sm: int) -> bytes:
+    compiler = f"{nvrtc.__name__} {nvrtc.getVersion()} sm_{sm}"
+    inputs = [compiler, *OPTIONS, name, source, *runtime.headers(), *runtime.headers().values()]
+    return cache.cached(inputs, lambda: compile_cuda(nvrtc, source, name, sm).cubin)

@@ -1,0 +1,1 @@
+"""GM in host memory; all cores advance together as arrays."""

@@ -1,0 +1,55 @@
+"""The NumPy backend."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuasc.backends.host import HostMemory, apart_from, cpu_name, elements
+from gpuasc.backends.numpy import lanes
+from gpuasc.backends.numpy.tiles import store
+from gpuasc.backends.protocol import Memory, Operand, Settings
+from gpuasc.dtypes import SIGNED, Array
+
+
+def _per_core(gm: Memory, operand: Operand, cores: int) -> Array:
+    array = apart_from(gm, operand)
+    return array if array.ndim else np.broadcast_to(array, cores)
+
+
+def _positions(gm: Memory, operand: Operand, cores: int) -> Array:
+    array = _per_core(gm, operand, cores)
+    return array.view(SIGNED[8]) if array.itemsize == 8 else array
+
+
+class NumpyBackend(HostMemory):
+    name = "numpy"
+
+    def __init__(self, settings: Settings) -> None:
+        self.hardware = f"{cpu_name()}, NumPy {np.__version__}"
+        self._settings = settings
+        self._rng = np.random.default_rng(settings.seed)
+
+    def atomic(
+        self,
+        op: str,
+        gm: Memory,
+        cores: int,
+        index: Operand,
+        value: Operand,
+        compare: Operand | None,
+        old: Memory | None,
+    ) -> None:
+        where, values = _positions(gm, index, cores), _per_core(gm, value, cores)
+        compares = None if compare is None else _per_core(gm, compare, cores)
+        with np.errstate(all="ignore"):
+            lanes.apply(op, elements(gm), where, values, compares, old and elements(old), self._rng)
+
+    def store(
+        self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
+    ) -> None:
+        rows = np.broadcast_to(apart_from(gm, tiles).reshape(-1, length), (cores, length))
+        with np.errstate(all="ignore"):
+            store(op, elements(gm), _positions(gm, offsets, cores), rows, self._rng, self._settings.saturate)
+
+    def racy_add(self, gm: Memory, cores: int) -> None:
+        elements(gm)[np.zeros(cores, np.intp)] += 1

@@ -1,0 +1,109 @@
+"""One scalar atomic per lane, with the results of a serial order."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from gpuasc.backends.numpy.rules import UFUNCS, canonical, run, step
+from gpuasc.dtypes import FLOAT16, UINT8, UINT16, Array, bits, is_float
+
+BATCH = 1 << 18  # lanes handled at once: bounds the temporaries, and keeps them in cache
+_SHUFFLED_UNITS = 1 << 13
+
+
+def arrival_order(rng: np.random.Generator, lanes: int) -> Array:
+    """A seeded permutation. A full one costs more than the atomics, so long inputs move in short runs."""
+    if lanes <= _SHUFFLED_UNITS:
+        return rng.permutation(lanes)
+    width = -(-lanes // _SHUFFLED_UNITS)
+    order = (rng.permutation(-(-lanes // width))[:, None] * width + np.arange(width)).reshape(-1)
+    kept: Array = order if order.size == lanes else order[order < lanes]
+    return kept
+
+
+def apply(
+    op: str,
+    gm: Array,
+    index: Array,
+    value: Array,
+    compare: Array | None,
+    old: Array | None,
+    rng: np.random.Generator,
+    saturate: bool = False,
+) -> None:
+    """Update `gm` and fill `old`. Every array but `gm` has one element per lane."""
+    if old is None and op in UFUNCS and not is_float(gm.dtype):
+        UFUNCS[op].at(gm, index, value)  # no order can show
+        return
+    saturate = saturate and gm.dtype == FLOAT16
+    order = arrival_order(rng, index.size)
+    for start in range(0, order.size, BATCH):
+        lanes = order[start : start + BATCH]
+        where = index[lanes]
+        if old is None and op in ("add", "sub") and not saturate:
+            UFUNCS[op].at(gm, where, value[lanes])
+            if np.isnan(gm if gm.size <= where.size else gm[where]).any():
+                gm[where] = canonical(gm[where])
+        elif old is None and op == "exch":
+            gm[where] = value[lanes]
+        else:
+            lanes, where = _by_address(lanes, where)
+            compares = None if compare is None else compare[lanes]
+            found = _serve(op, gm, where, value[lanes], compares, saturate)
+            if old is not None:
+                old[lanes] = found
+
+
+def _by_address(lanes: Array, where: Array) -> tuple[Array, Array]:
+    """A stable sort. NumPy sorts 8- and 16-bit keys by radix, so go through the address in such digits."""
+    low = where.min()
+    span = int(where.max() - low).bit_length()
+    for shift in range(0, span, 16):
+        digits = ((where - low) >> shift).astype(UINT8 if span - shift <= 8 else UINT16)
+        order = digits.argsort(kind="stable")
+        lanes, where = lanes[order], where[order]
+    return lanes, where
+
+
+def _serve(op: str, gm: Array, where: Array, chain: Array, compare: Array | None, saturate: bool) -> Array:
+    """Serve the queue at each address; `chain` goes from operands to new values. Returns the old values."""
+    is_head = np.empty(where.size, bool)
+    is_head[0] = True
+    np.not_equal(where[1:], where[:-1], out=is_head[1:])
+    heads = is_head.nonzero()[0]
+    ends = np.append(heads[1:], where.size)
+    addresses = where[heads]
+    initial = gm[addresses]
+    if op in ("add", "sub") and not is_float(gm.dtype):
+        # One running sum over all queues, less what the earlier queues put into it.
+        ufunc, sums = UFUNCS[op], np.cumsum(bits(chain), dtype=bits(chain).dtype).view(gm.dtype)
+        before = sums[heads] - chain[heads]
+        base = initial - before if op == "add" else initial + before
+        chain = ufunc(np.repeat(base, ends - heads), sums)
+    elif op != "exch":
+        chain[heads] = step(op, initial, chain[heads], None if compare is None else compare[heads], saturate)
+        _serve_the_rest(op, chain, compare, heads, ends, saturate)
+    gm[addresses] = chain[ends - 1]
+    old = np.empty_like(chain)
+    old[1:] = chain[:-1]
+    old[heads] = initial
+    return old
+
+
+def _serve_the_rest(
+    op: str, chain: Array, compare: Array | None, heads: Array, ends: Array, saturate: bool
+) -> None:
+    """Long queues go one at a time and short ones side by side, so Python loops at most 2√n times."""
+    lengths = ends - heads
+    long = lengths > math.isqrt(chain.size - 1) + 1
+    for head, end in zip(heads[long].tolist(), ends[long].tolist(), strict=True):
+        run(op, chain[head:end], None if compare is None else compare[head:end], saturate)
+    waiting = (lengths > 1) & ~long
+    at, ends = heads[waiting] + 1, ends[waiting]
+    while at.size:
+        chain[at] = step(op, chain[at - 1], chain[at], None if compare is None else compare[at], saturate)
+        at += 1
+        waiting = at < ends
+        at, ends = at[waiting], ends[waiting]

@@ -1,0 +1,36 @@
+"""The C++ sources in cuda_kernels/, and the names that they give things."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+
+from gpuasc import cuda_kernels
+from gpuasc.dtypes import FLOAT16, UNSIGNED, DType
+
+FOLDER = Path(str(cuda_kernels.__file__)).parent
+
+
+@functools.cache
+def source(name: str) -> str:
+    return (FOLDER / name).read_text("utf-8")
+
+
+@functools.cache
+def headers() -> dict[str, str]:
+    """Every header, by the name that includes it."""
+    names = sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.h"))
+    return {name: source(name) for name in names}
+
+
+@functools.cache
+def scalar_entry(op: str, dtype: DType, returns: bool) -> str:
+    prefix = "bit_" if op in ("and", "or", "xor") else ""
+    return f"{'fetch' if returns else 'reduce'}_{prefix}{op}_{dtype}"
+
+
+@functools.cache
+def store_entry(op: str | None, dtype: DType, saturate: bool) -> str:
+    if op is None:
+        return f"store_plain_{UNSIGNED[dtype.itemsize]}"
+    return f"store_{op}_{dtype}{'_sat' if saturate and dtype == FLOAT16 else ''}"

@@ -1,0 +1,160 @@
+"""An emulated NPU: its global memory, and operations that many cores do at once."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any, Literal, overload
+
+from gpuasc.backends import open_backend
+from gpuasc.backends.protocol import Settings
+from gpuasc.buffer import Buffer
+from gpuasc.chips import chip_named
+from gpuasc.dtypes import FLOAT32, POISON, is_float, storable
+from gpuasc.errors import UsageError
+from gpuasc.operands import Argument, check_owner, common_shape, tile_layout
+
+
+def whole_number(name: str, given: Any, least: int) -> int:
+    try:
+        number = operator.index(given)
+    except TypeError:
+        number = None
+    if number is None or number < least or isinstance(given, bool):
+        raise UsageError(f"{name} must be an integer of at least {least}, not {given!r}")
+    return number
+
+
+class Device:
+    """An emulated Ascend NPU.
+
+    backend: "cuda", "numpy", or "auto" for $GPUASC_BACKEND, else cuda if it works, else numpy.
+    arch: "generic", "dav-2201" or "dav-3510". A named chip refuses what it lacks.
+    seed: on the CPU, fixes the order in which cores arrive.
+    saturate: float16 atomics turn infinities into ±65504 and NaN into 0.
+    """
+
+    def __init__(
+        self, backend: str = "auto", arch: str = "generic", seed: int = 0, *, saturate: bool = False
+    ) -> None:
+        if saturate not in (True, False):
+            raise UsageError(f"saturate must be True or False, not {saturate!r}")
+        self._settings = Settings(chip_named(arch), whole_number("seed", seed, 0), bool(saturate))
+        self._backend = open_backend(backend, self._settings)
+
+    @property
+    def backend(self) -> str:
+        return self._backend.name
+
+    @property
+    def arch(self) -> str:
+        return self._settings.chip.name
+
+    @property
+    def seed(self) -> int:
+        return self._settings.seed
+
+    @property
+    def saturate(self) -> bool:
+        return self._settings.saturate
+
+    def __repr__(self) -> str:
+        return f"Device(backend={self.backend!r}, arch={self.arch!r}, seed={self.seed})"
+
+    def zeros(self, shape: int | tuple[int, ...], dtype: Any = FLOAT32) -> Buffer:
+        """A new buffer of zeros."""
+        return self._allocate(shape, dtype, 0)
+
+    def empty(self, shape: int | tuple[int, ...], dtype: Any = FLOAT32) -> Buffer:
+        """A new buffer of poison, so that a missing initialisation shows."""
+        return self._allocate(shape, dtype, POISON)
+
+    def array(self, data: Any, dtype: Any = None) -> Buffer:
+        """A new buffer with a copy of `data`: a list, a buffer, or a NumPy, CuPy or torch array."""
+        integers = dtype is not None and not is_float(storable(dtype))
+        source = Argument(self._backend, "data", data, integers=integers)
+        dtype = storable(source.dtype if dtype is None else dtype)
+        buffer = self._allocate(source.shape or 1, dtype, None)
+        self._backend.write(buffer._memory, source.values(dtype))
+        return buffer
+
+    @overload
+    def atomic(
+        self, op: str, buffer: Buffer, index: Any, value: Any, *, compare: Any = None,
+        return_old: Literal[True] = True,
+    ) -> Buffer: ...  # fmt: skip
+
+    @overload
+    def atomic(
+        self, op: str, buffer: Buffer, index: Any, value: Any, *, compare: Any = None, return_old: bool
+    ) -> Buffer | None: ...
+
+    def atomic(
+        self, op: str, buffer: Buffer, index: Any, value: Any, *, compare: Any = None, return_old: bool = True
+    ) -> Buffer | None:
+        """Core i does the scalar atomic `op` on `buffer[index[i]]` with `value[i]`. Scalars broadcast.
+
+        Returns the value that each core found, unless `return_old` is false. "cas" needs `compare`.
+        """
+        backend, chip = self._backend, self._settings.chip
+        dtype = self._own(buffer).dtype
+        if reason := chip.why_not_scalar(op, dtype):
+            raise UsageError(reason)
+        if (compare is None) == (op == "cas"):
+            raise UsageError('"cas" needs compare=' if op == "cas" else f'compare= is for "cas", not "{op}"')
+        integers = not is_float(dtype)
+        where = Argument(backend, "index", index, integers=True)
+        operands = [Argument(backend, "value", value, integers=integers)]
+        if compare is not None:
+            operands.append(Argument(backend, "compare", compare, integers=integers))
+        shape = common_shape(where, *operands)
+        cores = math.prod(shape)
+        chip.check_cores(cores)
+        positions = where.positions(buffer.size, 1)
+        values = operands[0].values(dtype)
+        compares = None if compare is None else operands[1].values(dtype)
+        old = backend.allocate(cores, dtype, None) if return_old else None
+        if cores:
+            backend.atomic(op, buffer._for_writing(), cores, positions, values, compares, old)
+        return None if old is None else Buffer(self, old, shape)
+
+    def store(self, buffer: Buffer, offsets: Any, tiles: Any, atomic: str | None = None) -> None:
+        """Core i copies `tiles[i]` to `buffer[offsets[i]:]`: over it, or by atomic "add", "max" or "min"."""
+        backend, chip = self._backend, self._settings.chip
+        dtype = self._own(buffer).dtype
+        if atomic is not None and (reason := chip.why_not_dma(atomic, dtype)):
+            raise UsageError(reason)
+        where = Argument(backend, "offsets", offsets, integers=True)
+        source = Argument(backend, "tiles", tiles, integers=not is_float(dtype))
+        cores, length = tile_layout(where, source)
+        chip.check_cores(cores)
+        positions, values = where.positions(buffer.size, length), source.values(dtype)
+        if cores and length:
+            backend.store(atomic, buffer._for_writing(), cores, positions, values, length)
+
+    def synchronize(self) -> None:
+        """Wait for all earlier work. Reading a buffer does so by itself; this is for timing."""
+        self._backend.synchronize()
+
+    def _own(self, buffer: object) -> Buffer:
+        if not isinstance(buffer, Buffer):
+            raise UsageError(
+                f"the target must be a buffer in GM, not {type(buffer).__name__}; make one with dev.array(...)"
+            )
+        check_owner(self._backend, "the target", buffer)
+        return buffer
+
+    def _allocate(self, shape: Any, dtype: Any, fill: int | None) -> Buffer:
+        lengths = shape if isinstance(shape, tuple | list) and shape else (shape,)
+        shape = tuple(whole_number("a buffer's length", length, 0) for length in lengths)
+        return Buffer(self, self._backend.allocate(math.prod(shape), storable(dtype), fill), shape)
+
+    def _write(self, buffer: Buffer, data: Any) -> None:
+        source = Argument(self._backend, "data", data, integers=not is_float(buffer.dtype))
+        if source.shape and source.size != buffer.size:
+            raise UsageError(
+                f"data has {source.size:,} elements but the buffer has {buffer.size:,}; "
+                "use dev.store to write a part"
+            )
+        values = source.values(buffer.dtype)
+        self._backend.write(buffer._for_writing(), values)

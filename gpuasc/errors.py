@@ -1,0 +1,81 @@
+"""The exceptions that gpuasc raises, each pointing at the user's line."""
+
+from __future__ import annotations
+
+import linecache
+import sys
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any, NamedTuple
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Error(Exception):
+    """Base of every gpuasc error. `message` is the cause alone; `str()` adds `location` and its text."""
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.location = location
+
+    def __str__(self) -> str:
+        if self.location is None:
+            return self.message
+        first, _, rest = self.message.partition("\n")
+        text = linecache.getline(*self.location).strip()[:200]
+        return "\n".join(filter(None, [f"{self.location}: {first}", text and f"    {text}", rest]))
+
+
+class UsageError(Error):
+    """An argument that cannot be used. GM is unchanged."""
+
+    def __init__(self, message: str, location: Location | None = None) -> None:
+        super().__init__(message, location or caller())
+
+
+class BackendUnavailable(Error):
+    """The backend cannot run on this machine."""
+
+
+class CompileError(Error):
+    """A kernel that cannot be built."""
+
+
+class KernelFault(Error):
+    """A core did something illegal. `rule` says what, and `core` is its block index."""
+
+    def __init__(
+        self, message: str, location: Location | None = None, *, rule: str, core: int | None = None
+    ) -> None:
+        super().__init__(message, location)
+        self.rule = rule
+        self.core = core
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Exception.__new__, (type(self), *self.args), self.__dict__
+
+
+def caller() -> Location | None:
+    """The innermost line on the stack outside gpuasc, or None if our own command line made the call."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        if module.startswith("gpuasc.cli"):
+            return None
+        if module.partition(".")[0] not in ("gpuasc", "contextlib", "functools"):
+            return Location(frame.f_code.co_filename, frame.f_lineno)
+        frame = frame.f_back
+    return None
+
+
+def either(names: Iterable[object]) -> str:
+    """'a, b or c'."""
+    *most, last = map(str, names)
+    return f"{', '.join(most)} or {last}" if most else last

@@ -1,0 +1,1 @@
+"""Workloads, the oracles that judge them, and benchmarks."""

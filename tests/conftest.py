@@ -1,0 +1,86 @@
+import functools
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gpuasc
+from tests.standin import nvrtc
+from tests.standin.cupy import CuPy
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+STANDINS = ["standin-sm75", "standin-sm90"]
+TARGETS = ["numpy", *STANDINS, pytest.param("gpu", marks=pytest.mark.gpu)]
+
+
+def missing(what):
+    """Skip for want of a tool. CI has them all, and sets GPUASC_TEST_NO_SKIPS so that none goes unnoticed."""
+    (pytest.fail if os.environ.get("GPUASC_TEST_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GPUASC_CACHE_DIR", os.environ.get("GPUASC_CACHE_DIR", str(shared / "cache")))
+        patch.delenv("GPUASC_BACKEND", raising=False)
+        yield
+
+
+@pytest.fixture
+def compiler():
+    if not nvrtc.have_compiler():
+        missing("a C++ compiler (g++ or clang++)")
+
+
+@functools.cache
+def _why_no_gpu():
+    try:
+        gpuasc.Device("cuda")
+    except gpuasc.BackendUnavailable as error:
+        return str(error)
+
+
+_standin = functools.cache(CuPy)
+
+
+def select(target, request):
+    """Make the target ready, and return the arguments of Device that choose it."""
+    if target == "gpu":
+        if reason := _why_no_gpu():
+            (pytest.fail if request.config.option.markexpr == "gpu" else pytest.skip)(reason)
+        return {"backend": "cuda"}
+    if target in STANDINS:
+        request.getfixturevalue("compiler")
+        request.getfixturevalue("monkeypatch").setitem(sys.modules, "cupy", _standin(int(target[-2:])))
+        return {"backend": "cuda"}
+    return {"backend": target}
+
+
+@pytest.fixture(params=TARGETS)
+def device(request):
+    """Makes devices on each backend in turn."""
+    return functools.partial(gpuasc.Device, **select(request.param, request))
+
+
+@pytest.fixture
+def dev(device):
+    return device()
+
+
+@pytest.fixture
+def standin(request):
+    select("standin-sm90", request)
+    return sys.modules["cupy"]
+
+
+@pytest.fixture(params=["standin-sm90", pytest.param("gpu", marks=pytest.mark.gpu)])
+def cupy(request):
+    select(request.param, request)
+    return __import__("cupy")
