@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 @click.command(params=[options.contention(BENCH_CONTENTIONS)])
 @options.op
 @options.dtype
-@click.option("--all", "everything", is_flag=True, help="Every op, type and contention, not only the usual ones.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Every op, type and contention, not only the usual ones."
+)
 @click.option(
     "--cores",
     type=click.IntRange(min=1),
@@ -50,7 +52,9 @@ def bench(
     cells = [benchmark.measure(*planned) for planned in output.with_progress(benchmark.plan, "timing")]
     if as_json:
         records = [{**dataclasses.asdict(cell), **output.case_fields(cell.case)} for cell in cells]
-        output.emit_json(**output.device_fields(dev), cells=[{k: r[k] for k in r if k != "case"} for r in records])
+        output.emit_json(
+            **output.device_fields(dev), cells=[{k: r[k] for k in r if k != "case"} for r in records]
+        )
         return
     output.heading(dev)
     numbers = ["cores", "median ms", "spread", "M/s", "ratio", "target"]
@@ -58,16 +62,26 @@ def bench(
     output.table(header, [row for cell in cells for row in _rows(cell)], right=[*numbers, "its ms"])
     targets = [ratio for cell in cells for ratio in cell.ratios if ratio.target is not None]
     met = sum(not ratio.missed for ratio in targets)
-    click.echo(f"\n{len(cells)} cells verified; {met} of {len(targets)} targets met. A ratio above 1 is faster.")
+    click.echo(
+        f"\n{len(cells)} cells verified; {met} of {len(targets)} targets met. A ratio above 1 is faster."
+    )
 
 
 def _rows(cell: Cell) -> list[list[str]]:
     rate = cell.lanes / cell.median_s / 1e6
-    ours = [str(cell.case), f"{cell.cores:,}", f"{cell.median_s * 1e3:.3f}", f"{cell.spread:.0%}", f"{rate:,.1f}"]
+    ours = [
+        str(cell.case),
+        f"{cell.cores:,}",
+        f"{cell.median_s * 1e3:.3f}",
+        f"{cell.spread:.0%}",
+        f"{rate:,.1f}",
+    ]
     rows = []
     for ratio in cell.ratios:
         verdict = f"{'MISSED' if ratio.missed else 'met'} {ratio.target}"
         target = "" if ratio.target is None else output.marked(verdict, not ratio.missed)
-        rows.append([*ours, ratio.baseline, f"{ratio.baseline_median_s * 1e3:.3f}", f"{ratio.ratio:.3g}x", target])
+        rows.append(
+            [*ours, ratio.baseline, f"{ratio.baseline_median_s * 1e3:.3f}", f"{ratio.ratio:.3g}x", target]
+        )
         ours = [""] * len(ours)
     return rows

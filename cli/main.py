@@ -28,7 +28,9 @@ class _Group(click.Group):
             context.exit(130)
 
 
-@click.group(cls=_Group, commands=[info, stress, bench], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Group, commands=[info, stress, bench], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(gpuasc.__version__, prog_name="gpuasc")
 def main() -> None:
     """Emulate the atomic operations of Ascend NPUs on an NVIDIA GPU or any CPU.

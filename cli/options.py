@@ -13,16 +13,27 @@ def _remember_json(context: click.Context, _: click.Parameter, value: bool) -> b
 
 
 backend = click.option(
-    "--backend", default="auto", metavar="NAME", help="cuda or numpy. Default: $GPUASC_BACKEND, else the best."
+    "--backend",
+    default="auto",
+    metavar="NAME",
+    help="cuda or numpy. Default: $GPUASC_BACKEND, else the best.",
 )
 arch = click.option(
     "--arch", "--npu-arch", default="generic", metavar="NAME", help="generic (default), dav-2201 or dav-3510."
 )
-seed = click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes inputs and, on the CPU, the order.")
-as_json = click.option("--json", "as_json", is_flag=True, callback=_remember_json, help="Print one JSON object.")
-op = click.option("--op", multiple=True, metavar="NAME", help="Only this op; copy is the plain store. Repeatable.")
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), default=0, help="Fixes inputs and, on the CPU, the order."
+)
+as_json = click.option(
+    "--json", "as_json", is_flag=True, callback=_remember_json, help="Print one JSON object."
+)
+op = click.option(
+    "--op", multiple=True, metavar="NAME", help="Only this op; copy is the plain store. Repeatable."
+)
 dtype = click.option("--dtype", multiple=True, metavar="NAME", help="Only this element type. Repeatable.")
 
 
 def contention(names: tuple[str, ...]) -> click.Option:
-    return click.Option(["--contention"], multiple=True, metavar="NAME", help=f"Only {either(names)}. Repeatable.")
+    return click.Option(
+        ["--contention"], multiple=True, metavar="NAME", help=f"Only {either(names)}. Repeatable."
+    )

@@ -52,7 +52,9 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[
     widths = [max(len(click.unstyle(line[i])) for line in lines) for i in range(len(header))]
     for line in lines:
         pads = [" " * (width - len(click.unstyle(text))) for width, text in zip(widths, line, strict=True)]
-        cells = [p + text if name in right else text + p for name, text, p in zip(header, line, pads, strict=True)]
+        cells = [
+            p + text if name in right else text + p for name, text, p in zip(header, line, pads, strict=True)
+        ]
         click.echo("  ".join(cells).rstrip())
 
 

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 @click.command(params=[options.contention(CONTENTIONS)])
 @options.op
 @options.dtype
-@click.option("--cores", type=click.IntRange(min=1), default=4096, show_default=True, help="AI Cores in each case.")
+@click.option(
+    "--cores", type=click.IntRange(min=1), default=4096, show_default=True, help="AI Cores in each case."
+)
 @options.backend
 @options.arch
 @options.seed
@@ -50,7 +52,12 @@ def stress(
             {**output.case_fields(o.case), "updates": o.updates, "problem": o.problem, "rerun": o.rerun}
             for o in outcomes
         ]
-        summary = {"passed": passed, "cores": cores, "seconds": seconds, "control": dataclasses.asdict(control)}
+        summary = {
+            "passed": passed,
+            "cores": cores,
+            "seconds": seconds,
+            "control": dataclasses.asdict(control),
+        }
         output.emit_json(**output.device_fields(campaign.device), **summary, cases=cases)
     else:
         _report(campaign, outcomes, control)
@@ -80,8 +87,12 @@ def _report(campaign: Campaign, outcomes: list[Outcome], control: Control) -> No
     output.table(["operation", "types", *columns], rows, right=columns)
     for outcome in outcomes:
         if outcome.problem:
-            click.echo(f"\n{output.marked('FAIL', False)} {outcome.case}: {outcome.problem}\n  rerun: {outcome.rerun}")
-    verdict = f"{control.cores - control.plain:,} lost, caught" if control.caught else "NOT caught losing updates"
+            click.echo(
+                f"\n{output.marked('FAIL', False)} {outcome.case}: {outcome.problem}\n  rerun: {outcome.rerun}"
+            )
+    verdict = (
+        f"{control.cores - control.plain:,} lost, caught" if control.caught else "NOT caught losing updates"
+    )
     click.echo(f"\ncontrol: {control.cores:,} cores add 1 to a counter")
     click.echo(f"  atomic add  {output.marked(f'{control.atomic:,}', control.atomic == control.cores)}")
     click.echo(f"  plain +=    {control.plain:,} ({output.marked(verdict, control.caught)})")

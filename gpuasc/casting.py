@@ -63,7 +63,9 @@ def cast(array: Array, dtype: DType, name: str) -> Array:
                 raise _misfit(name, array, misfits, dtype, holds)
             return result
         low, high = LIMITS[dtype]
-        if array.dtype.kind in "biu" and (array.size == 0 or low <= int(array.min()) <= int(array.max()) <= high):
+        if array.dtype.kind in "biu" and (
+            array.size == 0 or low <= int(array.min()) <= int(array.max()) <= high
+        ):
             return array.astype(dtype)
         wide = array.astype(FLOAT64) if is_float(array.dtype) and array.itemsize < 8 else array
         # high + 1 is a power of two, so it is exact as a float where high is not.

@@ -1,6 +1,7 @@
 import functools
 import os
 import sys
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,7 +11,12 @@ from tests.standin import nvrtc
 from tests.standin.cupy import CuPy
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -21,6 +27,12 @@ TARGETS = ["numpy", *STANDINS, pytest.param("gpu", marks=pytest.mark.gpu)]
 def missing(what):
     """Skip for want of a tool. CI has them all, and sets GPUASC_TEST_NO_SKIPS so that none goes unnoticed."""
     (pytest.fail if os.environ.get("GPUASC_TEST_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = Counter(report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    for reason, count in reasons.items():
+        terminalreporter.write_line(f"{count} {reason}")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,6 +14,10 @@ template <class T> GPUASC_INLINE auto native(T* p) { return reinterpret_cast<typ
 
 template <class U> GPUASC_INLINE U load(const U* p) { return ptx::load_relaxed(p); }
 
+template <class T> GPUASC_INLINE void store_pack(T* p, Pack<T, 16 / sizeof(T)> values) {
+    ptx::store_16_bytes(p, bit_cast<Pack<uint64_t, 2>>(values));
+}
+
 template <class U> GPUASC_INLINE U cas(U* p, U compare, U value) { return atomicCAS(native(p), compare, value); }
 
 // Whether `fetch` exists. It takes 32- and 64-bit types.

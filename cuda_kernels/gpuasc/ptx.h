@@ -26,6 +26,11 @@ GPUASC_INLINE void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
 GPUASC_INLINE size_t global(void* p) { return __cvta_generic_to_global(p); }
 
+// Left to itself, the compiler splits this store into one per element.
+GPUASC_INLINE void store_16_bytes(void* p, Pack<uint64_t, 2> value) {
+    asm volatile("st.global.v2.u64 [%0], {%1, %2};" ::"l"(global(p)), "l"(value.at[0]), "l"(value.at[1]) : "memory");
+}
+
 // Packed adds. Each is atomic per element, and needs the whole pack aligned.
 GPUASC_INLINE void add(Pack<half, 2>* p, Pack<half, 2> value) {
     asm volatile("red.global.add.noftz.f16x2 [%0], %1;" ::"l"(global(p)), "r"(bits(value)) : "memory");

@@ -39,7 +39,7 @@ private:
     // Does the piece with one instruction, if there is an exact one.
     static GPUASC_INLINE bool whole(T* to, Piece values) {
         if constexpr (op == Op::exch) {
-            *reinterpret_cast<Piece*>(to) = values;
+            hw::store_pack(to, values);
         } else if constexpr (packed) {
             bool exact = true;
             GPUASC_UNROLL

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from pathlib import Path
 
-from gpuasc import cuda_kernels
 from gpuasc.dtypes import FLOAT16, UNSIGNED, DType
 
-FOLDER = Path(str(cuda_kernels.__file__)).parent
+FOLDER = Path(str(importlib.import_module("gpuasc.cuda_kernels").__file__)).parent
 
 
 @functools.cache

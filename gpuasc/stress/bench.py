@@ -98,7 +98,9 @@ class Bench:
         if problem := job.judge(gm, call()):
             raise WrongResult(f"{case} is wrong on {dev.backend}, so it was not timed: {problem}")
         baselines = list(self._yardsticks.baselines(job))
-        return self._time(case, job.starts.size, job.updates.index.size, call, lambda: gm.write(initial), baselines)
+        return self._time(
+            case, job.starts.size, job.updates.index.size, call, lambda: gm.write(initial), baselines
+        )
 
     def _job(self, case: Case, lanes: int) -> Job:
         cores = max(1, lanes // TILE_LENGTH) if case.form == "tile" else lanes

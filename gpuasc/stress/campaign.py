@@ -60,7 +60,9 @@ class Campaign:
 
     def control(self) -> Control:
         dev, cores = self._fresh_device(), max(self.cores, _CONTROL_CORES)
-        updates = oracle.Updates("add", np.zeros(1, np.int32), np.zeros(cores, np.int64), np.ones(cores, np.int32))
+        updates = oracle.Updates(
+            "add", np.zeros(1, np.int32), np.zeros(cores, np.int64), np.ones(cores, np.int32)
+        )
         atomic, plain = dev.array(updates.initial), dev.array(updates.initial)
         dev.store(atomic, updates.index, updates.value, "add")
         dev._backend.racy_add(plain._for_writing(), cores)

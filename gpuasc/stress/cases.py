@@ -57,14 +57,21 @@ class Job:
         self.starts = starts + guard
         index = (self.starts[:, None] + np.arange(self.length)).reshape(-1)
         operands = self._operands(index, slots + 2 * guard)
-        self.updates = oracle.Updates("exch" if case.op == "copy" else case.op, operands[0], index, *operands[1:])
+        self.updates = oracle.Updates(
+            "exch" if case.op == "copy" else case.op, operands[0], index, *operands[1:]
+        )
 
-    def prepare(self, dev: Device, place: Callable[[Array], Any] = np.asarray) -> tuple[Buffer, Callable[[], Any]]:
+    def prepare(
+        self, dev: Device, place: Callable[[Array], Any] = np.asarray
+    ) -> tuple[Buffer, Callable[[], Any]]:
         """GM, and a call that does the work on it. `place` puts an operand where it should be read from."""
         case, updates = self.case, self.updates
         gm, starts = dev.array(updates.initial), place(self.starts)
         if case.form == "tile":
-            tiles, mode = place(updates.value.reshape(-1, self.length)), None if case.op == "copy" else case.op
+            tiles, mode = (
+                place(updates.value.reshape(-1, self.length)),
+                None if case.op == "copy" else case.op,
+            )
             return gm, lambda: dev.store(gm, starts, tiles, mode)
         value, compare = place(updates.value), None if updates.compare is None else place(updates.compare)
         returns = case.form == "old"
@@ -130,11 +137,16 @@ class Job:
         return values
 
     def _exact_addends(self, index: Array) -> Array:
-        """Whole numbers that add up without rounding in any order: zeros fill in where the type runs out."""
-        rng, dtype = self._rng, self.case.dtype
-        room = (2 ** (ml_dtypes.finfo(dtype).nmant + 1) - 4) // 3
-        crowd = np.bincount(index)[index]
-        kept = rng.random(index.size) * crowd < 0.8 * room
+        """Whole numbers that add up without rounding in any order.
+
+        Where the type is too narrow for the crowd, the cores take turns across the tile and add 0 elsewhere.
+        """
+        dtype = self.case.dtype
+        choices = [-1, 1, 2, 3] if dtype.itemsize == 4 else [-1, 1, 1]
+        room = (2 ** (ml_dtypes.finfo(dtype).nmant + 1) - 4) // max(choices)
+        period = np.bincount(index)[index] * 5 // (4 * room) + 1
+        core, place = np.divmod(np.arange(index.size), self.length)
+        kept = (core + place) % period == 0
         kept &= np.bincount(index, kept)[index] <= room
-        addends: Array = (rng.choice([-1, 1, 2, 3], index.size) * kept).astype(dtype)
+        addends: Array = (self._rng.choice(choices, index.size) * kept).astype(dtype)
         return addends

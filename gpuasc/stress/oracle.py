@@ -97,7 +97,9 @@ def judge_serial(updates: Updates, old: Array, final: Array) -> str | None:
     component = _components(int(is_new.sum()), tail, head)[tail]
     if (adrift := component != component[element]).any():
         at = int(adrift.argmax())
-        return f"element {element[at]}: lane {at - final.size} saw {_show(leaves, at)}, which no order reaches"
+        return (
+            f"element {element[at]}: lane {at - final.size} saw {_show(leaves, at)}, which no order reaches"
+        )
     return None
 
 
@@ -166,7 +168,11 @@ def _in_any_order(updates: Updates) -> Array:
         wide, start = value.astype(np.float64), initial.astype(np.float64)
         sizes = np.bincount(index, np.abs(wide), initial.size) + np.abs(start)
         _require(sizes[index] <= 2.0 ** (ml_dtypes.finfo(value.dtype).nmant + 1))
-        _require((wide % 1 == 0) & (start[index] % 1 == 0) & (_raw(initial)[index] != _raw(-np.zeros(1, value.dtype))))
+        _require(
+            (wide % 1 == 0)
+            & (start[index] % 1 == 0)
+            & (_raw(initial)[index] != _raw(-np.zeros(1, value.dtype)))
+        )
         sums = np.bincount(index, wide if op == "add" else -wide, initial.size)
         result[index] = (start + sums)[index].astype(value.dtype)
     else:

@@ -23,6 +23,8 @@ class Selection:
             wanted, offered = getattr(self, field), dict.fromkeys(str(getattr(case, field)) for case in kept)
             for name in wanted:
                 if name not in offered:
-                    raise UsageError(f"no case has {field} {name!r} with these options; use {either(offered)}")
+                    raise UsageError(
+                        f"no case has {field} {name!r} with these options; use {either(offered)}"
+                    )
             kept = [case for case in kept if not wanted or str(getattr(case, field)) in wanted]
         return kept

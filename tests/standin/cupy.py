@@ -205,7 +205,9 @@ class CuPy:
         return copy
 
     def copyto(self, target, source, casting="same_kind"):
-        assert target.dtype == source.dtype or {target.dtype.kind, source.dtype.kind} <= set("iu"), "would flush"
+        assert target.dtype == source.dtype or {target.dtype.kind, source.dtype.kind} <= set("iu"), (
+            "would flush"
+        )
         np.copyto(target._ready(), source._host, casting=casting)
 
     def from_dlpack(self, producer):

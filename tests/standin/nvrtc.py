@@ -51,7 +51,17 @@ def load_library(image, mode=ctypes.RTLD_LOCAL):
 def grid_library():
     def build():
         with tempfile.TemporaryDirectory() as folder:
-            _cxx("-O2", "-shared", "-pthread", "-I", runtime.FOLDER, HERE / "grid.cpp", "-o", "out", folder=folder)
+            _cxx(
+                "-O2",
+                "-shared",
+                "-pthread",
+                "-I",
+                runtime.FOLDER,
+                HERE / "grid.cpp",
+                "-o",
+                "out",
+                folder=folder,
+            )
             return Path(folder, "out").read_bytes()
 
     return load_library(cache.cached([__name__, runtime.source("native/fiber.h")], build), ctypes.RTLD_GLOBAL)
@@ -70,7 +80,12 @@ def createProgram(source, name, headers, names):
 
 def compileProgram(program, options):
     (sm,) = [option.removeprefix("-arch=sm_") for option in options if option.startswith("-arch=")]
-    defines = [f"-D__CUDA_ARCH__={int(sm)}0", "-D__CUDACC_RTC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0"]
+    defines = [
+        f"-D__CUDA_ARCH__={int(sm)}0",
+        "-D__CUDACC_RTC__",
+        "-D__CUDACC_VER_MAJOR__=13",
+        "-D__CUDACC_VER_MINOR__=0",
+    ]
     front = ["-nostdinc", "-I.", "-include", HERE / "cuda.h", *defines, "-x", "c++", "main"]
     with tempfile.TemporaryDirectory() as folder:
         for name, text in program.files.items():
@@ -79,7 +94,9 @@ def compileProgram(program, options):
         main = Path(folder, "main")
         main.write_text(f'#line 1 "{program.name}"\n{program.source}', "utf-8")
         try:
-            kernels = re.findall(r'"C"\s+STANDIN_KERNEL\s+void\s+(\w+)', _cxx("-E", "-P", *front, folder=folder))
+            kernels = re.findall(
+                r'"C"\s+STANDIN_KERNEL\s+void\s+(\w+)', _cxx("-E", "-P", *front, folder=folder)
+            )
             with main.open("a") as file:
                 file.writelines(f"\nSTANDIN_EXPORT({name})" for name in kernels)
             _cxx("-c", "-DSTANDIN_KERNEL=", "-fsanitize=alignment", *front, "-o", "main.o", folder=folder)

@@ -11,6 +11,11 @@ template <class U> void store_relaxed(U* p, U v) { standin::touch(p, sizeof(U)),
 template <class U> void store_release(U* p, U v) { standin::touch(p, sizeof(U)), __atomic_store_n(p, v, __ATOMIC_RELEASE); }
 inline void fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
+inline void store_16_bytes(void* p, Pack<uint64_t, 2> v) {
+    standin::touch(p, 16);
+    for (int i = 0; i < 2; ++i) store_relaxed(static_cast<uint64_t*>(p) + i, v.at[i]);
+}
+
 // 16-bit addition in doubles, without the conversions under test.
 template <int fraction> uint16_t add16(uint16_t a, uint16_t b) {
     constexpr int bias = (1 << (14 - fraction)) - 1, one = 1 << fraction, infinite = 0x8000 - one;

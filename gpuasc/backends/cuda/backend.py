@@ -62,6 +62,8 @@ class CudaBackend(DeviceMemory):
 
     def _run(self, entry: str, threads: int, loops: bool, arguments: tuple[Any, ...]) -> None:
         gpu = self._gpu
-        blocks = min(-(-threads // _THREADS), gpu.multiprocessors * (_BLOCKS_WITH_CAS_LOOP if loops else _BLOCKS))
+        blocks = min(
+            -(-threads // _THREADS), gpu.multiprocessors * (_BLOCKS_WITH_CAS_LOOP if loops else _BLOCKS)
+        )
         with gpu.device:
             gpu.function("bulk.cu", entry)((blocks,), (_THREADS,), arguments)

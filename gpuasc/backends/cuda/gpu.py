@@ -14,7 +14,10 @@ from gpuasc.dtypes import UINT32
 from gpuasc.errors import BackendUnavailable
 
 _INSTALL = "install gpuasc with the extra cuda13, or cuda12 for a driver older than 580"
-_REASONS = {35: f"no NVIDIA driver, or one too old for this CuPy ({_INSTALL})", 100: "no NVIDIA GPU is visible"}
+_REASONS = {
+    35: f"no NVIDIA driver, or one too old for this CuPy ({_INSTALL})",
+    100: "no NVIDIA GPU is visible",
+}
 
 
 @contextlib.contextmanager

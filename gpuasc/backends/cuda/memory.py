@@ -61,7 +61,9 @@ class DeviceMemory:
         if kind not in (dlpack.CUDA, dlpack.CUDA_MANAGED):
             return None
         if number != self._gpu.device.id:
-            raise UsageError(f"an array is on GPU {number}, and this device on GPU {self._gpu.device.id}; move it")
+            raise UsageError(
+                f"an array is on GPU {number}, and this device on GPU {self._gpu.device.id}; move it"
+            )
         with self._gpu.device:
             try:
                 array, dtype = dlpack.receive(foreign, self._cupy.from_dlpack)
@@ -94,6 +96,8 @@ class DeviceMemory:
             mine, theirs = operand.bits, gm.bits
             if not -mine.nbytes < mine.data.ptr - theirs.data.ptr < theirs.nbytes:
                 return mine
-        copy = self.allocate(operand.bits.size if isinstance(operand, Memory) else operand.size, operand.dtype, None)
+        copy = self.allocate(
+            operand.bits.size if isinstance(operand, Memory) else operand.size, operand.dtype, None
+        )
         self.write(copy, operand)
         return copy.bits

@@ -28,7 +28,9 @@ def compile_cuda(nvrtc: Any, source: str, name: str, sm: int) -> Build:
         ptx = nvrtc.getPTX(program)
         return Build(cubin, ptx.decode() if isinstance(ptx, bytes) else ptx, nvrtc.getProgramLog(program))
     except nvrtc.NVRTCError as error:
-        raise CompileError(f"NVRTC cannot build {name} for sm_{sm}:\n{nvrtc.getProgramLog(program)}") from error
+        raise CompileError(
+            f"NVRTC cannot build {name} for sm_{sm}:\n{nvrtc.getProgramLog(program)}"
+        ) from error
     finally:
         nvrtc.destroyProgram(program)
 

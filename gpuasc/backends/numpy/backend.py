@@ -41,13 +41,16 @@ class NumpyBackend(HostMemory):
     ) -> None:
         where, values = _positions(gm, index, cores), _per_core(gm, value, cores)
         compares = None if compare is None else _per_core(gm, compare, cores)
+        olds = None if old is None else elements(old)
         with np.errstate(all="ignore"):
-            lanes.apply(op, elements(gm), where, values, compares, old and elements(old), self._rng)
+            lanes.apply(op, elements(gm), where, values, compares, olds, self._rng)
 
     def store(
         self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
     ) -> None:
-        rows = np.broadcast_to(apart_from(gm, tiles).reshape(-1, length), (cores, length))
+        rows = np.broadcast_to(
+            np.ascontiguousarray(apart_from(gm, tiles)).reshape(-1, length), (cores, length)
+        )
         with np.errstate(all="ignore"):
             store(op, elements(gm), _positions(gm, offsets, cores), rows, self._rng, self._settings.saturate)
 

@@ -9,7 +9,7 @@ import numpy as np
 from gpuasc.backends.numpy.rules import UFUNCS, canonical, run, step
 from gpuasc.dtypes import FLOAT16, UINT8, UINT16, Array, bits, is_float
 
-BATCH = 1 << 18  # lanes handled at once: bounds the temporaries, and keeps them in cache
+BATCH = 1 << 17  # lanes handled at once: bounds the temporaries, and keeps them in cache
 _SHUFFLED_UNITS = 1 << 13
 
 

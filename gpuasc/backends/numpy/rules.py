@@ -35,9 +35,9 @@ def _magnitude_mask(floats: Array) -> int:
 
 def canonical(floats: Array) -> Array:
     """Replace every NaN in place by the canonical one."""
-    nans = np.isnan(floats)
-    if nans.any():
-        bits(floats)[nans] = _magnitude_mask(floats)
+    # There is rarely one, and for float32, max is the quickest way to find out.
+    if floats.itemsize == 2 or math.isnan(np.maximum.reduce(floats, None, initial=0)):
+        bits(floats)[np.isnan(floats)] = _magnitude_mask(floats)
     return floats
 
 

@@ -1,0 +1,53 @@
+"""NVIDIA's real compiler and disassembler, which need no GPU."""
+
+import importlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from gpuasc.backends.cuda.nvrtc import compile_cuda
+from tests.conftest import missing
+
+ARCHES = [int(sm) for sm in os.environ.get("GPUASC_TEST_SMS", "75 80 90 120").split()]
+
+
+def build(source, name, sm):
+    """Compile as the backend does, and check what must hold for all our code."""
+    try:
+        nvrtc = importlib.import_module("cupy").cuda.nvrtc
+        nvrtc.getVersion()
+    except (ImportError, RuntimeError):
+        missing("CuPy and NVRTC (the extra cuda13)")
+    built = compile_cuda(nvrtc, source, name, sm)
+    assert built.log == ""
+    assert built.cubin.startswith(b"\x7fELF")
+    assert ".ftz" not in built.ptx
+    assert not re.search(r"\btrap;", built.ptx)
+    return built
+
+
+def _sections(pattern, text):
+    parts = re.split(pattern, text, flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
+def ptx_by_kernel(built):
+    return _sections(r"\.entry (\w+)\(", built.ptx)
+
+
+def sass_by_kernel(built, folder):
+    found = [*Path(sys.prefix).glob("lib/*/site-packages/nvidia/*/bin/nvdisasm"), shutil.which("nvdisasm")]
+    if found[0] is None:
+        missing("nvdisasm (the extra dev)")
+    (folder / "cubin").write_bytes(built.cubin)
+    listing = subprocess.run(
+        [found[0], "-c", folder / "cubin"], capture_output=True, text=True, check=True
+    ).stdout
+    return _sections(r"^\.text\.(\w+):", listing)
+
+
+def lacks_vector_atomics():
+    return importlib.import_module("cupy").cuda.nvrtc.getVersion() < (12, 1)

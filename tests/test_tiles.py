@@ -1,0 +1,134 @@
+"""dev.store against the model, on every backend."""
+
+import csv
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests import model
+from tests.model import raw, typed
+
+MODES = [(op, dtype, False) for op in (None, "add", "max", "min") for dtype in model.DMA_TYPES]
+MODES += [(op, "float16", True) for op in (None, "add", "max", "min")]
+every_mode = pytest.mark.parametrize(("op", "dtype", "saturate"), MODES)
+
+with (Path(__file__).parent / "data" / "half-boundaries.csv").open() as file:
+    HALF_BOUNDARIES = list(csv.DictReader(file))
+
+
+@every_mode
+@pytest.mark.parametrize("one_tile", [True, False])
+def test_every_pair_of_edge_values(device, op, dtype, saturate, one_tile):
+    dev = device(saturate=saturate)
+    starts, values = zip(*itertools.product(model.edges(dtype), repeat=2), strict=True)
+    gm = dev.array(typed(starts, dtype))
+    dev.store(gm, 0 if one_tile else np.arange(len(starts)), typed(values, dtype), op)
+    assert raw(gm) == [
+        model.step(op, dtype, a, b, None, saturate) for a, b in zip(starts, values, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("op", "dtype", "saturate"), [*MODES, (None, "uint64", False), (None, "uint8", False)]
+)
+@given(data=st.data())
+def test_overlapping_tiles_at_any_offset(device, op, dtype, saturate, data):
+    dev = device(saturate=saturate, seed=data.draw(st.integers(0, 9)))
+    length = data.draw(st.integers(1, 20) | st.integers(126, 131))
+    offsets = data.draw(st.lists(st.integers(0, 17), min_size=1, max_size=3))
+    pool = data.draw(st.lists(model.patterns(dtype), min_size=2, max_size=5))
+    random = data.draw(st.randoms(use_true_random=True))
+    starts = random.choices(pool, k=max(offsets) + length + data.draw(st.integers(0, 5)))
+    tiles = [random.choices(pool, k=length) for _ in offsets]
+    gm = dev.array(typed(starts, dtype))
+    dev.store(gm, offsets, typed(tiles, dtype), atomic=op)
+    for at, final in enumerate(raw(gm)):
+        values = [tile[at - o] for o, tile in zip(offsets, tiles, strict=True) if o <= at < o + length]
+        assert final in {last for _, last in model.outcomes(op, dtype, starts[at], values, None, saturate)}
+
+
+@pytest.mark.parametrize("saturate", [False, True])
+@pytest.mark.parametrize(("first", "second"), ["ab", "ba"])
+@pytest.mark.parametrize("length", [1, 8, 200])
+def test_the_vendors_half_table(device, saturate, first, second, length):
+    assert len(HALF_BOUNDARIES) == 84
+    dev = device(saturate=saturate)
+    for row in HALF_BOUNDARIES:
+        gm = dev.array([float(row[first])] * length, np.float16)
+        dev.store(gm, [0], [[float(row[second])] * length], row["op"])
+        assert {str(x) for x in gm.numpy().tolist()} == {row["saturating" if saturate else "ieee"]}, row
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("single", [True, False])
+def test_16_bit_sums_round_to_nearest_even(dev, dtype, single):
+    a = np.arange(0, 2**16, 5)
+    b = (a + np.random.default_rng(0).integers(-4000, 4000, a.size)) % 2**16 ^ (a & 1) << 15
+    gm = dev.array(typed(a, dtype))
+    dev.store(gm, np.arange(a.size) if single else 0, typed(b, dtype), "add")
+    assert raw(gm) == [model.step("add", dtype, x, y) for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+
+
+@pytest.mark.parametrize(("dtype", "stall"), [("float16", 2048), ("bfloat16", 256)])
+@pytest.mark.parametrize("length", [1, 130])
+def test_counting_stalls_where_the_type_runs_out(dev, dtype, stall, length):
+    gm = dev.zeros(length, dtype)
+    dev.store(gm, 0, np.ones((2100, length), dtype), "add")
+    assert gm.numpy().astype(float).tolist() == [stall] * length
+
+
+@pytest.mark.parametrize(
+    ("op", "values", "expected"),
+    [
+        ("add", [3000.0] * 300, 65504.0),
+        ("add", [np.nan] * 300, 0.0),
+        ("max", [-np.inf, -5.0, -0.0] * 100, -0.0),
+        ("max", [-np.inf, 0.0, -0.0] * 100, 0.0),
+        ("min", [np.inf, -np.inf, 7.0] * 100, -65504.0),
+        ("min", [np.nan] * 300, 0.0),
+    ],
+)
+def test_saturation_holds_under_contention(device, op, values, expected):
+    dev = device(saturate=True)
+    gm = dev.array([-9.0], np.float16)
+    dev.store(gm, np.zeros(300, int), values, op)
+    assert raw(gm) == raw(np.float16([expected]))
+
+
+def test_saturation_leaves_other_floats_alone(device):
+    dev = device(saturate=True)
+    for dtype in ("float32", "bfloat16"):
+        gm = dev.array([1], dtype)
+        dev.store(gm, 0, np.inf, "add")
+        assert float(gm.numpy()[0]) == np.inf
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_neighbours_in_one_word_wrap_without_carry(dev, dtype):
+    gm = dev.zeros(6, dtype)
+    dev.store(gm, np.tile([1, 2, 4], 1000), np.tile([127, -1, 100], 1000), "add")
+    assert gm.numpy().tolist() == np.array([0, 127000, -1000, 0, 100000, 0]).astype(dtype).tolist()
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+@pytest.mark.parametrize(
+    ("cores", "length", "reach"), [(1, 300_001, 9), (700, 129, 40), (300, 1024, 10**5), (900, 200, 3)]
+)
+def test_many_or_long_tiles_add_up(dev, dtype, cores, length, reach):
+    rng = np.random.default_rng(1)
+    offsets, tiles = rng.integers(0, reach, cores), rng.integers(-9, 9, (cores, length))
+    gm, expected = dev.zeros(reach + length, dtype), np.zeros(reach + length, int)
+    dev.store(gm, offsets, tiles, "add")
+    for offset, tile in zip(offsets, tiles, strict=True):
+        expected[offset : offset + length] += tile
+    assert np.array_equal(gm, expected)
+
+
+def test_a_buffer_can_be_added_to_itself(dev):
+    gm = dev.array(np.arange(4000, dtype=np.int32).reshape(2, 2000))
+    dev.store(gm, [2000, 0], gm, "add")
+    assert gm.numpy().tolist() == [list(range(2000, 6000, 2))] * 2
