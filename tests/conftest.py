@@ -1,12 +1,12 @@
 import functools
 import os
-import sys
 from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import gpuasc
+from gpuasc.backends.cuda import gpu
 from tests.standin import nvrtc
 from tests.standin.cupy import CuPy
 
@@ -70,7 +70,7 @@ def select(target, request):
         return {"backend": "cuda"}
     if target in STANDINS:
         request.getfixturevalue("compiler")
-        request.getfixturevalue("monkeypatch").setitem(sys.modules, "cupy", _standin(int(target[-2:])))
+        request.getfixturevalue("monkeypatch").setattr(gpu, "import_cupy", lambda: _standin(int(target[-2:])))
         return {"backend": "cuda"}
     return {"backend": target}
 
@@ -89,10 +89,10 @@ def dev(device):
 @pytest.fixture
 def standin(request):
     select("standin-sm90", request)
-    return sys.modules["cupy"]
+    return gpu.import_cupy()
 
 
 @pytest.fixture(params=["standin-sm90", pytest.param("gpu", marks=pytest.mark.gpu)])
 def cupy(request):
     select(request.param, request)
-    return __import__("cupy")
+    return gpu.import_cupy()

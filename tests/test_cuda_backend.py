@@ -1,7 +1,5 @@
 """How the CUDA backend treats the device, seen from the stand-in; and that the stand-in is strict."""
 
-import sys
-
 import numpy as np
 import pytest
 
@@ -49,7 +47,7 @@ def test_it_says_why_a_gpu_cannot_be_used(monkeypatch, status, sm, reason):
 
     cupy = CuPy(sm)
     cupy.cuda.runtime.getDeviceCount = count
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.setattr("gpuasc.backends.cuda.gpu.import_cupy", lambda: cupy)
     with pytest.raises(gpuasc.BackendUnavailable, match=reason):
         gpuasc.Device("cuda")
 

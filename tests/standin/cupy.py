@@ -137,7 +137,7 @@ class Device(contextlib.nullcontext):
 
 
 class CuPy:
-    """Goes into sys.modules as `cupy`. `count` tallies what crossed between host and device."""
+    """Takes the place of the module `cupy`. `count` tallies what crossed between host and device."""
 
     __version__ = "stand-in"
     ndarray = ndarray

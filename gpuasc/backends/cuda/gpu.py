@@ -74,10 +74,14 @@ class Gpu:
 _gpu = functools.cache(Gpu)
 
 
+def import_cupy() -> Any:
+    return importlib.import_module("cupy")
+
+
 def current_gpu() -> Gpu:
     """CuPy's current device, or BackendUnavailable with the first step that failed."""
     with _step(f"CuPy cannot be imported; {_INSTALL}"):
-        cupy = importlib.import_module("cupy")
+        cupy = import_cupy()
     with _step("the CUDA runtime does not start"):
         if cupy.cuda.runtime.getDeviceCount() == 0:
             raise BackendUnavailable(f"cuda is unavailable: {_REASONS[100]}")
