@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,12 +13,13 @@ from gpuasc.stress.names import BENCH_CONTENTIONS
 from . import options, output
 
 if TYPE_CHECKING:
-    from gpuasc.stress.bench import Cell
+    from gpuasc.stress.timing import Cell
 
 
 @click.command(params=[options.contention(BENCH_CONTENTIONS)])
 @options.op
 @options.dtype
+@options.workload
 @click.option(
     "--all", "everything", is_flag=True, help="Every op, type and contention, not only the usual ones."
 )
@@ -31,27 +32,27 @@ if TYPE_CHECKING:
 @options.backend
 @options.arch
 @options.seed
+@options.threads
 @options.as_json
 def bench(
     op: tuple[str, ...],
     dtype: tuple[str, ...],
     contention: tuple[str, ...],
+    workload: tuple[str, ...],
     everything: bool,
     cores: tuple[int, ...],
-    backend: str,
-    arch: str,
-    seed: int,
     as_json: bool,
+    **device: Any,
 ) -> None:
     """Verify, then time, each operation beside a baseline."""
     from gpuasc.stress.bench import Bench
     from gpuasc.stress.selection import Selection
 
-    dev = gpuasc.Device(backend, arch, seed)
-    benchmark = Bench(dev, cores, Selection(op, dtype, contention), everything)
+    dev = gpuasc.Device(**device)
+    benchmark = Bench(dev, cores, Selection(op, dtype, contention, workload), everything)
     cells = [benchmark.measure(*planned) for planned in output.with_progress(benchmark.plan, "timing")]
     if as_json:
-        records = [{**dataclasses.asdict(cell), **output.case_fields(cell.case)} for cell in cells]
+        records = [{**dataclasses.asdict(cell), **cell.case.fields()} for cell in cells]
         output.emit_json(
             **output.device_fields(dev), cells=[{k: r[k] for k in r if k != "case"} for r in records]
         )

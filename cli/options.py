@@ -16,7 +16,7 @@ backend = click.option(
     "--backend",
     default="auto",
     metavar="NAME",
-    help="cuda or numpy. Default: $GPUASC_BACKEND, else the best.",
+    help="cuda, numpy or native. Default: $GPUASC_BACKEND, else the best.",
 )
 arch = click.option(
     "--arch", "--npu-arch", default="generic", metavar="NAME", help="generic (default), dav-2201 or dav-3510."
@@ -31,6 +31,12 @@ op = click.option(
     "--op", multiple=True, metavar="NAME", help="Only this op; copy is the plain store. Repeatable."
 )
 dtype = click.option("--dtype", multiple=True, metavar="NAME", help="Only this element type. Repeatable.")
+workload = click.option("--workload", multiple=True, metavar="NAME", help="Only this kernel. Repeatable.")
+threads = click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    help="For native: run freely on this many threads, with no seeded order.",
+)
 
 
 def contention(names: tuple[str, ...]) -> click.Option:

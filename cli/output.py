@@ -13,7 +13,6 @@ from gpuasc.errors import Error
 
 if TYPE_CHECKING:
     from gpuasc.device import Device
-    from gpuasc.stress.cases import Case
 
 T = TypeVar("T")
 
@@ -32,10 +31,6 @@ def emit_error(error: Error, as_json: bool) -> None:
 
 def device_fields(dev: Device) -> dict[str, Any]:
     return {"backend": dev.backend, "hardware": dev._backend.hardware, "arch": dev.arch, "seed": dev.seed}
-
-
-def case_fields(case: Case) -> dict[str, Any]:
-    return {"form": case.form, "op": case.op, "dtype": str(case.dtype), "contention": case.contention}
 
 
 def heading(dev: Device) -> None:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,28 +19,29 @@ if TYPE_CHECKING:
 @click.command(params=[options.contention(CONTENTIONS)])
 @options.op
 @options.dtype
+@options.workload
 @click.option(
     "--cores", type=click.IntRange(min=1), default=4096, show_default=True, help="AI Cores in each case."
 )
 @options.backend
 @options.arch
 @options.seed
+@options.threads
 @options.as_json
 def stress(
     op: tuple[str, ...],
     dtype: tuple[str, ...],
     contention: tuple[str, ...],
+    workload: tuple[str, ...],
     cores: int,
-    backend: str,
-    arch: str,
-    seed: int,
     as_json: bool,
+    **device: Any,
 ) -> None:
     """Run every atomic under contention, and check each result exactly."""
     from gpuasc.stress.campaign import Campaign
     from gpuasc.stress.selection import Selection
 
-    campaign = Campaign(backend, arch, seed, cores, Selection(op, dtype, contention))
+    campaign = Campaign(device, cores, Selection(op, dtype, contention, workload))
     start = time.perf_counter()
     outcomes = [campaign.run(case) for case in output.with_progress(campaign.cases, "stressing")]
     control = campaign.control()
@@ -49,7 +49,13 @@ def stress(
     passed = control.passed and not any(outcome.problem for outcome in outcomes)
     if as_json:
         cases = [
-            {**output.case_fields(o.case), "updates": o.updates, "problem": o.problem, "rerun": o.rerun}
+            {
+                **o.case.fields(),
+                "cores": o.cores,
+                "updates": o.updates,
+                "problem": o.problem,
+                "rerun": o.rerun,
+            }
             for o in outcomes
         ]
         summary = {
@@ -61,30 +67,46 @@ def stress(
         output.emit_json(**output.device_fields(campaign.device), **summary, cases=cases)
     else:
         _report(campaign, outcomes, control)
-        good, updates = sum(not o.problem for o in outcomes), sum(o.updates for o in outcomes)
-        click.echo(
-            f"{output.marked('PASS' if passed else 'FAIL', passed)}: {good} of {len(outcomes)} cases exact at "
-            f"{cores:,} cores; {updates:,} updates run and checked in {seconds:.1f} s ({updates / seconds:,.0f}/s)"
+        updates = sum(outcome.updates for outcome in outcomes)
+        speed = (
+            f"; {updates:,} bulk updates run and checked, {updates / seconds:,.0f} a second"
+            if updates
+            else ""
         )
+        verdict = output.marked("PASS" if passed else "FAIL", passed)
+        click.echo(f"\n{verdict}: {_tally(outcomes)} cases exact in {seconds:.1f} s{speed}")
     click.get_current_context().exit(0 if passed else 1)
 
 
+def _tally(outcomes: list[Outcome]) -> str:
+    good = sum(not outcome.problem for outcome in outcomes)
+    return output.marked(f"{good}/{len(outcomes)}", good == len(outcomes))
+
+
+def _tables(outcomes: list[Outcome]) -> None:
+    operations: dict[str, list[Outcome]] = {}
+    kernels = []
+    for outcome in outcomes:
+        fields = outcome.case.fields()
+        if "workload" in fields:
+            kernels.append([fields["workload"], f"{outcome.cores:,}", _tally([outcome])])
+        else:
+            name = f"{'tile' if fields['form'] == 'tile' else 'scalar'} {fields['op']}"
+            operations.setdefault(name, []).append(outcome)
+    rows, columns = [], []
+    for name, group in operations.items():
+        columns = list(dict.fromkeys(o.case.fields()["contention"] for o in group))
+        tallies = [_tally([o for o in group if o.case.fields()["contention"] == c]) for c in columns]
+        rows.append([name, " ".join(dict.fromkeys(o.case.fields()["dtype"] for o in group)), *tallies])
+    for header, body in (["operation", "types", *columns], rows), (["kernel", "cores", "exact"], kernels):
+        if body:
+            click.echo()
+            output.table(header, body, right=[*columns, "cores", "exact"])
+
+
 def _report(campaign: Campaign, outcomes: list[Outcome], control: Control) -> None:
-    def row_name(outcome: Outcome) -> str:
-        return f"{'tile' if outcome.case.form == 'tile' else 'scalar'} {outcome.case.op}"
-
-    def tally(group: list[Outcome]) -> str:
-        good = sum(not outcome.problem for outcome in group)
-        return output.marked(f"{good}/{len(group)}", good == len(group))
-
     output.heading(campaign.device)
-    columns = list(dict.fromkeys(outcome.case.contention for outcome in outcomes))
-    rows = []
-    for name, members in itertools.groupby(sorted(outcomes, key=row_name), row_name):
-        group = list(members)
-        dtypes = " ".join(dict.fromkeys(str(outcome.case.dtype) for outcome in group))
-        rows.append([name, dtypes, *(tally([o for o in group if o.case.contention == c]) for c in columns)])
-    output.table(["operation", "types", *columns], rows, right=columns)
+    _tables(outcomes)
     for outcome in outcomes:
         if outcome.problem:
             click.echo(

@@ -9,3 +9,8 @@ extern "C" __global__ void bare_fetch_add(int* gm, const long long* index, const
     const long long core = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x;
     if (core < cores) old[core] = atomicAdd(gm + index[core], value[core]);
 }
+
+extern "C" __global__ void bare_histogram(int* bins, const long long* samples, long long cores) {
+    const long long core = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x;
+    if (core < cores) atomicAdd(bins + samples[core], 1);
+}

@@ -48,10 +48,3 @@ GPUASC_SCALAR_ATOMICS(SCALAR_KERNELS)
         copies<Copy<Op::op, T, saturate>>(gm, cores, {offset, offset_scalar}, tiles, pitch, length);          \
     }
 GPUASC_COPIES(COPY_KERNEL)
-
-// Not atomic, on purpose.
-extern "C" __global__ void racy_add(uint32_t* gm, uint64_t cores) {
-    for (uint64_t core = thread_number(); core < cores; core += thread_count()) {
-        ptx::store_relaxed(gm, ptx::load_relaxed(gm) + 1);
-    }
-}

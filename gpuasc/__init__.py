@@ -2,31 +2,49 @@
 
 from importlib import import_module as _import_module
 from pathlib import Path as _Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from gpuasc.errors import BackendUnavailable, CompileError, Error, KernelFault, UsageError
+from gpuasc.errors import (
+    BackendUnavailable as BackendUnavailable,
+    CompileError as CompileError,
+    Error as Error,
+    KernelFault as KernelFault,
+    UsageError as UsageError,
+)
 
 __version__ = "0.1.0"
 
-# In a checkout, cli/ and cuda_kernels/ lie beside this package instead of inside it.
+# In a checkout, cli/, cuda_kernels/ and examples/ lie beside this package instead of inside it.
 if not (_Path(__file__).parent / "cuda_kernels").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
 if TYPE_CHECKING:
-    from gpuasc.buffer import Buffer
-    from gpuasc.device import Device
-
-__all__ = ["BackendUnavailable", "Buffer", "CompileError", "Device", "Error", "KernelFault", "UsageError"]
+    from gpuasc.buffer import Buffer as Buffer
+    from gpuasc.device import Device as Device
+    from gpuasc.launch import kernel as kernel
 
 # Imported on first use, so that `gpuasc --help` does not wait for NumPy.
-_HOMES = {"Buffer": "buffer", "Device": "device"}
+_HOMES = {"Buffer": "buffer", "Device": "device", "kernel": "launch"}
+_ERRORS = ["BackendUnavailable", "CompileError", "Error", "KernelFault", "UsageError"]
 
 
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+def _vocabulary() -> dict[str, object]:
+    names: dict[str, object] = _import_module("gpuasc.lang.vocabulary").PUBLIC
+    return names
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        return __dir__()
+    if name in _HOMES:
+        found = getattr(_import_module(f"gpuasc.{_HOMES[name]}"), name)
+    elif name.startswith(("asc_", "PIPE_", "EVENT_", "DSB_", "ub")) and name in _vocabulary():
+        found = _vocabulary()[name]
+    else:
         raise AttributeError(f"module 'gpuasc' has no attribute {name!r}")
-    return getattr(_import_module(f"gpuasc.{_HOMES[name]}"), name)
+    globals()[name] = found
+    return found
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*_ERRORS, *_HOMES, *_vocabulary()]

@@ -27,6 +27,11 @@ class Chip:
     max_cores: int  # blocks in one launch
     ub_bytes: int
 
+    @property
+    def number(self) -> int:
+        """GPUASC_CHIP in the C++ runtime."""
+        return int(self.name.partition("-")[2] or 0)
+
     def why_not_scalar(self, op: object, dtype: DType) -> str | None:
         """Why this chip cannot do the scalar atomic, or None if it can."""
         if not isinstance(op, str) or op not in SCALAR_OPS:

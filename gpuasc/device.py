@@ -3,44 +3,69 @@
 from __future__ import annotations
 
 import math
+import numbers
 import operator
 from typing import Any, Literal, overload
 
 from gpuasc.backends import open_backend
-from gpuasc.backends.protocol import Settings
+from gpuasc.backends.protocol import Backend, Settings
 from gpuasc.buffer import Buffer
 from gpuasc.chips import chip_named
 from gpuasc.dtypes import FLOAT32, POISON, is_float, storable
 from gpuasc.errors import UsageError
 from gpuasc.operands import Argument, check_owner, common_shape, tile_layout
 
+MOST_THREADS = 1024
 
-def whole_number(name: str, given: Any, least: int) -> int:
+
+def whole_number(name: str, given: Any, least: int, most: float = math.inf) -> int:
     try:
         number = operator.index(given)
     except TypeError:
         number = None
     if number is None or number < least or isinstance(given, bool):
         raise UsageError(f"{name} must be an integer of at least {least}, not {given!r}")
+    if number > most:
+        raise UsageError(f"{name} can be at most {most:,}, not {number:,}")
     return number
 
 
 class Device:
     """An emulated Ascend NPU.
 
-    backend: "cuda", "numpy", or "auto" for $GPUASC_BACKEND, else cuda if it works, else numpy.
+    backend: "cuda", "numpy", "native", or "auto" for $GPUASC_BACKEND, else cuda if it works, else numpy.
     arch: "generic", "dav-2201" or "dav-3510". A named chip refuses what it lacks.
     seed: on the CPU, fixes the order in which cores arrive.
     saturate: float16 atomics turn infinities into ±65504 and NaN into 0.
+    resident: how many cores of a kernel run at once, the rest queueing. By default, as many as 2 GiB holds.
+    timeout: a kernel faults after this many seconds in which no core finishes.
+    threads: for "native", run cores freely on this many real threads instead of in a seeded order.
     """
 
     def __init__(
-        self, backend: str = "auto", arch: str = "generic", seed: int = 0, *, saturate: bool = False
+        self,
+        backend: str = "auto",
+        arch: str = "generic",
+        seed: int = 0,
+        *,
+        saturate: bool = False,
+        resident: int | None = None,
+        timeout: float = 30.0,
+        threads: int | None = None,
     ) -> None:
         if saturate not in (True, False):
             raise UsageError(f"saturate must be True or False, not {saturate!r}")
-        self._settings = Settings(chip_named(arch), whole_number("seed", seed, 0), bool(saturate))
-        self._backend = open_backend(backend, self._settings)
+        if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
+            raise UsageError(f"timeout must be a positive number of seconds, or math.inf, not {timeout!r}")
+        self._settings: Settings = Settings(
+            chip_named(arch),
+            whole_number("seed", seed, 0),
+            bool(saturate),
+            None if resident is None else whole_number("resident", resident, 1),
+            float(timeout),
+            0 if threads is None else whole_number("threads", threads, 1, MOST_THREADS),
+        )
+        self._backend: Backend = open_backend(backend, self._settings)
 
     @property
     def backend(self) -> str:

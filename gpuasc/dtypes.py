@@ -34,9 +34,10 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind == "f" or dtype == BFLOAT16
 
 
-def bits(array: Array) -> Array:
-    """The same memory, seen as unsigned integers."""
-    return array.view(UNSIGNED[array.itemsize])
+def bits(array: Any) -> Array:
+    """The same memory, seen as unsigned integers. A NumPy scalar gives a scalar."""
+    view: Array = array.view(UNSIGNED[array.itemsize])
+    return view
 
 
 def storable(spec: Any) -> DType:

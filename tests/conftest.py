@@ -21,7 +21,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 STANDINS = ["standin-sm75", "standin-sm90"]
-TARGETS = ["numpy", *STANDINS, pytest.param("gpu", marks=pytest.mark.gpu)]
+TARGETS = ["numpy", "native", "threads", *STANDINS, pytest.param("gpu", marks=pytest.mark.gpu)]
 
 
 def missing(what):
@@ -72,7 +72,9 @@ def select(target, request):
         request.getfixturevalue("compiler")
         request.getfixturevalue("monkeypatch").setattr(gpu, "import_cupy", lambda: _standin(int(target[-2:])))
         return {"backend": "cuda"}
-    return {"backend": target}
+    if target != "numpy":
+        request.getfixturevalue("compiler")
+    return {"backend": "native", "threads": 3} if target == "threads" else {"backend": target}
 
 
 @pytest.fixture(params=TARGETS)

@@ -7,11 +7,11 @@ import sys
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from gpuasc.cli.main import main
 
 from gpuasc.backends.host import elements
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.protocol import Memory
+from gpuasc.cli.main import main
 
 right_atomic, right_store = NumpyBackend.atomic, NumpyBackend.store
 

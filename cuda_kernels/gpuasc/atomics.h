@@ -1,7 +1,11 @@
 // Every atomic, exact in every case, on whatever the hardware offers.
 #pragma once
 
+#ifdef __CUDACC_RTC__
 #include "gpuasc/hardware_cuda.h"
+#else
+#include "gpuasc/hardware_host.h"
+#endif
 
 namespace gpuasc {
 

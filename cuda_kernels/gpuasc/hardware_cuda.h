@@ -13,6 +13,11 @@ template <> struct Native<uint64_t> { using type = unsigned long long; };
 template <class T> GPUASC_INLINE auto native(T* p) { return reinterpret_cast<typename Native<T>::type*>(p); }
 
 template <class U> GPUASC_INLINE U load(const U* p) { return ptx::load_relaxed(p); }
+template <class U> GPUASC_INLINE U load_acquire(const U* p) { return ptx::load_acquire(p); }
+template <class U> GPUASC_INLINE void store(U* p, U value) { ptx::store_relaxed(p, value); }
+template <class U> GPUASC_INLINE void store_release(U* p, U value) { ptx::store_release(p, value); }
+GPUASC_INLINE void fence() { ptx::fence(); }
+GPUASC_INLINE void full_fence() { __threadfence(); }  // also keeps a store before a later load
 
 template <class T> GPUASC_INLINE void store_pack(T* p, Pack<T, 16 / sizeof(T)> values) {
     ptx::store_16_bytes(p, bit_cast<Pack<uint64_t, 2>>(values));

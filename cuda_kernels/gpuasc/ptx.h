@@ -24,6 +24,16 @@ GPUASC_PTX_WIDTH(uint64_t, uint64_t, "u64", "l")
 
 GPUASC_INLINE void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
+[[noreturn]] GPUASC_INLINE void exit() {
+    for (;;) asm volatile("exit;" ::: "memory");
+}
+
+GPUASC_INLINE uint64_t nanoseconds() {
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
 GPUASC_INLINE size_t global(void* p) { return __cvta_generic_to_global(p); }
 
 // Left to itself, the compiler splits this store into one per element.

@@ -6,17 +6,24 @@ import os
 from collections.abc import Callable
 
 from gpuasc.backends.cuda.backend import CudaBackend
+from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.protocol import Backend, Settings
 from gpuasc.errors import BackendUnavailable, UsageError, either
 
-BACKENDS: dict[str, Callable[[Settings], Backend]] = {"cuda": CudaBackend, "numpy": NumpyBackend}
+BACKENDS: dict[str, Callable[[Settings], Backend]] = {
+    "cuda": CudaBackend,
+    "numpy": NumpyBackend,
+    "native": NativeBackend,
+}
 
 
 def open_backend(name: object, settings: Settings) -> Backend:
     origin = ""
     if name == "auto" and (chosen := os.environ.get("GPUASC_BACKEND")):
         name, origin = chosen, " in GPUASC_BACKEND"
+    if settings.threads and name != "native":
+        raise UsageError('threads is an option of the native backend; choose backend "native"')
     if name == "auto":
         try:
             return CudaBackend(settings)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
 
 from gpuasc.chips import Chip
 from gpuasc.dtypes import Array, DType
+from gpuasc.lang.program import Program
 
 # Allocations start on a multiple of ALIGNMENT and are padded to one, so that an update of a narrow
 # element can work on the word around it.
 ALIGNMENT = 64
+RESIDENT_BYTES = 2 << 30  # for the UB and other state of the cores that run at once
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,13 @@ class Settings:
     chip: Chip
     seed: int
     saturate: bool
+    resident: int | None
+    timeout: float
+    threads: int  # 0 for a seeded schedule
+
+    def resident_cores(self, cores: int, bytes_per_core: int) -> int:
+        """How many cores of a launch run at once. The others wait for a place."""
+        return min(cores, self.resident or max(1, RESIDENT_BYTES // max(1, bytes_per_core)))
 
 
 @dataclass(slots=True)
@@ -27,9 +39,20 @@ class Memory:
     bits: Any  # a flat NumPy or CuPy array of unsigned integers as wide as `dtype`
     dtype: DType
 
+    @property
+    def address(self) -> int:
+        return int(self.bits.ctypes.data if isinstance(self.bits, np.ndarray) else self.bits.data.ptr)
+
 
 # One value for each core, flat; or a 0-d array, for the same value on every core.
 Operand: TypeAlias = Array | Memory
+
+
+class Launch(NamedTuple):
+    program: Program
+    cores: int
+    arguments: Sequence[Memory | np.generic]
+    regions: Sequence[Memory]  # the GM that the cores may use
 
 
 class Backend(Protocol):
@@ -70,7 +93,7 @@ class Backend(Protocol):
     ) -> None:
         """One copy for each core. `tiles` holds a tile of `length` for each core, or one for all."""
 
-    def racy_add(self, gm: Memory, cores: int) -> None:
-        """Every core adds 1 to int32 element 0 with a load and a store: the control of a stress run."""
+    def launch(self, launch: Launch) -> None:
+        """Run a kernel to its end. A core that cannot go on raises Stop or KernelFault."""
 
     def synchronize(self) -> None: ...

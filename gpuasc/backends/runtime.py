@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import importlib
 from pathlib import Path
 
 from gpuasc.dtypes import FLOAT16, UNSIGNED, DType
+from gpuasc.lang.program import Program
 
 FOLDER = Path(str(importlib.import_module("gpuasc.cuda_kernels").__file__)).parent
 
@@ -21,6 +23,24 @@ def headers() -> dict[str, str]:
     """Every header, by the name that includes it."""
     names = sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.h"))
     return {name: source(name) for name in names}
+
+
+@functools.cache
+def fingerprint() -> str:
+    """Changes whenever a header does."""
+    return hashlib.sha256(repr(headers()).encode()).hexdigest()
+
+
+def kernel_unit(program: Program) -> tuple[str, list[str]]:
+    """The text and the options from which either compiler builds a kernel."""
+    traits = program.traits
+    macros = {
+        "CHIP": program.chip.number,
+        "COMMUNICATES": int(traits.communicates),
+        "MODES": hex(traits.modes),
+    }
+    text = f"{program.source.text}GPUASC_ENTRY({program.source.entry})\n"
+    return text, [f"-DGPUASC_{name}={value}" for name, value in macros.items()]
 
 
 @functools.cache

@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
+import ctypes
+import dataclasses
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
+from gpuasc.backends import runtime
 from gpuasc.backends.cuda.gpu import current_gpu
+from gpuasc.backends.host import cpu_count
+from gpuasc.backends.native.compiler import find_compiler
 from gpuasc.device import Device
 from gpuasc.dtypes import FLOAT32, INT32, Array, is_float
 from gpuasc.stress.cases import Job
-
-
-@dataclass(frozen=True)
-class Baseline:
-    name: str
-    call: Callable[[], object]
-    target: float | None
-    weight: float = 1.0  # the cell's work over the baseline's, where they differ
+from gpuasc.stress.oracle import Updates
+from gpuasc.stress.timing import Baseline
 
 
 class Yardsticks(Protocol):
+    kernels: tuple[str, ...]  # the workloads to time
+
     def place(self, array: Array) -> Any:
         """An operand as a user of this backend would hold it."""
 
-    def baselines(self, job: Job) -> Iterator[Baseline]: ...
+    def for_bulk(self, job: Job) -> Iterator[Baseline]: ...
+
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline: ...
 
 
 def _add_at(initial: Array, index: Array, value: Array) -> Callable[[], object]:
@@ -35,19 +37,21 @@ def _add_at(initial: Array, index: Array, value: Array) -> Callable[[], object]:
 
 
 @functools.lru_cache(maxsize=1)
-def reference_add_at(lanes: int) -> Callable[[], object]:
+def _reference_add_at(lanes: int) -> Callable[[], object]:
     index = np.random.default_rng(0).integers(0, 1024, lanes)
     return _add_at(np.zeros(1024, INT32), index, np.ones(lanes, INT32))
 
 
 class CpuYardsticks:
+    kernels: tuple[str, ...] = ("histogram", "launch")
+
     def __init__(self, dev: Device) -> None:
         self._dev = dev
 
     def place(self, array: Array) -> Any:
         return array
 
-    def baselines(self, job: Job) -> Iterator[Baseline]:
+    def for_bulk(self, job: Job) -> Iterator[Baseline]:
         case, updates = job.case, job.updates
         integer_add = case.op == "add" and not is_float(case.dtype)
         same_work = _add_at(updates.initial, updates.index, updates.value)
@@ -57,11 +61,36 @@ class CpuYardsticks:
             yield Baseline("np.add.at, same work", same_work, 0.7)
         else:
             target = 0.02 if case.form == "old" and integer_add and case.contention == "bins" else 0.002
-            yield Baseline("np.add.at, int32 bins", reference_add_at(updates.index.size), target)
+            yield Baseline("np.add.at, int32 bins", _reference_add_at(updates.index.size), target)
+
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
+        return Baseline("np.add.at, same work", _add_at(updates.initial, updates.index, updates.value), 0.01)
+
+
+class NativeYardsticks(CpuYardsticks):
+    def __init__(self, dev: Device) -> None:
+        super().__init__(dev)
+        self.kernels = (
+            "histogram",
+            *["loop_seeded"] * (not dev._settings.threads),
+            "loop_on_threads",
+            "launch",
+        )
+
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
+        if name != "loop_on_threads":
+            add_at = super().for_kernel(name, updates, cores)
+            return dataclasses.replace(add_at, target=0.02 if name == "loop_seeded" else None)
+        library = find_compiler().library(runtime.source("native/baselines.cpp"), "baselines.cpp")
+        bins, threads = updates.initial.copy(), self._dev._settings.threads or cpu_count()
+        counts = [ctypes.c_long(count) for count in (cores, updates.index.size // cores, threads)]
+        return Baseline("bare C++ loop", functools.partial(library.bare_loop, bins.ctypes, *counts), 0.7)
 
 
 class GpuYardsticks:
     """The same addresses with int32 adds, the one thing that every baseline can do."""
+
+    kernels: tuple[str, ...] = ("histogram", "launch")
 
     def __init__(self, dev: Device) -> None:
         self._dev = dev
@@ -70,7 +99,7 @@ class GpuYardsticks:
     def place(self, array: Array) -> Any:
         return self._dev.array(array)
 
-    def baselines(self, job: Job) -> Iterator[Baseline]:
+    def for_bulk(self, job: Job) -> Iterator[Baseline]:
         case, cupy, lanes = job.case, self._gpu.cupy, job.updates.index.size
         gm = cupy.zeros(job.updates.initial.size, INT32)
         index, value = cupy.asarray(job.updates.index), cupy.asarray(np.ones(lanes, INT32))
@@ -85,5 +114,14 @@ class GpuYardsticks:
             # An add moves 12 bytes for each element (source, GM in, GM out), and a copy 8.
             yield Baseline("device copy, in bytes", copy, 0.7, weight=1.5)
 
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
+        cupy, kernel = self._gpu.cupy, self._gpu.function("baselines.cu", "bare_histogram")
+        arguments = cupy.zeros(updates.initial.size, INT32), cupy.asarray(updates.index), cores
+        return Baseline("the same in CUDA", lambda: kernel((-(-cores // 256),), (256,), arguments), 0.8)
 
-YARDSTICKS: dict[str, Callable[[Device], Yardsticks]] = {"cuda": GpuYardsticks, "numpy": CpuYardsticks}
+
+YARDSTICKS: dict[str, Callable[[Device], Yardsticks]] = {
+    "cuda": GpuYardsticks,
+    "numpy": CpuYardsticks,
+    "native": NativeYardsticks,
+}

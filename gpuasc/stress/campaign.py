@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from gpuasc.chips import chip_named
+from gpuasc.chips import Chip
 from gpuasc.device import Device
 from gpuasc.errors import UsageError
 from gpuasc.stress import oracle
 from gpuasc.stress.cases import Case, Job, all_cases
+from gpuasc.stress.kernels import racy_increment
 from gpuasc.stress.selection import Selection
+from gpuasc.stress.workloads import Workload, all_workloads
 
-MOST_CORES = 1 << 24  # the oracle needs about 200 bytes for each update
+_MOST_CORES = 1 << 24  # the oracle needs about 200 bytes for each update
 _CONTROL_CORES = 4096  # with a few cores, a race may well go right
+
+
+def check_size(chip: Chip, cores: int) -> None:
+    chip.check_cores(cores)
+    if cores > _MOST_CORES:
+        raise UsageError(f"results can be checked for at most {_MOST_CORES:,} cores, not {cores:,}")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    case: Case
-    updates: int
+    case: Case | Workload
+    cores: int
+    updates: int  # that the oracle followed one by one; 0 for a workload
     problem: str | None
     rerun: str
 
@@ -41,39 +51,39 @@ class Control:
 
 
 class Campaign:
-    def __init__(self, backend: str, arch: str, seed: int, cores: int, selection: Selection) -> None:
-        self.device = Device(backend, arch, seed)
-        self.cores = cores
-        chip = chip_named(arch)
-        chip.check_cores(cores)
-        if cores > MOST_CORES:
-            raise UsageError(f"stress checks at most {MOST_CORES:,} cores, not {cores:,}")
-        self.cases = selection.pick(all_cases(chip))
+    """Each case gets a device of its own, so that it runs the same alone as among the others."""
 
-    def run(self, case: Case) -> Outcome:
-        dev = self._fresh_device()
-        job = Job(case, self.cores, dev.seed, tile_length=min(37, max(1, 2**22 // self.cores)))
+    def __init__(self, options: dict[str, Any], cores: int, selection: Selection) -> None:
+        self.device = Device(**options)
+        self._options = {name: value for name, value in options.items() if value is not None}
+        self._options["backend"] = self.device.backend
+        self._cores = cores
+        chip = self.device._settings.chip
+        check_size(chip, cores)
+        self.cases: list[Case | Workload] = [*selection.cases(all_cases(chip))]
+        self.cases += selection.workloads(all_workloads(chip))
+
+    def run(self, case: Case | Workload) -> Outcome:
+        dev = Device(**self._options)
+        rerun = self.command(**{name: value for name, value in case.fields().items() if name != "form"})
+        if isinstance(case, Workload):
+            cores = case.cores(self._cores)
+            return Outcome(case, cores, 0, case.judge(dev, cores), rerun)
+        job = Job(case, self._cores, dev.seed, tile_length=min(37, max(1, 2**22 // self._cores)))
         gm, call = job.prepare(dev)
-        problem = job.judge(gm, call())
-        rerun = self.command(op=case.op, dtype=case.dtype, contention=case.contention)
-        return Outcome(case, job.updates.index.size, problem, rerun)
+        return Outcome(case, self._cores, job.updates.index.size, job.judge(gm, call()), rerun)
 
     def control(self) -> Control:
-        dev, cores = self._fresh_device(), max(self.cores, _CONTROL_CORES)
+        dev, cores = Device(**self._options), _CONTROL_CORES
         updates = oracle.Updates(
             "add", np.zeros(1, np.int32), np.zeros(cores, np.int64), np.ones(cores, np.int32)
         )
         atomic, plain = dev.array(updates.initial), dev.array(updates.initial)
         dev.store(atomic, updates.index, updates.value, "add")
-        dev._backend.racy_add(plain._for_writing(), cores)
+        racy_increment[cores](plain)
         caught = oracle.judge_final(updates, plain.numpy()) is not None
         return Control(cores, int(atomic.numpy()[0]), int(plain.numpy()[0]), caught)
 
-    def command(self, **filters: object) -> str:
-        dev = self.device
-        options = {"backend": dev.backend, "arch": dev.arch, "seed": dev.seed, "cores": self.cores, **filters}
+    def command(self, **filters: str) -> str:
+        options = {**self._options, "cores": self._cores, **filters}
         return shlex.join(["gpuasc", "stress", *(f"--{name}={value}" for name, value in options.items())])
-
-    def _fresh_device(self) -> Device:
-        """So that a case runs the same alone as among the others."""
-        return Device(self.device.backend, self.device.arch, self.device.seed)

@@ -37,6 +37,9 @@ class Case:
         form = {"old": "", "final": ", no old values", "tile": " tiles"}[self.form]
         return f"{self.op} {self.dtype}{form}, {self.contention}"
 
+    def fields(self) -> dict[str, str]:
+        return {"form": self.form, "op": self.op, "dtype": str(self.dtype), "contention": self.contention}
+
 
 def all_cases(chip: Chip, contentions: tuple[str, ...] = CONTENTIONS) -> Iterator[Case]:
     for contention in contentions:

@@ -1,7 +1,7 @@
 // CUDA's built-in names, for the host compiler. Written from the programming guide, with no gpuasc code.
 #pragma once
 
-#define __global__ STANDIN_KERNEL
+#define __global__ STANDIN_KERNEL  // marks what the stand-in exports
 #define __device__
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
@@ -11,8 +11,6 @@
 using size_t = decltype(sizeof 0);
 extern "C" void* memcpy(void*, const void*, size_t) noexcept;
 #define memcpy(to, from, size) __builtin_memcpy(static_cast<void*>(to), from, size)
-#define fmodf __builtin_fmodf
-#define floorf __builtin_floorf
 
 namespace standin {
 
@@ -91,6 +89,7 @@ inline float atomicAdd(float* p, float v) {
 }
 
 inline int __ffs(unsigned x) { return __builtin_ffs(x); }
+inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __syncthreads() { standin::barrier(); }
 inline void __nanosleep(unsigned) { standin::yield(true); }
 #define __activemask() standin::converge()

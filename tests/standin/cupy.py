@@ -59,11 +59,11 @@ class ndarray:
     def fill(self, value):
         self._ready().fill(value)
 
-    def set(self, array):
+    def set(self, array, stream=None):
         if type(array) is not np.ndarray or (array.dtype, array.shape) != (self.dtype, self.shape):
             raise TypeError("set() needs a NumPy array of the same type and shape")
         self._cupy.count["uploads"] += 1
-        self._ready()[...] = array
+        (self._host if stream else self._ready())[...] = array
 
     def get(self):
         self._cupy.synchronize()
@@ -152,7 +152,13 @@ class CuPy:
             nvrtc=nvrtc,
             Device=lambda number: Device(sm),
             Module=lambda: Module(self),
-            get_current_stream=lambda: SimpleNamespace(synchronize=self.synchronize),
+            get_current_stream=lambda: self,
+            Stream=lambda non_blocking: SimpleNamespace(synchronize=lambda: None),
+            driver=SimpleNamespace(
+                occupancyMaxActiveBlocksPerMultiprocessor=lambda ptr, threads, shared: (
+                    THREADS_PER_MULTIPROCESSOR // threads
+                )
+            ),
             runtime=SimpleNamespace(
                 getDeviceCount=lambda: 1,
                 getDevice=lambda: 0,
@@ -160,6 +166,10 @@ class CuPy:
                 memGetInfo=lambda: (MEMORY, MEMORY),
             ),
         )
+
+    @property
+    def done(self):
+        return all(launch.done() for launch in self.pending)
 
     def drain(self):
         while self.pending:

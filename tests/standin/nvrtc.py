@@ -86,6 +86,7 @@ def compileProgram(program, options):
         "-D__CUDACC_VER_MAJOR__=13",
         "-D__CUDACC_VER_MINOR__=0",
     ]
+    defines += [option for option in options if option.startswith("-D")]
     front = ["-nostdinc", "-I.", "-include", HERE / "cuda.h", *defines, "-x", "c++", "main"]
     with tempfile.TemporaryDirectory() as folder:
         for name, text in program.files.items():

@@ -11,6 +11,9 @@ template <class U> void store_relaxed(U* p, U v) { standin::touch(p, sizeof(U)),
 template <class U> void store_release(U* p, U v) { standin::touch(p, sizeof(U)), __atomic_store_n(p, v, __ATOMIC_RELEASE); }
 inline void fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
+[[noreturn]] inline void exit() { standin::exit_thread(); }
+inline uint64_t nanoseconds() { return standin::nanoseconds(); }
+
 inline void store_16_bytes(void* p, Pack<uint64_t, 2> v) {
     standin::touch(p, 16);
     for (int i = 0; i < 2; ++i) store_relaxed(static_cast<uint64_t*>(p) + i, v.at[i]);

@@ -6,8 +6,9 @@ from typing import Any
 
 from gpuasc.backends import runtime
 from gpuasc.backends.cuda.gpu import current_gpu
+from gpuasc.backends.cuda.launcher import Launcher
 from gpuasc.backends.cuda.memory import DeviceMemory
-from gpuasc.backends.protocol import Memory, Operand, Settings
+from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
 from gpuasc.dtypes import FLOAT32, INT32, UINT64, bits
 
 _THREADS = 256
@@ -23,6 +24,7 @@ class CudaBackend(DeviceMemory):
         super().__init__(current_gpu())
         self.hardware = self._gpu.description
         self._settings = settings
+        self._launcher = Launcher(self._gpu, DeviceMemory(self._gpu), settings)
 
     def atomic(
         self,
@@ -51,8 +53,8 @@ class CudaBackend(DeviceMemory):
         words = cores * (length * gm.dtype.itemsize // 4 + 1)
         self._run(entry, words, loops, (gm.bits, cores, *self._per_core(gm, offsets), source, pitch, length))
 
-    def racy_add(self, gm: Memory, cores: int) -> None:
-        self._run("racy_add", cores, False, (gm.bits, cores))
+    def launch(self, launch: Launch) -> None:
+        self._launcher.launch(launch)
 
     def _per_core(self, gm: Memory, operand: Operand) -> tuple[Any, int]:
         """A Positions or Values of bulk.h: an array and its element size, or no array and a scalar."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpuasc.backends import runtime
@@ -56,10 +56,10 @@ class Gpu:
         if (counted := int(count.get()[0])) != 64:
             raise RuntimeError(f"64 threads counted to {counted}")
 
-    def load(self, source: str, name: str) -> Any:
+    def load(self, source: str, name: str, options: Sequence[str] = ()) -> Any:
         module = self.cupy.cuda.Module()
         with self.device:
-            module.load(cached_cubin(self.cupy.cuda.nvrtc, source, name, self.sm))
+            module.load(cached_cubin(self.cupy.cuda.nvrtc, source, name, self.sm, options))
         return module
 
     def function(self, file: str, name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gpuasc import cache
@@ -17,13 +18,13 @@ class Build(NamedTuple):
     log: str
 
 
-def compile_cuda(nvrtc: Any, source: str, name: str, sm: int) -> Build:
+def compile_cuda(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[str] = ()) -> Build:
     """Build for sm_<sm> with `cupy.cuda.nvrtc`. It needs no GPU and no driver."""
     headers = runtime.headers()
     texts, names = [text.encode() for text in headers.values()], [header.encode() for header in headers]
     program = nvrtc.createProgram(source, name, texts, names)
     try:
-        nvrtc.compileProgram(program, [*OPTIONS, f"-arch=sm_{sm}"])
+        nvrtc.compileProgram(program, [*OPTIONS, *options, f"-arch=sm_{sm}"])
         cubin = nvrtc.getCUBIN(program) + b"\0"  # CuPy drops the last byte, as if it ended a string
         ptx = nvrtc.getPTX(program)
         return Build(cubin, ptx.decode() if isinstance(ptx, bytes) else ptx, nvrtc.getProgramLog(program))
@@ -35,7 +36,7 @@ def compile_cuda(nvrtc: Any, source: str, name: str, sm: int) -> Build:
         nvrtc.destroyProgram(program)
 
 
-def cached_cubin(nvrtc: Any, source: str, name: str, sm: int) -> bytes:
+def cached_cubin(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[str] = ()) -> bytes:
     compiler = f"{nvrtc.__name__} {nvrtc.getVersion()} sm_{sm}"
-    inputs = [compiler, *OPTIONS, name, source, *runtime.headers(), *runtime.headers().values()]
-    return cache.cached(inputs, lambda: compile_cuda(nvrtc, source, name, sm).cubin)
+    inputs = [compiler, *OPTIONS, *options, name, source, runtime.fingerprint()]
+    return cache.cached(inputs, lambda: compile_cuda(nvrtc, source, name, sm, options).cubin)

@@ -6,8 +6,9 @@ import numpy as np
 
 from gpuasc.backends.host import HostMemory, apart_from, cpu_name, elements
 from gpuasc.backends.numpy import lanes
+from gpuasc.backends.numpy.engine import Engine
 from gpuasc.backends.numpy.tiles import store
-from gpuasc.backends.protocol import Memory, Operand, Settings
+from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
 from gpuasc.dtypes import SIGNED, Array
 
 
@@ -54,5 +55,6 @@ class NumpyBackend(HostMemory):
         with np.errstate(all="ignore"):
             store(op, elements(gm), _positions(gm, offsets, cores), rows, self._rng, self._settings.saturate)
 
-    def racy_add(self, gm: Memory, cores: int) -> None:
-        elements(gm)[np.zeros(cores, np.intp)] += 1
+    def launch(self, launch: Launch) -> None:
+        with np.errstate(all="ignore"):
+            Engine(launch, self._settings, self._rng).run()

@@ -66,7 +66,8 @@ def step(op: str, old: Array, value: Array, compare: Array | None, saturate: boo
     if op == "exch":
         return value
     if compare is not None:
-        return np.where(bits(old) == bits(compare), bits(value), bits(old)).view(dtype)
+        new = np.where(bits(old) == bits(compare), bits(value), bits(old))
+        return new.view(dtype)
     if op == "inc":
         return np.where(old >= value, 0, old + 1)
     if op == "dec":

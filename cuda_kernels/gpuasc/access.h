@@ -1,0 +1,123 @@
+// A core's scalar accesses to memory: checked, ordered, and visible to the engine.
+#pragma once
+
+#ifdef __CUDACC_RTC__
+#include "gpuasc/engine_cuda.h"
+#else
+#include "gpuasc/engine_host.h"
+#endif
+
+// 0 promises that no core can learn of another's progress, so that nothing needs a fence.
+#ifndef GPUASC_COMMUNICATES
+#define GPUASC_COMMUNICATES 1
+#endif
+
+namespace gpuasc {
+
+enum class Space { gm, ub };
+
+// A pointer that knows its array, so that an access is caught even if it would land in another one.
+template <class T, Space space> struct Pointer {
+    using Element = T;
+
+    T* base;
+    int64_t size, at;
+
+    GPUASC_INLINE Pointer operator+(int64_t count) const { return {base, size, int64_t(uint64_t(at) + count)}; }
+
+    GPUASC_INLINE T* element(Site site) const {
+        if (uint64_t(at) >= uint64_t(size)) overrun(sizeof(T), site);
+        return base + at;
+    }
+
+    GPUASC_INLINE char* bytes(int64_t count, Site site) const {
+        if (uint64_t(at) > uint64_t(size) || uint64_t(count) > (size - at) * sizeof(T)) overrun(count, site);
+        return reinterpret_cast<char*>(base + at);
+    }
+
+    [[noreturn]] GPUASC_INLINE void overrun(int64_t count, Site site) const {
+        const char* const start = reinterpret_cast<const char*>(base);
+        if (space == Space::ub) fail(Fault::out_of_bounds, site, "UB", start - ub_start(), at, sizeof(T), count);
+        fail(Fault::out_of_bounds, site, "GM", int64_t(start), at, sizeof(T), count);
+    }
+};
+
+GPUASC_INLINE void require_multiple(const char* subject, int64_t value, int64_t unit, Site site) {
+    if (value % unit != 0) fail(Fault::misaligned, site, subject, value, unit);
+}
+
+GPUASC_INLINE void require_range(const char* subject, int64_t value, int64_t low, int64_t high, Site site) {
+    if (value < low || value > high) fail(Fault::out_of_range, site, subject, value, low, high);
+}
+
+// The allocation that starts last at or before an address.
+GPUASC_INLINE Region region_near(const void* address) {
+    const Region* first = launch().regions;
+    for (uint32_t count = launch().region_count; count > 1; count -= count / 2) {
+        if (first[count / 2].base <= address) first += count / 2;
+    }
+    return *first;
+}
+
+template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(Pointer<T, space> p, Site) { return p; }
+
+// A plain pointer belongs to the allocation that it points into.
+template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(T* p, Site site) {
+    const Region region = space == Space::gm ? region_near(p) : Region{ub_start(), launch().ub_bytes};
+    const int64_t offset = int64_t(uintptr_t(p) - uintptr_t(region.base)), size = sizeof(T);
+    require_multiple("the address in its allocation", offset, size, site);
+    return {reinterpret_cast<T*>(region.base), int64_t(region.bytes / size), offset / size};
+}
+
+template <class P> using ElementOf = typename decltype(bound<Space::gm>(P(), Site()))::Element;
+
+template <class T> GPUASC_INLINE Bits<T>* word_at(T* p) { return reinterpret_cast<Bits<T>*>(p); }
+
+GPUASC_INLINE void order() {
+    if (GPUASC_COMMUNICATES) hw::fence();
+}
+
+template <bool acquire, class T> GPUASC_INLINE T read_gm(T* p) {
+    const Bits<T> value = acquire ? hw::load_acquire(word_at(p)) : hw::load(word_at(p));
+    if (watching()) saw(word_at(p), value);
+    return bit_cast<T>(value);
+}
+
+// A write that changes nothing is, to a waiting loop, a read.
+template <class T> GPUASC_INLINE void note_write(T* p, T old, T now) {
+    if (bits(old) == bits(now)) saw(word_at(p), bits(old));
+    else changed();
+}
+
+template <class T> GPUASC_INLINE void write_ub(T* p, T value) {
+    if (watching() && bits(*p) != bits(value)) changed();
+    *p = value;
+}
+
+template <bool uncached, class T, Space space> GPUASC_INLINE T load(Pointer<T, space> p, Site site) {
+    T* const address = p.element(site);
+    if constexpr (space == Space::ub) return *address;
+    switch_point(site);
+    return read_gm<uncached>(address);
+}
+
+template <bool uncached, class T, Space space> GPUASC_INLINE void store(Pointer<T, space> p, T value, Site site) {
+    T* const address = p.element(site);
+    if constexpr (space == Space::ub) return write_ub(address, value);
+    switch_point(site);
+    if (watching()) note_write(address, bit_cast<T>(hw::load(word_at(address))), value);
+    if (uncached && GPUASC_COMMUNICATES) hw::store_release(word_at(address), bits(value));
+    else hw::store(word_at(address), bits(value));
+}
+
+template <Op op, class T> GPUASC_INLINE T scalar_atomic(Pointer<T, Space::gm> p, T value, T compare, Site site) {
+    T* const address = p.element(site);
+    switch_point(site);
+    order();
+    const T old = atomic<op>(address, value, compare);
+    order();
+    if (watching()) note_write(address, old, combine<op>(old, value, compare));
+    return old;
+}
+
+}  // namespace gpuasc

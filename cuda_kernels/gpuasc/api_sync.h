@@ -1,0 +1,93 @@
+// Synchronisation. An engine finishes each call before the next, so within a core there is only book-keeping:
+// enough to report a wait that would never end.
+#pragma once
+
+#include "gpuasc/dialect.h"
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB };
+
+namespace gpuasc {
+
+// 0 to 3 for the pipes of a vector core, else -1.
+GPUASC_INLINE constexpr int vector_pipe(pipe_t pipe) {
+    return pipe <= PIPE_V ? pipe : pipe == PIPE_MTE2 || pipe == PIPE_MTE3 ? pipe - 2 : -1;
+}
+
+GPUASC_INLINE void use_event(int64_t id, Site site) {
+    require_range("the event id", id, 0, 7, site);
+    order();
+}
+
+// Sets or clears a flag, and says whether it was set. A pair of pipes that a vector core lacks does nothing.
+GPUASC_INLINE bool swap_flag(pipe_t from, pipe_t to, int64_t id, bool set, Site site) {
+    use_event(id, site);
+    if (vector_pipe(from) < 0 || vector_pipe(to) < 0) return true;
+    const int number = (vector_pipe(from) * 4 + vector_pipe(to)) * 8 + int(id);
+    uint64_t& flags = core().registers.flags[number / 64];
+    const uint64_t bit = uint64_t(1) << number % 64, before = flags;
+    flags = set ? before | bit : before & ~bit;
+    return before & bit;
+}
+
+GPUASC_INLINE void swap_lock(int64_t id, bool take, Site site) {
+    require_range("mutex_id", id, 0, 31, site);
+    if (bool(core().registers.locks >> id & 1) == take) fail(Fault::lock_misused, site, "", id);
+    core().registers.locks ^= 1u << id;
+    order();
+}
+
+// One of sixteen 4-bit counters.
+GPUASC_INLINE uint32_t count_of(uint64_t counters, int id) { return counters >> 4 * id & 15; }
+GPUASC_INLINE void count_up(uint64_t& counters, int id) {
+    counters ^= uint64_t((count_of(counters, id) ^ (count_of(counters, id) + 1)) & 15) << 4 * id;
+}
+
+}  // namespace gpuasc
+
+GPUASC_INLINE void asc_sync() { gpuasc::order(); }
+GPUASC_INLINE void asc_sync_pipe(pipe_t) { gpuasc::order(); }
+GPUASC_INLINE void asc_sync_data_barrier(mem_dsb_t) { gpuasc::hw::full_fence(); }
+GPUASC_INLINE void asc_sync_mte2(int64_t id, GPUASC_SITE) { gpuasc::use_event(id, site); }
+GPUASC_INLINE void asc_sync_mte3(int64_t id, GPUASC_SITE) { gpuasc::use_event(id, site); }
+GPUASC_INLINE void asc_sync_vec(int64_t id = 0, GPUASC_SITE) { gpuasc::use_event(id, site); }
+
+GPUASC_INLINE void asc_sync_notify(pipe_t pipe, pipe_t tpipe, int64_t id, GPUASC_SITE) {
+    gpuasc::swap_flag(pipe, tpipe, id, true, site);
+}
+
+GPUASC_INLINE void asc_sync_wait(pipe_t pipe, pipe_t tpipe, int64_t id, GPUASC_SITE) {
+    if (!gpuasc::swap_flag(pipe, tpipe, id, false, site)) gpuasc::fail(gpuasc::Fault::never_notified, site, "", id);
+}
+
+GPUASC_INLINE void asc_lock(pipe_t, int64_t mutex_id, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, true, site); }
+GPUASC_INLINE void asc_unlock(pipe_t, int64_t mutex_id, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, false, site); }
+
+// A core is never 16 arrivals ahead of its own waits, so counting modulo 16 is enough.
+GPUASC_INLINE void asc_sync_inter_arrive(pipe_t, int64_t flag_id, GPUASC_SITE) {
+    using namespace gpuasc;
+    const int id = flag_id & 15;
+    Registers& mine = core().registers;
+    const uint32_t number = count_of(mine.arrived, id);
+    if ((number - count_of(mine.waited, id)) % 16 == 15) fail(Fault::barrier_overrun, site, "", id);
+    count_up(mine.arrived, id);
+    switch_point(site);
+    changed();
+    Shared& shared = *launch().shared;
+    hw::fence();
+    if (atomic<Op::inc>(&shared.arrivals[id][number], uint32_t(launch().cores - 1)) == launch().cores - 1) {
+        hw::fence();
+        atomic<Op::add>(&shared.released[id], 1u);
+    }
+}
+
+GPUASC_INLINE void asc_sync_inter_wait(pipe_t, int64_t flag_id, GPUASC_SITE) {
+    using namespace gpuasc;
+    const int id = flag_id & 15;
+    for (While<0> loop(site); loop.again();) {
+        if (read_gm<true>(&launch().shared->released[id]) % 16 != count_of(core().registers.waited, id)) break;
+    }
+    count_up(core().registers.waited, id);
+    changed();
+}

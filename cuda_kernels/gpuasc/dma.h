@@ -1,0 +1,123 @@
+// Copies between GM and UB, once a chip's arguments have been turned into bytes.
+#pragma once
+
+#include "gpuasc/access.h"
+#include "gpuasc/tiles.h"
+
+// Bit n is set if the mode register can hold n. Leaving modes out shortens the build.
+#ifndef GPUASC_MODES
+#define GPUASC_MODES 0xffffffff
+#endif
+
+namespace gpuasc {
+
+constexpr int64_t ub_block = 32;
+
+GPUASC_INLINE constexpr int64_t whole_blocks(int64_t bytes) { return (bytes + ub_block - 1) / ub_block * ub_block; }
+
+// What goes into the rest of the UB blocks that a burst occupies.
+enum class Fill { poison, first_element, pad_value };
+
+struct Bursts {
+    int64_t count, length, gm_stride, ub_stride;
+    Fill fill = Fill::poison;
+    int64_t left = 0, right = 0;  // padding
+};
+
+struct Ends {
+    char *gm, *ub;
+};
+
+template <class G, class U>
+GPUASC_INLINE Ends checked_ends(Pointer<G, Space::gm> gm, Pointer<U, Space::ub> ub, const Bursts& b, Site site) {
+    require_multiple("the length in bytes", b.length, sizeof(G), site);
+    char* const local = ub.bytes((b.count - 1) * b.ub_stride + b.left + b.length + b.right, site);
+    require_multiple("the UB address", local - ub_start(), ub_block, site);
+    return {gm.bytes((b.count - 1) * b.gm_stride + b.length, site), local};
+}
+
+template <class U> GPUASC_INLINE void read_burst(char* to, char* from, int64_t length, Site site) {
+    for (int64_t at = 0; at < length; at += sizeof(U)) {
+        if (at % ub_block == 0) switch_point(site);
+        write_ub(reinterpret_cast<U*>(to + at), read_gm<false>(reinterpret_cast<U*>(from + at)));
+    }
+}
+
+template <class U> void copy_in(Ends ends, const Bursts& b, Site site) {
+    for (int64_t burst = 0; burst < b.count; ++burst) {
+        char* const start = ends.ub + burst * b.ub_stride;
+        char* const data = start + b.left;
+        char* const from = ends.gm + burst * b.gm_stride;
+        const uintptr_t alignment = uintptr_t(data) | uintptr_t(from) | b.length;
+        if (alignment % 8 == 0) read_burst<uint64_t>(data, from, b.length, site);
+        else if (alignment % sizeof(U) == 0) read_burst<U>(data, from, b.length, site);
+        else read_burst<uint8_t>(data, from, b.length, site);
+
+        const bool packed = b.ub_stride == b.length && burst + 1 < b.count;  // the next burst follows at once
+        const int64_t end = data + b.length - ends.ub, padded_end = packed ? end : whole_blocks(end + b.right);
+        const U value = b.fill == Fill::pad_value ? U(core().registers.pad_value) : *reinterpret_cast<U*>(data);
+        for (char* p = start; p < data; p += sizeof(U)) write_ub(reinterpret_cast<U*>(p), value);
+        for (int64_t at = end; at < padded_end; at += sizeof(U)) {
+            write_ub(reinterpret_cast<U*>(ends.ub + at), b.fill == Fill::poison ? U(0x7ffa7ffa7ffa7ffa >> at % 2 * 8) : value);
+        }
+        if (burst % 16 == 15) tick(site);
+    }
+}
+
+template <Op op, class T, bool saturate = false> void write_bursts(Ends ends, const Bursts& b, Site site) {
+    using Pieces = Copy<op, T, saturate>;
+    require_multiple("the GM address in its buffer", ends.gm - region_near(ends.gm).base, sizeof(T), site);
+    require_multiple("the length in bytes", b.length, sizeof(T), site);
+    require_multiple("the GM stride", b.count > 1 ? b.gm_stride : 0, sizeof(T), site);
+    const int64_t length = b.length / sizeof(T), pieces = Pieces::most_pieces(length);
+    for (int64_t burst = 0; burst < b.count; ++burst) {
+        T* const to = reinterpret_cast<T*>(ends.gm + burst * b.gm_stride);
+        const T* const from = reinterpret_cast<const T*>(ends.ub + burst * b.ub_stride);
+        for (int64_t piece = 0; piece < pieces; ++piece) {
+            if (piece * Pieces::piece_bytes % 16 == 0) switch_point(site);
+            Pieces::piece(to, from, length, piece);
+        }
+        if (burst % 16 == 15) tick(site);
+    }
+    if (watching()) changed();
+}
+
+// Does the copy if the mode register holds `mode`.
+template <int mode> GPUASC_INLINE bool copy_in_mode(Ends ends, const Bursts& b, Site site) {
+    constexpr int type = mode & 7;
+    constexpr Op op = Op(mode >> 3);
+    if constexpr (type >= 1 && type <= 6 && (GPUASC_MODES >> mode & 1)) {
+        if (core().registers.mode == mode) {
+            if constexpr (type == 1) write_bursts<op, float>(ends, b, site);
+            else if constexpr (type == 3) write_bursts<op, int16_t>(ends, b, site);
+            else if constexpr (type == 4) write_bursts<op, int32_t>(ends, b, site);
+            else if constexpr (type == 5) write_bursts<op, int8_t>(ends, b, site);
+            else if constexpr (type == 6) write_bursts<op, bfloat16_t>(ends, b, site);
+            else if (core().registers.saturate) write_bursts<op, half, true>(ends, b, site);
+            else write_bursts<op, half>(ends, b, site);
+            return true;
+        }
+    }
+    if constexpr (mode < 23) return copy_in_mode<mode + 1>(ends, b, site);
+    else return false;
+}
+
+template <class U> void copy_out(Ends ends, const Bursts& b, Site site) {
+    const int mode = core().registers.mode;
+    if ((mode & 7) != 0) {
+        if (!copy_in_mode<1>(ends, b, site)) fail(Fault::no_such_mode, site, "", mode & 7, mode >> 3);
+    } else if (b.count == 1 || b.gm_stride % sizeof(U) == 0) {
+        write_bursts<Op::exch, U>(ends, b, site);
+    } else {
+        write_bursts<Op::exch, uint8_t>(ends, b, site);
+    }
+}
+
+template <bool inward, class G, class U> GPUASC_INLINE void copy(G gm, U ub, const Bursts& b, Site site) {
+    if (b.count == 0 || b.length == 0) return;
+    const Ends ends = checked_ends(bound<Space::gm>(gm, site), bound<Space::ub>(ub, site), b, site);
+    if constexpr (inward) copy_in<Bits<ElementOf<G>>>(ends, b, site);
+    else copy_out<Bits<ElementOf<G>>>(ends, b, site);
+}
+
+}  // namespace gpuasc

@@ -1,0 +1,100 @@
+// Cores on a CPU: one fiber each, run by native/engine.cpp.
+#pragma once
+
+#include "native/core.h"
+
+namespace gpuasc {
+
+inline thread_local Core* running;
+
+// To any one fiber this never changes, and saying so keeps the slow look-up of a thread_local out of loops.
+// In return, `running` may be set only in functions that are not inlined into a kernel.
+__attribute__((const, noinline)) inline Core& core() noexcept { return *running; }
+
+GPUASC_INLINE const Launch& launch() { return *core().launch; }
+GPUASC_INLINE char* ub_start() { return core().ub; }
+
+[[noreturn]] __attribute__((cold, noinline)) inline void fail(Fault fault, Site site, const char* subject = "",
+                                                              int64_t a = 0, int64_t b = 0, int64_t c = 0, int64_t d = 0) {
+    record(*launch().shared, fault, core().block, site, subject, a, b, c, d);
+    core().scheduler->stop(core());
+    __builtin_unreachable();
+}
+
+__attribute__((noinline)) inline void give_way(Core& me, Site site) {
+    me.site = site;
+    me.scheduler->yield(me);
+    running = &me;
+}
+
+__attribute__((noinline)) inline void park(Core& me, Site site, uint32_t first_word) {
+    me.site = site;
+    me.scheduler->park(me, first_word);
+    running = &me;
+}
+
+GPUASC_INLINE void switch_point(Site site) {
+    if (core().preempt) give_way(core(), site);
+}
+
+GPUASC_INLINE bool watching() { return __builtin_expect(core().watching, false); }
+template <class U> GPUASC_INLINE void saw(const U* p, U value) { core().scheduler->saw(core(), p, sizeof(U), value); }
+GPUASC_INLINE void changed() { core().stop_watching(); }
+
+// Every loop comes here now and then, so that no core keeps the thread for ever.
+GPUASC_INLINE void tick(Site site) {
+    if (++core().ticks % 16 == 0) give_way(core(), site);
+}
+
+// Parks a core whose loop has come round to the same state without changing memory, for it would do so again.
+// The state to compare with is renewed at doubling distances, which finds a cycle of any length (Brent).
+template <int words> class While {
+public:
+    GPUASC_INLINE explicit While(Site site) : site(site) {}
+
+    template <class... Steering> GPUASC_INLINE bool again(Steering... steering) {
+        if (round % 16 == 0) tick(site);
+        const State now = {{word(steering)...}, core().registers};
+        if (round != 0 && __builtin_memcmp(&now, &earlier, sizeof now) == 0) {
+            came_round();
+            renewal = 2 * round + 1;
+        } else if (round >= renewal) {
+            earlier = now;
+            epoch = ~uint64_t(0);
+            renewal = 2 * round + 1;
+        }
+        ++round;
+        return true;
+    }
+
+private:
+    struct State {
+        uint64_t steering[words + 1];
+        Registers registers;
+    };
+
+    template <class T> static GPUASC_INLINE uint64_t word(T value) { return bits(value); }
+
+    void came_round() {
+        Core& me = core();
+        if (me.watching && me.epoch == epoch) park(me, site, first_word);
+        me.watching = true;
+        epoch = me.epoch;
+        first_word = me.watched;
+    }
+
+    Site site;
+    State earlier = {};
+    uint64_t round = 0, renewal = 0, epoch = 0;
+    uint32_t first_word = 0;
+};
+
+}  // namespace gpuasc
+
+// Follows the kernel's source.
+#define GPUASC_ENTRY(...)                                                                                    \
+    __attribute__((noinline)) static void run_core(const char* arguments) { gpuasc::invoke(__VA_ARGS__, arguments); } \
+    extern "C" __attribute__((visibility("default"))) void gpuasc_entry(gpuasc::Core* me, const char* arguments) { \
+        *const_cast<gpuasc::Core* volatile*>(&gpuasc::running) = me;                                         \
+        run_core(arguments);                                                                                 \
+    }

@@ -1,0 +1,116 @@
+// What Python, an engine and the cores tell each other. gpuasc/backends/abi.py has the same layouts.
+#pragma once
+
+#include "gpuasc/atomics.h"
+
+namespace gpuasc {
+
+struct Site {
+    const char* file;
+    int line;
+};
+
+// As a default argument, the caller's place in its source.
+GPUASC_INLINE constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
+
+// In the order of FAULTS in gpuasc/backends/faults.py, which says what the details mean.
+enum class Fault : uint32_t {
+    out_of_bounds,
+    misaligned,
+    out_of_range,
+    no_such_mode,
+    never_notified,
+    lock_misused,
+    barrier_overrun,
+    requirement,
+    deadlock,
+    timeout,
+};
+
+struct Shared {
+    enum : uint32_t { running, faulted, cancelled };
+
+    uint32_t state;
+    Fault fault;
+    int64_t core, line, details[4];
+    char subject[32], file[168];
+    uint64_t queue;     // how many of the blocks beyond the resident ones have started
+    uint64_t progress;  // changes whenever a core finishes
+    uint32_t released[16], arrivals[16][16];  // for each flag id: barriers passed, and arrivals at the next 16
+};
+
+struct Region {
+    char* base;
+    uint64_t bytes;
+};
+
+struct Launch {
+    uint64_t cores, resident;
+    uint64_t ub_bytes;
+    char* ub;  // ub_bytes for each resident core
+    Shared* shared;
+    const Region* regions;  // the GM that the kernel may use, sorted by address
+    uint64_t region_count;
+    uint64_t timeout_ns;
+    uint64_t saturate;
+};
+
+// The state of a core that its calls change.
+struct Registers {
+    uint64_t flags[2];         // a bit for each pair of pipes and event id
+    uint64_t arrived, waited;  // a 4-bit count for each barrier flag id
+    uint64_t pad_value;
+    uint32_t locks;
+    uint8_t mode;  // of atomic copies: the type's code, and the op's from bit 3 up
+    uint8_t config;
+    bool has_pad_value, saturate;
+};
+
+// The last characters of `text` that fit.
+template <int size> GPUASC_INLINE void keep_tail(char (&to)[size], const char* text) {
+    int length = 0;
+    while (text[length] != 0) ++length;
+    const int skip = length < size ? 0 : length - size + 1;
+    for (int i = skip; i <= length; ++i) to[i - skip] = text[i];
+}
+
+// The first fault of a launch is the one reported, and it stops the other cores.
+GPUASC_INLINE void record(Shared& shared, Fault fault, int64_t core, Site site, const char* subject, int64_t a,
+                          int64_t b, int64_t c, int64_t d) {
+    if (hw::cas<uint32_t>(&shared.state, Shared::running, Shared::faulted) != Shared::running) return;
+    shared.fault = fault;
+    shared.core = core;
+    shared.line = site.line;
+    shared.details[0] = a, shared.details[1] = b, shared.details[2] = c, shared.details[3] = d;
+    keep_tail(shared.subject, subject);
+    keep_tail(shared.file, site.file);
+}
+
+GPUASC_INLINE void poison(char* memory, uint64_t bytes) {
+    constexpr uint64_t pattern = 0x7ffa7ffa7ffa7ffa;
+    for (uint64_t at = 0; at < bytes; at += 16) {
+        hw::store_pack(reinterpret_cast<uint64_t*>(memory + at), {{pattern, pattern}});
+    }
+}
+
+// A kernel's arguments lie one after another, each padded to a multiple of 8 bytes.
+template <class T> constexpr size_t padded_size = (sizeof(T) + 7) / 8 * 8;
+
+template <class... Rest> struct Unpack {
+    template <class Kernel, class... Ready> static GPUASC_INLINE void call(Kernel kernel, const char*, Ready&... ready) {
+        kernel(ready...);
+    }
+};
+
+template <class Next, class... Rest> struct Unpack<Next, Rest...> {
+    template <class Kernel, class... Ready>
+    static GPUASC_INLINE void call(Kernel kernel, const char* bytes, Ready&... ready) {
+        Unpack<Rest...>::call(kernel, bytes + padded_size<Next>, ready..., *reinterpret_cast<const Next*>(bytes));
+    }
+};
+
+template <class... Parameters> GPUASC_INLINE void invoke(void (*kernel)(Parameters...), const char* arguments) {
+    Unpack<Parameters...>::call(kernel, arguments);
+}
+
+}  // namespace gpuasc

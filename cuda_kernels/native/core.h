@@ -1,0 +1,40 @@
+// Between a compiled kernel and the scheduler in engine.cpp.
+#pragma once
+
+#include "gpuasc/launch.h"
+
+namespace gpuasc {
+
+struct Core;
+
+class Scheduler {
+public:
+    virtual void yield(Core&) = 0;
+    // Appends to the core's list of words read.
+    virtual void saw(Core&, const void* address, int bytes, uint64_t value) = 0;
+    // Suspends the core until a word in that list, from `first` on, holds something else.
+    virtual void park(Core&, uint32_t first) = 0;
+    [[noreturn]] virtual void stop(Core&) = 0;
+
+protected:
+    ~Scheduler() = default;
+};
+
+struct Core {
+    Registers registers;
+    uint32_t block, ticks;
+    bool preempt;      // switch at every access to GM
+    bool watching;     // a loop seems to be waiting, so the words that the core reads are being listed
+    uint32_t watched;  // the length of that list
+    uint64_t epoch;    // counts the lists
+    Site site;         // where the core last gave way
+    char* ub;
+    const Launch* launch;
+    Scheduler* scheduler;
+
+    GPUASC_INLINE void stop_watching() { watching = false, watched = 0, ++epoch; }
+};
+
+using Body = void(Core*, const char* arguments);
+
+}  // namespace gpuasc

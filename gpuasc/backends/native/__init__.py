@@ -1,0 +1,1 @@
+"""GM in host memory; cores are fibers in code built by the system C++ compiler."""

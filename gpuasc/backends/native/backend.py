@@ -1,0 +1,138 @@
+"""The native backend."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_bool, c_char_p, c_uint64, c_void_p
+
+import numpy as np
+
+from gpuasc.backends import abi, runtime
+from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name
+from gpuasc.backends.native.compiler import Compiler, find_compiler
+from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
+from gpuasc.dtypes import UINT8, UINT64, Array, bits
+from gpuasc.errors import UsageError
+from gpuasc.lang.program import Program
+
+_SHUFFLED_RUNS = 1 << 9  # a bulk operation with more cores than this takes them in runs of neighbours
+_STACK_BYTES = 32 << 10  # a signal handler may need a third of this; only the pages in use cost memory
+_STACK_IN_USE = 16 << 10
+_SLICE_MS = 50
+
+_entries: weakref.WeakKeyDictionary[Program, dict[Compiler, c_void_p]] = weakref.WeakKeyDictionary()
+
+
+@functools.cache
+def _engine(compiler: Compiler) -> ctypes.CDLL:
+    engine = compiler.library(runtime.source("native/engine.cpp"), "engine.cpp")
+    engine.gpuasc_start.argtypes = c_char_p, c_void_p, c_void_p, c_uint64, c_uint64, c_uint64
+    engine.gpuasc_start.restype = c_void_p
+    engine.gpuasc_advance.argtypes, engine.gpuasc_advance.restype = (c_void_p, c_uint64), c_bool
+    engine.gpuasc_finish.argtypes, engine.gpuasc_finish.restype = (c_void_p,), None
+    return engine
+
+
+@functools.cache
+def _bulk(compiler: Compiler) -> ctypes.CDLL:
+    return compiler.library(runtime.source("native/bulk.cpp"), "bulk.cpp")
+
+
+def _dense(gm: Memory, operand: Operand) -> Array:
+    return np.require(apart_from(gm, operand), requirements=("C", "A"))
+
+
+def _per_core(array: Array | None) -> tuple[int, int]:
+    """A Positions or Values of bulk.h."""
+    if array is None:
+        return 0, 0
+    return (array.ctypes.data, array.itemsize) if array.ndim else (0, int(bits(array)))
+
+
+class NativeBackend(HostMemory):
+    name = "native"
+
+    def __init__(self, settings: Settings) -> None:
+        self._compiler = find_compiler()
+        self._settings = settings
+        self._rng = np.random.default_rng(settings.seed)
+        schedule = f"{settings.threads} threads" if settings.threads else "seeded"
+        self.hardware = f"{cpu_name()}, {self._compiler.version}, {schedule}"
+
+    def atomic(
+        self,
+        op: str,
+        gm: Memory,
+        cores: int,
+        index: Operand,
+        value: Operand,
+        compare: Operand | None,
+        old: Memory | None,
+    ) -> None:
+        arrays = [None if operand is None else _dense(gm, operand) for operand in (index, value, compare)]
+        words = [word for array in arrays for word in _per_core(array)]
+        self._serve(
+            runtime.scalar_entry(op, gm.dtype, True), cores, gm.address, *words, old.address if old else 0
+        )
+
+    def store(
+        self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
+    ) -> None:
+        starts, source = _dense(gm, offsets), _dense(gm, tiles)
+        entry, pitch = (
+            runtime.store_entry(op, gm.dtype, self._settings.saturate),
+            length * (source.size > length),
+        )
+        self._serve(entry, cores, gm.address, *_per_core(starts), source.ctypes.data, pitch, length)
+
+    def _serve(self, entry: str, cores: int, *words: int) -> None:
+        function, threads = getattr(_bulk(self._compiler), entry), self._settings.threads
+        width = -(-cores // _SHUFFLED_RUNS)
+
+        def serve(runs: Array) -> None:
+            arrivals = np.array([runs.ctypes.data, runs.size, width, cores, threads], UINT64)
+            function(*map(c_uint64, (arrivals.ctypes.data, *words)))
+
+        order = self._rng.permutation(-(-cores // width))
+        if threads:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(serve, np.array_split(order, threads)))
+        else:
+            serve(order)
+
+    def launch(self, launch: Launch) -> None:
+        program, settings, engine = launch.program, self._settings, _engine(self._compiler)
+        body = self._entry(program)
+        frame = 32 * program.traits.variables
+        resident = settings.resident_cores(launch.cores, program.ub_bytes + _STACK_IN_USE + frame)
+        ub, shared = aligned_bytes(resident * program.ub_bytes, None), np.zeros(abi.SHARED.itemsize, UINT8)
+        regions = np.frombuffer(abi.pack_regions(launch.regions), UINT64).copy()
+        arguments = np.frombuffer(abi.pack_arguments(launch), UINT64).copy()
+        packed = abi.pack_launch(
+            launch, settings, resident, ub.ctypes.data, shared.ctypes.data, regions.ctypes.data
+        )
+        # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
+        stack_bytes = ((_STACK_BYTES + frame) // 512 * 8 + 9) * 64
+        seed, threads = int(self._rng.integers(2**63)), min(settings.threads, resident)
+        run = engine.gpuasc_start(packed, body, arguments.ctypes.data, seed, threads, stack_bytes)
+        if not run:
+            raise UsageError(
+                f"the system refused the stacks or threads for {resident:,} cores; lower resident="
+            )
+        try:
+            while not engine.gpuasc_advance(run, _SLICE_MS):
+                pass  # Ctrl-C arrives here
+        finally:
+            engine.gpuasc_finish(run)
+        abi.raise_fault(shared, launch, resident)
+
+    def _entry(self, program: Program) -> c_void_p:
+        built = _entries.setdefault(program, {})
+        if self._compiler not in built:
+            source, options = runtime.kernel_unit(program)
+            library = self._compiler.library(source, "kernel.cpp", options)
+            built[self._compiler] = ctypes.cast(library.gpuasc_entry, c_void_p)
+        return built[self._compiler]

@@ -1,0 +1,183 @@
+"""Runs a kernel's cores as arrays.
+
+Cores at the same block form a frame. A sweep runs every block that has cores, in order, and those that go
+round a loop wait for the next sweep. So each core advances in every sweep, whatever the others wait for.
+"""
+
+from __future__ import annotations
+
+import heapq
+import time
+import weakref
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from gpuasc.backends.faults import Stop, kernel_fault
+from gpuasc.backends.numpy.arithmetic import BLOCK, BLOCK_NUM, SLOT, Address, Evaluator, Frame, evaluator
+from gpuasc.backends.numpy.calls import handler
+from gpuasc.backends.numpy.frames import joined, subset
+from gpuasc.backends.numpy.graph import Block, Graph, Instruction
+from gpuasc.backends.numpy.machine import Cores, Machine, first_core
+from gpuasc.backends.numpy.watch import Watch
+from gpuasc.backends.protocol import Launch, Memory, Settings
+from gpuasc.chips import Chip
+from gpuasc.dtypes import Array
+from gpuasc.lang import ir
+from gpuasc.lang.program import Program
+
+_PATIENCE = 16  # sweeps without a core finishing before looking for a deadlock
+
+
+class _Code(NamedTuple):
+    block: Block
+    steps: list[Callable[[Machine, Frame], None]]
+    condition: Evaluator | None
+
+
+_compiled: weakref.WeakKeyDictionary[Program, list[_Code]] = weakref.WeakKeyDictionary()
+
+
+def _step(instruction: Instruction, chip: Chip) -> Callable[[Machine, Frame], None]:
+    target = ir.target_of(instruction)
+    if isinstance(instruction, ir.Call):
+        action, arguments = handler(instruction, chip), [evaluator(a) for a in instruction.arguments]
+
+        def call(machine: Machine, frame: Frame) -> None:
+            result = action(Cores(machine, frame, instruction.location), *[a(frame) for a in arguments])
+            if target:
+                frame[target] = result
+
+        return call
+    if isinstance(instruction, ir.Assign):
+        value = evaluator(instruction.value)
+        return lambda machine, frame: frame.__setitem__(instruction.target, value(frame))
+    holds = evaluator(instruction.condition)
+
+    def require(machine: Machine, frame: Frame) -> None:
+        if not holds(frame).all():
+            core = int(frame[BLOCK][first_core(frame, ~holds(frame))])
+            raise kernel_fault(instruction.rule, instruction.message, core, instruction.location)
+
+    return require
+
+
+def _code_of(program: Program) -> list[_Code]:
+    if program not in _compiled:
+        _compiled[program] = [
+            _Code(
+                b,
+                [_step(i, program.chip) for i in b.instructions],
+                evaluator(b.condition) if b.condition else None,
+            )
+            for b in Graph(program.kernel).blocks
+        ]
+    return _compiled[program]
+
+
+class Engine:
+    def __init__(self, launch: Launch, settings: Settings, rng: np.random.Generator) -> None:
+        program = launch.program
+        resident = settings.resident_cores(
+            launch.cores, program.ub_bytes + 16 * program.traits.variables + 64
+        )
+        self._code = _code_of(program)
+        self._machine = Machine(launch, settings, resident, rng)
+        self._started = self._running = 0
+        self._due: list[int] = []  # a heap of the blocks still to run in this sweep
+        self._now: dict[int, list[Frame]] = {}
+        self._later: dict[int, list[Frame]] = {}
+        self._freed: list[Array] = []
+        self._watch: Watch | None = None
+
+    def run(self) -> None:
+        machine = self._machine
+        self._start(np.arange(machine.resident))
+        idle_sweeps, deadline = 0, time.monotonic() + machine.settings.timeout
+        while self._later:
+            self._sweep()
+            idle_sweeps += 1
+            if self._freed:
+                self._replace_finished()
+                idle_sweeps, deadline = 0, time.monotonic() + machine.settings.timeout
+            elif time.monotonic() > deadline:
+                self._fail("timeout")
+            if not machine.quiet:
+                machine.quiet = (
+                    idle_sweeps % _PATIENCE == _PATIENCE - 1 and machine.launch.program.traits.spins
+                )
+                self._watch = Watch(machine) if machine.quiet else None
+            elif self._watch and self._watch.stuck.sum() == self._running:
+                self._fail("deadlock")
+
+    def _start(self, slots: Array) -> None:
+        launch = self._machine.launch
+        blocks = np.arange(self._started, self._started + slots.size)
+        frame: Frame = {SLOT: slots, BLOCK: blocks, BLOCK_NUM: np.int64(launch.cores)}
+        for position, (parameter, given) in enumerate(
+            zip(launch.program.kernel.parameters, launch.arguments, strict=True)
+        ):
+            frame[parameter] = Address(position, np.int64(0)) if isinstance(given, Memory) else given
+        self._started += slots.size
+        self._running += slots.size
+        self._later[0] = [frame]
+
+    def _replace_finished(self) -> None:
+        machine = self._machine
+        self._running -= sum(slots.size for slots in self._freed)
+        if queued := machine.launch.cores - self._started:
+            slots = np.concatenate(self._freed)[:queued]
+            machine.reset(slots)
+            self._start(slots)
+        self._freed, machine.quiet = [], False
+
+    def _sweep(self) -> None:
+        machine, watch = self._machine, self._watch
+        self._now, self._later, self._due = self._later, {}, sorted(self._later)
+        while self._due:
+            block, steps, condition = self._code[heapq.heappop(self._due)]
+            for frame in joined(self._now.pop(block.number), block.live):
+                if watch and machine.quiet and isinstance(block.loop, ir.While):
+                    watch.visit(block, block.loop, frame)
+                for step in steps:
+                    step(machine, frame)
+                if watch and block.enters:
+                    watch.enter(block.enters, frame)
+                if not block.successors:
+                    self._freed.append(frame[SLOT])
+                else:
+                    self._branch(block, frame, True if condition is None else condition(frame))
+
+    def _branch(self, block: Block, frame: Frame, taken: Array | bool) -> None:
+        if isinstance(taken, np.ndarray):
+            count = int(np.count_nonzero(taken))
+            if 0 < count < taken.size:
+                for successor, chosen in zip(block.successors, (taken, ~taken), strict=True):
+                    self._send(block, successor, subset(frame, successor.live, chosen.nonzero()[0]))
+                return
+            taken = count > 0
+        self._send(block, block.successors[0 if taken else 1], frame)
+
+    def _send(self, source: Block, target: Block, frame: Frame) -> None:
+        if target.number <= source.number:
+            self._later.setdefault(target.number, []).append(frame)
+        elif target.number in self._now:
+            self._now[target.number].append(frame)
+        else:
+            self._now[target.number] = [frame]
+            heapq.heappush(self._due, target.number)
+
+    def _fail(self, kind: str) -> NoReturn:
+        """Between sweeps every core is at the head of a loop. Blame the first one, if possible one that runs."""
+        machine, stuck = self._machine, self._watch.stuck if self._watch else None
+        candidates = []
+        for number, frames in self._later.items():
+            for frame in frames:
+                waiting = np.zeros(frame[SLOT].size, bool) if stuck is None else stuck[frame[SLOT]]
+                lane = first_core(frame, waiting.all() | ~waiting)
+                candidates.append((bool(waiting[lane]), int(frame[BLOCK][lane]), number))
+        _, core, number = min(candidates)
+        loop = self._code[number].block.loop
+        assert loop is not None
+        raise Stop(kind, core, loop.location, "", [self._started < machine.launch.cores], machine.resident)

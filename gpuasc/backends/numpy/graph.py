@@ -1,0 +1,137 @@
+"""A kernel as basic blocks, in an order in which only a loop's next round goes backward."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gpuasc.dtypes import INT64, UINT64
+from gpuasc.lang import ir
+
+Instruction = ir.Assign | ir.Call | ir.Require
+
+
+@dataclass(eq=False)
+class Block:
+    """Ends by going to `successors[0]`, or if `condition` is false to `successors[1]`; or ends the core."""
+
+    instructions: list[Instruction] = field(default_factory=list)
+    condition: ir.Expr | None = None
+    successors: tuple[Block, ...] = ()
+    loop: ir.While | ir.For | None = None  # the loop that this block heads
+    enters: Block | None = None  # the head of the while loop that it starts afresh
+    number: int = 0
+    live: set[ir.Var] = field(default_factory=set)  # on entry
+
+
+class _Targets(NamedTuple):
+    """Where each kind of Jump goes."""
+
+    blocks: dict[str, Block]
+    result: ir.Var | None
+
+
+def _count(number: int) -> ir.Const:
+    return ir.Const(np.uint64(number), UINT64)
+
+
+class Graph:
+    def __init__(self, kernel: ir.Function) -> None:
+        self.blocks = [Block()]
+        end = Block()
+        self._add(kernel.body, _Targets({"return": end}, None))
+        self._go_on_in(end)
+        for number, block in enumerate(self.blocks):
+            block.number = number
+        self._find_live_variables()
+
+    def _end_block(self, *successors: Block, condition: ir.Expr | None = None) -> None:
+        """Close the current block, unless a jump already has."""
+        if not self.blocks[-1].successors:
+            self.blocks[-1].successors, self.blocks[-1].condition = successors, condition
+
+    def _go_on_in(self, block: Block) -> None:
+        self._end_block(block)
+        self.blocks.append(block)
+
+    def _emit(self, *instructions: Instruction) -> None:
+        self.blocks[-1].instructions += instructions
+
+    def _add(self, body: list[ir.Stmt], targets: _Targets) -> None:
+        for statement in body:
+            match statement:
+                case ir.Call(_, "asc_sync_inter_wait", arguments, location):
+                    passed = ir.Var("", ir.BOOL)
+                    attempt = ir.Call(passed, statement.name, arguments, location)
+                    self._emit_wait(attempt, passed)
+                case ir.Assign() | ir.Call() | ir.Require():
+                    self._emit(statement)
+                case ir.Jump(kind, value):
+                    if value is not None and targets.result is not None:
+                        self._emit(ir.Assign(targets.result, value))
+                    self._end_block(targets.blocks[kind])
+                case ir.If(condition, then, otherwise):
+                    yes, no, after = Block(), Block(), Block()
+                    self._end_block(yes, no if otherwise else after, condition=condition)
+                    self._go_on_in(yes)
+                    self._add(then, targets)
+                    if otherwise:
+                        self._end_block(after)
+                        self._go_on_in(no)
+                        self._add(otherwise, targets)
+                    self._go_on_in(after)
+                case ir.Invoke(target, function, arguments):
+                    self._emit(*map(ir.Assign, function.parameters, arguments))
+                    after = Block()
+                    self._add(function.body, _Targets({"return": after}, target))
+                    self._go_on_in(after)
+                case ir.While() | ir.For():
+                    self._add_loop(statement, targets)
+
+    def _emit_wait(self, attempt: ir.Call, passed: ir.Var) -> None:
+        head, after = Block([attempt], loop=ir.While([], [], attempt.location)), Block()
+        self.blocks[-1].enters = head
+        self._go_on_in(head)
+        self._end_block(after, head, condition=passed)
+        self._go_on_in(after)
+
+    def _add_loop(self, loop: ir.While | ir.For, outer: _Targets) -> None:
+        head, after = Block(loop=loop), Block()
+        if isinstance(loop, ir.While):
+            self.blocks[-1].enters = head
+            self._go_on_in(head)
+        else:
+            at, step, left = ir.Var("", INT64), ir.Var("", INT64), ir.Var("", UINT64)
+            length = ir.Op("range_length", loop.bounds, UINT64)
+            self._emit(
+                ir.Assign(at, loop.bounds[0]), ir.Assign(step, loop.bounds[2]), ir.Assign(left, length)
+            )
+            self._go_on_in(head)
+            self._end_block(body := Block(), after, condition=ir.Op("!=", (left, _count(0)), ir.BOOL))
+            self._go_on_in(body)
+            self._emit(ir.Assign(loop.target, at), ir.Assign(at, ir.Op("+", (at, step), INT64)))
+            self._emit(ir.Assign(left, ir.Op("-", (left, _count(1)), UINT64)))
+        self._add(loop.body, _Targets({**outer.blocks, "break": after, "continue": head}, outer.result))
+        self._end_block(head)
+        self._go_on_in(after)
+
+    def _find_live_variables(self) -> None:
+        changed = True
+        while changed:
+            changed = False
+            for block in reversed(self.blocks):
+                live = set(ir.variables(block.condition)) if block.condition else set()
+                live.update(*(successor.live for successor in block.successors))
+                for instruction in reversed(block.instructions):
+                    live -= {ir.target_of(instruction)}
+                    live.update(ir.variables(*_operands(instruction)))
+                changed |= live != block.live
+                block.live = live
+
+
+def _operands(instruction: Instruction) -> tuple[ir.Expr, ...]:
+    if isinstance(instruction, ir.Call):
+        return instruction.arguments
+    return (instruction.value if isinstance(instruction, ir.Assign) else instruction.condition,)

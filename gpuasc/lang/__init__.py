@@ -1,0 +1,1 @@
+"""Python kernels: a function to typed IR, and IR to Ascend C."""

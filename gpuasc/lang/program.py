@@ -1,0 +1,52 @@
+"""A kernel compiled for one chip and one list of argument types: what a backend launches."""
+
+from __future__ import annotations
+
+import functools
+from types import FunctionType
+
+from gpuasc.chips import Chip
+from gpuasc.errors import CompileError
+from gpuasc.lang import ir
+from gpuasc.lang.analysis import Traits
+from gpuasc.lang.emit import Source
+from gpuasc.lang.intrinsics import ub_bytes
+from gpuasc.lang.scope import Scope, Unit
+from gpuasc.lang.statements import compile_function
+
+
+class Program:
+    def __init__(self, function: FunctionType, chip: Chip, parameters: dict[str, ir.Type]) -> None:
+        unit = Unit(chip, compile_function)
+        scope = Scope(unit, function)
+        try:
+            self.kernel = compile_function(
+                scope, {name: ir.Var(name, kind) for name, kind in parameters.items()}
+            )
+        except RecursionError:
+            raise CompileError(
+                "the kernel is nested too deeply; split its longest expression", scope.location
+            ) from None
+        self.chip = chip
+        self.location = scope.location
+        self.ub = unit.ub
+        self.ub_bytes = ub_bytes(unit.ub)
+        self.traits = Traits(self.kernel)
+        self.pointer_count = sum(isinstance(kind, ir.Pointer) for kind in parameters.values())
+        self.argument_bytes = 8 * len(parameters)
+        self._captured = unit.captured
+
+    @functools.cached_property
+    def source(self) -> Source:
+        return Source(self.kernel)
+
+    def is_current(self) -> bool:
+        """Whether the constants and helpers that it took from outside are still the same."""
+        try:
+            return all(
+                (now := read()) is then
+                or (type(now) is type(then) and repr(now) == repr(then) and now == then)
+                for read, then in self._captured
+            )
+        except Exception:
+            return False

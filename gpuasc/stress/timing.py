@@ -1,0 +1,96 @@
+"""Timing a call in turns with its baselines."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuasc.device import Device
+from gpuasc.errors import Error
+from gpuasc.stress.cases import Case
+from gpuasc.stress.workloads import Workload
+
+TARGET_LANES = 1 << 20  # the size at which targets apply
+_SAMPLING_TIME, _FEWEST_SAMPLES, _MOST_SAMPLES = 0.2, 5, 50
+
+
+class WrongResult(Error):
+    """The backend computed something wrong, so its speed means nothing."""
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    call: Callable[[], object] | float  # or a budget in seconds
+    target: float | None
+    weight: float = 1.0  # the cell's work over the baseline's, where they differ
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What to time."""
+
+    dev: Device
+    cores: int
+    lanes: int  # elements updated
+    call: Callable[[], object]
+    reset: Callable[[], None]  # or a second max would find nothing to change, and a second cas would fail
+    problem: str | None  # with the result of a first call
+    baselines: list[Baseline]
+
+
+@dataclass(frozen=True)
+class Ratio:
+    baseline: str
+    baseline_median_s: float
+    ratio: float  # above 1, gpuasc is faster
+    target: float | None
+
+    @property
+    def missed(self) -> bool:
+        return self.target is not None and self.ratio < self.target
+
+
+@dataclass(frozen=True)
+class Cell:
+    case: Case | Workload
+    cores: int
+    lanes: int
+    median_s: float
+    spread: float  # interquartile range over the median
+    samples: int
+    ratios: list[Ratio]
+
+
+def seconds(dev: Device, call: Callable[[], object] | float) -> float:
+    if not callable(call):
+        return call
+    dev.synchronize()
+    start = time.perf_counter()
+    call()
+    dev.synchronize()
+    return time.perf_counter() - start
+
+
+def measure(case: Case | Workload, trial: Trial) -> Cell:
+    if trial.problem:
+        raise WrongResult(f"{case} is wrong on {trial.dev.backend}, so it was not timed: {trial.problem}")
+    for baseline in trial.baselines:
+        seconds(trial.dev, baseline.call)
+    rows: list[list[float]] = []
+    while len(rows) < _FEWEST_SAMPLES or (len(rows) < _MOST_SAMPLES and np.sum(rows) < _SAMPLING_TIME):
+        trial.reset()
+        rows.append([seconds(trial.dev, call) for call in (trial.call, *(b.call for b in trial.baselines))])
+    low, (median, *others), high = np.percentile(rows, [25, 50, 75], axis=0).tolist()
+    ratios = []
+    for baseline, theirs in zip(trial.baselines, others, strict=True):
+        applies = trial.lanes == TARGET_LANES or not callable(baseline.call)
+        ratios.append(
+            Ratio(
+                baseline.name, theirs, baseline.weight * theirs / median, baseline.target if applies else None
+            )
+        )
+    return Cell(case, trial.cores, trial.lanes, median, (high[0] - low[0]) / median, len(rows), ratios)
