@@ -77,10 +77,17 @@ def select(target, request):
     return {"backend": "native", "threads": 3} if target == "threads" else {"backend": target}
 
 
-@pytest.fixture(params=TARGETS)
+@pytest.fixture
 def device(request):
     """Makes devices on each backend in turn."""
     return functools.partial(gpuasc.Device, **select(request.param, request))
+
+
+def pytest_generate_tests(metafunc):
+    """Each kernel is a build of its own, so a file with many leaves out a target that adds nothing to it."""
+    if "device" in metafunc.fixturenames:
+        skipped = getattr(metafunc.module, "SKIPPED_TARGETS", ())
+        metafunc.parametrize("device", [t for t in TARGETS if t not in skipped], indirect=True)
 
 
 @pytest.fixture

@@ -8,25 +8,31 @@ import subprocess
 import sys
 from pathlib import Path
 
+from gpuasc.backends.cuda.launcher import cuda_unit
 from gpuasc.backends.cuda.nvrtc import compile_cuda
 from tests.conftest import missing
 
 ARCHES = [int(sm) for sm in os.environ.get("GPUASC_TEST_SMS", "75 80 90 120").split()]
 
 
-def build(source, name, sm):
+def build(source, name, sm, options=()):
     """Compile as the backend does, and check what must hold for all our code."""
     try:
         nvrtc = importlib.import_module("cupy").cuda.nvrtc
         nvrtc.getVersion()
     except (ImportError, RuntimeError):
         missing("CuPy and NVRTC (the extra cuda13)")
-    built = compile_cuda(nvrtc, source, name, sm)
+    built = compile_cuda(nvrtc, source, name, sm, options)
     assert built.log == ""
     assert built.cubin.startswith(b"\x7fELF")
     assert ".ftz" not in built.ptx
     assert not re.search(r"\btrap;", built.ptx)
     return built
+
+
+def build_kernel(program, sm):
+    source, options = cuda_unit(program)
+    return build(source, "kernel.cu", sm, options)
 
 
 def _sections(pattern, text):

@@ -11,8 +11,11 @@ from click.testing import CliRunner
 from gpuasc.backends.host import elements
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.protocol import Memory
+from gpuasc.chips import GENERIC
 from gpuasc.cli.main import main
+from gpuasc.stress.workloads import all_workloads
 
+WORKLOADS = [workload.name for workload in all_workloads(GENERIC)]
 right_atomic, right_store = NumpyBackend.atomic, NumpyBackend.store
 
 
@@ -20,12 +23,16 @@ def cli(*arguments):
     return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
 
 
+def threads(dev):
+    return ["--threads=3"] * ("threads" in dev._backend.hardware)
+
+
 def test_stress_passes_and_catches_its_control(dev):
-    result = cli("stress", "--backend", dev.backend, "--json", "--cores", 1000)
+    result = cli("stress", "--backend", dev.backend, "--json", "--cores", 1000, *threads(dev))
     report = json.loads(result.stdout)
     assert [case for case in report["cases"] if case["problem"]] == []
     assert (result.exit_code, report["version"], report["backend"]) == (0, 1, dev.backend)
-    assert len(report["cases"]) >= 3 * (46 * 2 + 24)
+    assert len(report["cases"]) == 3 * (46 * 2 + 24) + 10
     assert report["control"]["plain"] < report["control"]["atomic"] == 4096
     assert "stressing" in result.stderr
 
@@ -96,7 +103,9 @@ def test_stress_catches_a_wrong_backend_and_says_how_to_rerun(
 
 
 def test_stress_fails_if_its_control_loses_nothing(monkeypatch):
-    monkeypatch.setattr(NumpyBackend, "racy_add", lambda self, gm, cores: gm.bits.fill(cores))
+    monkeypatch.setattr(
+        NumpyBackend, "launch", lambda self, launch: launch.regions[0].bits.fill(launch.cores)
+    )
     result = cli("stress", "--backend=numpy", "--op=inc")
     assert result.exit_code == 1 and "NOT caught" in result.stdout
 
@@ -111,7 +120,7 @@ def test_bench_reports_what_ran_and_its_baselines(dev):
         "--contention=spread",
         "--cores=2048",
     )
-    report = json.loads(cli(*arguments, "--json").stdout)
+    report = json.loads(cli(*arguments, "--json", *threads(dev)).stdout)
     assert (report["backend"], report["hardware"]) == (dev.backend, dev._backend.hardware)
     assert [cell["form"] for cell in report["cells"]] == ["final", "old", "tile"]
     for cell in report["cells"]:
@@ -120,6 +129,26 @@ def test_bench_reports_what_ran_and_its_baselines(dev):
             cell["ratios"][0]["baseline_median_s"] / cell["median_s"]
         )
     assert "add.at" in cli(*arguments).stdout
+
+
+def test_bench_times_kernels(dev):
+    names = ["histogram", "launch", *["loop_on_threads"] * (dev.backend == "native")]
+    options = [f"--workload={name}" for name in names]
+    cells = json.loads(cli("bench", "--backend", dev.backend, "--cores=256", "--json", *options).stdout)[
+        "cells"
+    ]
+    assert {cell["workload"]: cell["lanes"] for cell in cells} == {**dict.fromkeys(names, 256), "launch": 1}
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_each_workload_notices_a_missing_core(monkeypatch, workload):
+    right_launch = NumpyBackend.launch
+    monkeypatch.setattr(
+        NumpyBackend, "launch", lambda self, it: right_launch(self, it._replace(cores=it.cores - 1))
+    )
+    result = cli("stress", "--backend=numpy", "--cores=50", "--workload", workload)
+    assert result.exit_code == 1 and f"FAIL kernel {workload}" in result.stdout
+    assert f"--workload={workload}" in result.stdout
 
 
 def test_bench_will_not_time_a_wrong_result(monkeypatch):

@@ -6,9 +6,20 @@ import numpy as np
 import pytest
 
 import gpuasc
+from gpuasc.examples.tickets import take_ticket
+from tests.conftest import select
 from tests.model import raw
 
-pytestmark = pytest.mark.parametrize("backend", ["numpy"])
+
+@pytest.fixture(params=["numpy", "native"])
+def backend(request):
+    return select(request.param, request)["backend"]
+
+
+def kernel_tickets(dev, cores):
+    out = dev.empty(cores, np.int32)
+    take_ticket[cores](dev.zeros(1, np.int32), out)
+    return out
 
 
 def tickets(dev, cores):
@@ -30,15 +41,16 @@ def tile_sum(dev, cores):
     return gm
 
 
-@pytest.mark.parametrize("work", [tickets, float_sum, tile_sum])
+@pytest.mark.parametrize("work", [tickets, kernel_tickets, float_sum, tile_sum])
 @pytest.mark.parametrize("cores", [20, 50_050])
 def test_same_seed_same_bits_other_seed_other_bits(backend, work, cores):
     first, again, other = (raw(work(gpuasc.Device(backend, seed=seed), cores)) for seed in (1, 1, 2))
     assert first == again != other
 
 
-def test_every_order_of_three_cores_occurs(backend):
-    assert len({tuple(raw(tickets(gpuasc.Device(backend, seed=seed), 3))) for seed in range(60)}) == 6
+@pytest.mark.parametrize("work", [tickets, kernel_tickets])
+def test_every_order_of_three_cores_occurs(backend, work):
+    assert len({tuple(raw(work(gpuasc.Device(backend, seed=seed), 3))) for seed in range(60)}) == 6
 
 
 @pytest.mark.parametrize("length", [1, 200])

@@ -85,7 +85,7 @@ GPUASC_INLINE void asc_sync_inter_arrive(pipe_t, int64_t flag_id, GPUASC_SITE) {
 GPUASC_INLINE void asc_sync_inter_wait(pipe_t, int64_t flag_id, GPUASC_SITE) {
     using namespace gpuasc;
     const int id = flag_id & 15;
-    for (While<0> loop(site); loop.again();) {
+    for (While<0> loop(site);; loop.again()) {
         if (read_gm<true>(&launch().shared->released[id]) % 16 != count_of(core().registers.waited, id)) break;
     }
     count_up(core().registers.waited, id);

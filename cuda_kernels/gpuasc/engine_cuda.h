@@ -56,12 +56,11 @@ template <int words> class While {
 public:
     GPUASC_INLINE explicit While(Site site) : site(site) {}
 
-    template <class... Steering> GPUASC_INLINE bool again(Steering...) {
+    template <class... Steering> GPUASC_INLINE void again(Steering...) {
         if (round % 16 == 0) tick(site);
         // With nothing but memory to change its course, a long loop is a wait: leave the bus to the others.
         if (words == 0 && round >= 16) __nanosleep(200);
         ++round;
-        return true;
     }
 
 private:
@@ -74,7 +73,7 @@ GPUASC_INLINE void run_core(const char* arguments);
 struct Parameters {
     Launch launch;
     Region regions[GPUASC_REGIONS];
-    alignas(8) char arguments[GPUASC_ARGUMENT_BYTES];
+    uint64_t arguments[GPUASC_ARGUMENT_BYTES / 8];
 };
 
 }  // namespace gpuasc
@@ -95,7 +94,7 @@ extern "C" __global__ void __launch_bounds__(gpuasc::threads_per_block) gpuasc_e
         core().block = uint32_t(block);
         core().registers.saturate = given.launch.saturate;
         poison(ub_start(), given.launch.ub_bytes);
-        run_core(given.arguments);
+        run_core(reinterpret_cast<const char*>(given.arguments));
         if (GPUASC_LOOPS) hw::store(&shared.progress, block + 1);
         if (given.launch.resident == given.launch.cores || hw::load(&shared.state) != Shared::running) return;
         block = given.launch.resident + atomic<Op::add>(&shared.queue, uint64_t(1));

@@ -52,7 +52,7 @@ template <int words> class While {
 public:
     GPUASC_INLINE explicit While(Site site) : site(site) {}
 
-    template <class... Steering> GPUASC_INLINE bool again(Steering... steering) {
+    template <class... Steering> GPUASC_INLINE void again(Steering... steering) {
         if (round % 16 == 0) tick(site);
         const State now = {{word(steering)...}, core().registers};
         if (round != 0 && __builtin_memcmp(&now, &earlier, sizeof now) == 0) {
@@ -64,7 +64,6 @@ public:
             renewal = 2 * round + 1;
         }
         ++round;
-        return true;
     }
 
 private:

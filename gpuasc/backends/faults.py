@@ -67,8 +67,7 @@ def kernel_fault(rule: str, text: str, core: int, location: Location) -> KernelF
 def _out_of_bounds(stop: Stop, arrays: Sequence[Extent]) -> str:
     start, at, itemsize, count = stop.details
     array = next((a for a in arrays if (a.space, a.start) == (stop.subject, start)), None)
-    unit = "byte" if itemsize == 1 else "element"
-    access = f"{unit} {at:,}" if count == itemsize else f"a copy of {count:,} bytes from {unit} {at:,}"
+    access = f"element {at:,}" if count == itemsize else f"a copy of {count:,} bytes from element {at:,}"
     if array is None:
         return f"{access} is outside every allocation in {stop.subject}"
     elements = f"{array.size // itemsize:,} elements, " * (itemsize > 1)

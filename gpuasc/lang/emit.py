@@ -154,19 +154,19 @@ class _Writer:
                     self.block(depth + 1, otherwise)
                 self.line(depth, "}")
             case ir.While() | ir.For():
-                self.line(depth, f"for ({self.loop_head(statement)};) {{", statement)
+                self.line(depth, f"for ({self.loop_head(statement)}) {{", statement)
                 self.block(depth + 1, statement.body)
                 self.line(depth, "}")
 
     def loop_head(self, loop: ir.While | ir.For) -> str:
         name = self.names.fresh("loop")
         if isinstance(loop, ir.For):
-            return f"py::Range {name}({self.list(loop.bounds)}); {name}.next({self.names[loop.target]})"
+            return f"py::Range {name}({self.list(loop.bounds)}); {name}.next({self.names[loop.target]});"
         parts = {True: (".base", ".at"), False: ("",)}
         words = [
             self.names[v] + part for v in loop.steering for part in parts[isinstance(v.type, ir.Pointer)]
         ]
-        return f"py::While<{len(words)}> {name}(py::here()); {name}.again({', '.join(words)})"
+        return f"py::While<{len(words)}> {name}(py::here());; {name}.again({', '.join(words)})"
 
     def list(self, expressions: tuple[ir.Expr, ...]) -> str:
         return ", ".join(map(self.text, expressions))

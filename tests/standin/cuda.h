@@ -54,8 +54,8 @@ template <auto kernel, size_t... i> void call(void** arguments) {
 }  // namespace standin
 
 #define STANDIN_EXPORT(name)                                                  \
-    extern "C" void call_##name(void** arguments) { standin::call<name>(arguments); } \
-    extern "C" const long* sizes_##name() { return decltype(standin::describe(name))::sizes; }
+    extern "C" __attribute__((visibility("default"))) void call_##name(void** arguments) { standin::call<name>(arguments); } \
+    extern "C" __attribute__((visibility("default"))) const long* sizes_##name() { return decltype(standin::describe(name))::sizes; }
 
 #define threadIdx (standin::place().thread)
 #define blockIdx (standin::place().block)

@@ -100,7 +100,16 @@ def compileProgram(program, options):
             )
             with main.open("a") as file:
                 file.writelines(f"\nSTANDIN_EXPORT({name})" for name in kernels)
-            _cxx("-c", "-DSTANDIN_KERNEL=", "-fsanitize=alignment", *front, "-o", "main.o", folder=folder)
+            _cxx(
+                "-c",
+                "-DSTANDIN_KERNEL=",
+                "-fsanitize=alignment",
+                "-fvisibility=hidden",
+                *front,
+                "-o",
+                "main.o",
+                folder=folder,
+            )
             _cxx("-shared", "main.o", "-o", "out", folder=folder)
         except NVRTCError as error:
             program.log = str(error)
