@@ -12,6 +12,7 @@ from gpuasc.errors import Error
 from .bench import bench
 from .info import info
 from .output import emit_error
+from .run import run
 from .stress import stress
 
 
@@ -22,14 +23,14 @@ class _Group(click.Group):
         except Error as error:
             emit_error(error, as_json=context.meta.get("json", False))
             usage = gpuasc.UsageError, gpuasc.CompileError, gpuasc.BackendUnavailable
-            context.exit(2 if isinstance(error, usage) else 1)
+            context.exit(2 if isinstance(error, usage) else getattr(error, "status", 1))
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             context.exit(130)
 
 
 @click.group(
-    cls=_Group, commands=[info, stress, bench], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Group, commands=[info, stress, bench, run], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(gpuasc.__version__, prog_name="gpuasc")
 def main() -> None:

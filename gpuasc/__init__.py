@@ -22,9 +22,10 @@ if TYPE_CHECKING:
     from gpuasc.buffer import Buffer as Buffer
     from gpuasc.device import Device as Device
     from gpuasc.launch import kernel as kernel
+    from gpuasc.source.module import load as load
 
 # Imported on first use, so that `gpuasc --help` does not wait for NumPy.
-_HOMES = {"Buffer": "buffer", "Device": "device", "kernel": "launch"}
+_HOMES = {"Buffer": "buffer", "Device": "device", "kernel": "launch", "load": "source.module"}
 _ERRORS = ["BackendUnavailable", "CompileError", "Error", "KernelFault", "UsageError"]
 
 

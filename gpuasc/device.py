@@ -183,3 +183,12 @@ class Device:
             )
         values = source.values(buffer.dtype)
         self._backend.write(buffer._for_writing(), values)
+
+
+def device_of(arguments: dict[str, Any], dev: Device | None = None) -> Device | None:
+    """The one device that the buffers among a kernel's arguments are on."""
+    for name, given in arguments.items():
+        if isinstance(given, Buffer):
+            dev = dev or given.device
+            check_owner(dev._backend, name, given)
+    return dev

@@ -15,12 +15,11 @@ from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.buffer import Buffer
 from gpuasc.chips import GENERIC, Chip
-from gpuasc.device import Device, whole_number
+from gpuasc.device import Device, device_of, whole_number
 from gpuasc.errors import CompileError, Location, UsageError
 from gpuasc.lang import ir, values
 from gpuasc.lang.program import Program
 from gpuasc.lang.scope import definition
-from gpuasc.operands import check_owner
 
 MOST_PARAMETERS = 128  # CUDA takes 4,096 bytes of them
 
@@ -111,15 +110,6 @@ def _argument(name: str, given: Any) -> Buffer | np.generic:
     return scalar
 
 
-def device_of(arguments: dict[str, Any]) -> Device | None:
-    buffers = {name: given for name, given in arguments.items() if isinstance(given, Buffer)}
-    dev = next((buffer.device for buffer in buffers.values()), None)
-    for name, buffer in buffers.items():
-        assert dev is not None
-        check_owner(dev._backend, name, buffer)
-    return dev
-
-
 def run(dev: Device, program: Program, cores: int, arguments: dict[str, Any]) -> None:
     program.chip.check_cores(cores)
     given = {name: a._for_writing() if isinstance(a, Buffer) else a for name, a in arguments.items()}
@@ -127,8 +117,6 @@ def run(dev: Device, program: Program, cores: int, arguments: dict[str, Any]) ->
     try:
         dev._backend.launch(Launch(program, cores, list(given.values()), list(regions.values())))
     except Stop as stop:
-        arrays = [Extent("GM", memory.address, memory.bits.nbytes, name) for name, memory in regions.items()]
-        for ub in program.ub:
-            size = ub.count * ub.type.element.itemsize
-            arrays.append(Extent("UB", ub.offset, size, f"the UB array of line {ub.location.line}"))
+        arrays = [Extent("GM", memory.address, name) for name, memory in regions.items()]
+        arrays += [Extent("UB", ub.offset, f"the UB array of line {ub.location.line}") for ub in program.ub]
         raise explain(stop, arrays, dev._settings.timeout) from None

@@ -8,7 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gpuasc.backends.cuda.launcher import cuda_unit
+from gpuasc.backends.code import code_of
+from gpuasc.backends.cuda.launcher import cuda_options
 from gpuasc.backends.cuda.nvrtc import compile_cuda
 from tests.conftest import missing
 
@@ -31,8 +32,8 @@ def build(source, name, sm, options=()):
 
 
 def build_kernel(program, sm):
-    source, options = cuda_unit(program)
-    return build(source, "kernel.cu", sm, options)
+    code = code_of(program)
+    return build(code.text, "kernel.cu", sm, cuda_options(code))
 
 
 def _sections(pattern, text):

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from gpuasc.backends import runtime
+from gpuasc import toolchain
+from gpuasc.backends import abi
 from tests import model, nvidia
 
 pytestmark = pytest.mark.parametrize("sm", nvidia.ARCHES)
@@ -13,7 +14,7 @@ pytestmark = pytest.mark.parametrize("sm", nvidia.ARCHES)
 
 @functools.cache
 def bulk(sm):
-    return nvidia.build(runtime.source("bulk.cu"), "bulk.cu", sm)
+    return nvidia.build(toolchain.source("bulk.cu"), "bulk.cu", sm)
 
 
 def atomics_in(ptx):
@@ -38,7 +39,7 @@ def test_scalar_atomics_loop_only_where_no_instruction_is_exact(sm):
     kernels = nvidia.ptx_by_kernel(bulk(sm))
     for op, dtype in model.SCALAR_PAIRS:
         for returns in (True, False):
-            name = runtime.scalar_entry(op, dtype, returns)
+            name = abi.scalar_entry(op, dtype, returns)
             assert atomics_in(kernels[name]) == scalar_instructions(op, dtype), name
 
 
@@ -77,4 +78,4 @@ def test_an_unwanted_old_value_is_not_fetched(sm, tmp_path):
 
 @pytest.mark.parametrize("name", ["probe.cu", "baselines.cu"])
 def test_the_other_files_compile(sm, name):
-    assert "add.u32" in atomics_in(nvidia.build(runtime.source(name), name, sm).ptx)
+    assert "add.u32" in atomics_in(nvidia.build(toolchain.source(name), name, sm).ptx)

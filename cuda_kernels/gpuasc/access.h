@@ -1,6 +1,11 @@
 // A core's scalar accesses to memory: checked, ordered, and visible to the engine.
 #pragma once
 
+// 1 for a user's C++, whose pointers are plain ones.
+#ifndef GPUASC_LOADED
+#define GPUASC_LOADED 0
+#endif
+
 #ifdef __CUDACC_RTC__
 #include "gpuasc/engine_cuda.h"
 #else
@@ -16,6 +21,17 @@ namespace gpuasc {
 
 enum class Space { gm, ub };
 
+// The allocation that starts last at or before an address.
+GPUASC_INLINE Region region_near(const void* address) {
+    const Region* first = launch().regions;
+    for (uint32_t count = launch().region_count; count > 1; count -= count / 2) {
+        if (first[count / 2].base <= address) first += count / 2;
+    }
+    return *first;
+}
+
+GPUASC_INLINE Region ub_near(const void* address) { return ub_array_near(ub_start(), core().ub_arrays, address); }
+
 // A pointer that knows its array, so that an access is caught even if it would land in another one.
 template <class T, Space space> struct Pointer {
     using Element = T;
@@ -27,18 +43,25 @@ template <class T, Space space> struct Pointer {
 
     GPUASC_INLINE T* element(Site site) const {
         if (uint64_t(at) >= uint64_t(size)) overrun(sizeof(T), site);
-        return base + at;
+        return hw::in_main_memory(base + at);
     }
 
     GPUASC_INLINE char* bytes(int64_t count, Site site) const {
         if (uint64_t(at) > uint64_t(size) || uint64_t(count) > (size - at) * sizeof(T)) overrun(count, site);
-        return reinterpret_cast<char*>(base + at);
+        return hw::in_main_memory(reinterpret_cast<char*>(base + at));
     }
 
-    [[noreturn]] GPUASC_INLINE void overrun(int64_t count, Site site) const {
-        const char* const start = reinterpret_cast<const char*>(base);
-        if (space == Space::ub) fail(Fault::out_of_bounds, site, "UB", start - ub_start(), at, sizeof(T), count);
-        fail(Fault::out_of_bounds, site, "GM", int64_t(start), at, sizeof(T), count);
+    GPUASC_INLINE void overrun(int64_t count, Site site) const {
+        if (!GPUASC_LOADED || space == Space::ub || !launch().slack) fault(count, site);
+        const int64_t asked = region_near(base).bytes, reserved = whole_blocks(asked) + 32;
+        if (asked == 0 || at < 0 || at > reserved || at * int64_t(sizeof(T)) + count > reserved) fault(count, site);
+        file(launch().shared->warning, Fault::out_of_bounds, core().block, site, "GM", {{int64_t(base), at, sizeof(T), count, asked}});
+    }
+
+    [[noreturn]] GPUASC_INLINE void fault(int64_t count, Site site) const {
+        const int64_t start = space == Space::ub ? reinterpret_cast<char*>(base) - ub_start() : int64_t(base);
+        const int64_t bytes = !GPUASC_LOADED ? size * sizeof(T) : (space == Space::ub ? ub_near(base) : region_near(base)).bytes;
+        fail(Fault::out_of_bounds, site, space == Space::ub ? "UB" : "GM", start, at, sizeof(T), count, bytes);
     }
 };
 
@@ -50,26 +73,25 @@ GPUASC_INLINE void require_range(const char* subject, int64_t value, int64_t low
     if (value < low || value > high) fail(Fault::out_of_range, site, subject, value, low, high);
 }
 
-// The allocation that starts last at or before an address.
-GPUASC_INLINE Region region_near(const void* address) {
-    const Region* first = launch().regions;
-    for (uint32_t count = launch().region_count; count > 1; count -= count / 2) {
-        if (first[count / 2].base <= address) first += count / 2;
-    }
-    return *first;
-}
-
 template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(Pointer<T, space> p, Site) { return p; }
 
 // A plain pointer belongs to the allocation that it points into.
-template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(T* p, Site site) {
-    const Region region = space == Space::gm ? region_near(p) : Region{ub_start(), launch().ub_bytes};
+template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(const volatile T* pointer, Site site) {
+    const T* const p = const_cast<const T*>(pointer);
+    const Region region = space == Space::gm ? region_near(p) : ub_near(p);
     const int64_t offset = int64_t(uintptr_t(p) - uintptr_t(region.base)), size = sizeof(T);
-    require_multiple("the address in its allocation", offset, size, site);
+    if (uint64_t(offset) < region.bytes) require_multiple("the address in its allocation", offset, size, site);
+    else if (offset % size != 0) Pointer<char, space>{region.base, int64_t(region.bytes), offset}.fault(size, site);
     return {reinterpret_cast<T*>(region.base), int64_t(region.bytes / size), offset / size};
 }
 
-template <class P> using ElementOf = typename decltype(bound<Space::gm>(P(), Site()))::Element;
+// Not by decltype(bound(...)): NVRTC would then report this line, instead of the caller's, for every fault.
+template <class P> struct Pointee { using type = typename P::Element; };
+template <class T> struct Pointee<T*> { using type = T; };
+template <class T> struct Pointee<const T*> : Pointee<T*> {};
+template <class T> struct Pointee<volatile T*> : Pointee<T*> {};
+template <class T> struct Pointee<const volatile T*> : Pointee<T*> {};
+template <class P> using ElementOf = typename Pointee<P>::type;
 
 template <class T> GPUASC_INLINE Bits<T>* word_at(T* p) { return reinterpret_cast<Bits<T>*>(p); }
 

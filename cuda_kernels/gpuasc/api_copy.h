@@ -4,11 +4,6 @@
 #include "gpuasc/api_sync.h"
 #include "gpuasc/dma.h"
 
-enum class asc_load_l2_cache_mode : uint8_t {
-    NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_KEEP = 4, NOTALLOC_CLEAN, NOTALLOC_DROP
-};
-enum class asc_store_l2_cache_mode : uint8_t { NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_CLEAN = 4 };
-
 template <class T> GPUASC_INLINE void asc_set_copy_pad_val(T value) {
     gpuasc::core().registers.pad_value = gpuasc::bits(value);
     gpuasc::core().registers.has_pad_value = true;
@@ -82,10 +77,10 @@ GPUASC_INLINE Bursts strided(Bursts b, bool inward, Site site) {
 
 #define GPUASC_CONTIGUOUS_COPIES(suffix, aligned)                                                     \
     GPUASC_COPY asc_copy_gm2ub##suffix(D dst, S src, int64_t size, GPUASC_SITE) {                     \
-        gpuasc::copy<true>(src, dst, gpuasc::contiguous(size, aligned, site), site);                  \
+        gpuasc::copy<true, aligned>(src, dst, gpuasc::contiguous(size, aligned, site), site);                  \
     }                                                                                                 \
     GPUASC_COPY asc_copy_ub2gm##suffix(D dst, S src, int64_t size, GPUASC_SITE) {                     \
-        gpuasc::copy<false>(dst, src, gpuasc::contiguous(size, aligned, site), site);                 \
+        gpuasc::copy<false, aligned>(dst, src, gpuasc::contiguous(size, aligned, site), site);                 \
     }                                                                                                 \
     GPUASC_COPY asc_copy_gm2ub##suffix##_sync(D dst, S src, int64_t size, GPUASC_SITE) {              \
         asc_copy_gm2ub##suffix(dst, src, size, site), asc_sync();                                     \
@@ -100,35 +95,35 @@ GPUASC_CONTIGUOUS_COPIES(_align, true)
 #if GPUASC_CHIP == 2201
 
 GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_gap, int64_t dst_gap, GPUASC_SITE) {
-    gpuasc::copy<true>(src, dst, gpuasc::in_blocks(burst_count, burst_len, src_gap, dst_gap, site), site);
+    gpuasc::copy<true, false>(src, dst, gpuasc::in_blocks(burst_count, burst_len, src_gap, dst_gap, site), site);
 }
 
 GPUASC_COPY asc_copy_ub2gm(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_gap, int64_t dst_gap, GPUASC_SITE) {
-    gpuasc::copy<false>(dst, src, gpuasc::in_blocks(burst_count, burst_len, dst_gap, src_gap, site), site);
+    gpuasc::copy<false, false>(dst, src, gpuasc::in_blocks(burst_count, burst_len, dst_gap, src_gap, site), site);
 }
 
 GPUASC_COPY asc_copy_gm2ub_align(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t left_padding_num,
                                  int64_t right_padding_num, int64_t src_gap, int64_t dst_gap, GPUASC_SITE) {
     using namespace gpuasc;
     const Bursts b = padded({burst_count, burst_len, 0, 0}, left_padding_num, right_padding_num, sizeof(ElementOf<S>), ub_block, site);
-    copy<true>(src, dst, in_bytes(b, src_gap, dst_gap, site), site);
+    copy<true, true>(src, dst, in_bytes(b, src_gap, dst_gap, site), site);
 }
 
 GPUASC_COPY asc_copy_ub2gm_align(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t left_padding_num,
                                  int64_t right_padding_num, int64_t src_gap, int64_t dst_gap, GPUASC_SITE) {
     using namespace gpuasc;
     const Bursts b = padded({burst_count, burst_len, 0, 0}, left_padding_num, right_padding_num, 1, 0, site);
-    copy<false>(dst, src, in_bytes(b, dst_gap, src_gap, site), site);
+    copy<false, true>(dst, src, in_bytes(b, dst_gap, src_gap, site), site);
 }
 
 #else
 
 GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_stride, int64_t dst_stride, GPUASC_SITE) {
-    gpuasc::copy<true>(src, dst, gpuasc::strided({burst_count, burst_len, src_stride, dst_stride}, true, site), site);
+    gpuasc::copy<true, false>(src, dst, gpuasc::strided({burst_count, burst_len, src_stride, dst_stride}, true, site), site);
 }
 
 GPUASC_COPY asc_copy_ub2gm(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t dst_stride, int64_t src_stride, GPUASC_SITE) {
-    gpuasc::copy<false>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site), site);
+    gpuasc::copy<false, false>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site), site);
 }
 
 // The cache mode is policy only. It is a template so that the deprecated uint8_t is accepted too.
@@ -140,13 +135,13 @@ GPUASC_INLINE void asc_copy_gm2ub_align(D dst, S src, int64_t burst_count, int64
     const Fill fill = enable_constant_pad || left_padding_num || right_padding_num ? Fill::pad_value : Fill::first_element;
     const Bursts b = padded({burst_count, burst_len, src_stride, dst_stride, fill}, left_padding_num, right_padding_num,
                             sizeof(ElementOf<S>), ub_block, site);
-    copy<true>(src, dst, strided(b, true, site), site);
+    copy<true, true>(src, dst, strided(b, true, site), site);
 }
 
 template <class D, class S, class CacheMode>
 GPUASC_INLINE void asc_copy_ub2gm_align(D dst, S src, int64_t burst_count, int64_t burst_len, CacheMode,
                                         int64_t dst_stride, int64_t src_stride, GPUASC_SITE) {
-    asc_copy_ub2gm(dst, src, burst_count, burst_len, dst_stride, src_stride, site);
+    gpuasc::copy<false, true>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site), site);
 }
 
 #endif

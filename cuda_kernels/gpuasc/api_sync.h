@@ -4,10 +4,6 @@
 
 #include "gpuasc/dialect.h"
 
-enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
-enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
-enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB };
-
 namespace gpuasc {
 
 // 0 to 3 for the pipes of a vector core, else -1.
@@ -23,6 +19,7 @@ GPUASC_INLINE void use_event(int64_t id, Site site) {
 // Sets or clears a flag, and says whether it was set. A pair of pipes that a vector core lacks does nothing.
 GPUASC_INLINE bool swap_flag(pipe_t from, pipe_t to, int64_t id, bool set, Site site) {
     use_event(id, site);
+    if (from == PIPE_ALL || to == PIPE_ALL) fail(Fault::unsupported, site, "a flag cannot be for PIPE_ALL");
     if (vector_pipe(from) < 0 || vector_pipe(to) < 0) return true;
     const int number = (vector_pipe(from) * 4 + vector_pipe(to)) * 8 + int(id);
     uint64_t& flags = core().registers.flags[number / 64];
@@ -61,8 +58,8 @@ GPUASC_INLINE void asc_sync_wait(pipe_t pipe, pipe_t tpipe, int64_t id, GPUASC_S
     if (!gpuasc::swap_flag(pipe, tpipe, id, false, site)) gpuasc::fail(gpuasc::Fault::never_notified, site, "", id);
 }
 
-GPUASC_INLINE void asc_lock(pipe_t, int64_t mutex_id, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, true, site); }
-GPUASC_INLINE void asc_unlock(pipe_t, int64_t mutex_id, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, false, site); }
+GPUASC_INLINE void asc_lock(pipe_t, int64_t mutex_id, asc_lock_mode = ASC_LOCK_BLOCK, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, true, site); }
+GPUASC_INLINE void asc_unlock(pipe_t, int64_t mutex_id, asc_lock_mode = ASC_LOCK_BLOCK, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, false, site); }
 
 // A core is never 16 arrivals ahead of its own waits, so counting modulo 16 is enough.
 GPUASC_INLINE void asc_sync_inter_arrive(pipe_t, int64_t flag_id, GPUASC_SITE) {

@@ -11,10 +11,6 @@
 
 namespace gpuasc {
 
-constexpr int64_t ub_block = 32;
-
-GPUASC_INLINE constexpr int64_t whole_blocks(int64_t bytes) { return (bytes + ub_block - 1) / ub_block * ub_block; }
-
 // What goes into the rest of the UB blocks that a burst occupies.
 enum class Fill { poison, first_element, pad_value };
 
@@ -35,6 +31,11 @@ GPUASC_INLINE Ends checked_ends(Pointer<G, Space::gm> gm, Pointer<U, Space::ub> 
     require_multiple("the UB address", local - ub_start(), ub_block, site);
     return {gm.bytes((b.count - 1) * b.gm_stride + b.length, site), local};
 }
+
+template <class U> void copy_in(Ends ends, const Bursts& b, Site site);
+template <class U> void copy_out(Ends ends, const Bursts& b, Site site);
+
+#ifndef GPUASC_INSTRUMENTED  // which links native/hooks.cpp's optimised copy instead
 
 template <class U> GPUASC_INLINE void read_burst(char* to, char* from, int64_t length, Site site) {
     for (int64_t at = 0; at < length; at += sizeof(U)) {
@@ -113,11 +114,21 @@ template <class U> void copy_out(Ends ends, const Bursts& b, Site site) {
     }
 }
 
-template <bool inward, class G, class U> GPUASC_INLINE void copy(G gm, U ub, const Bursts& b, Site site) {
-    if (b.count == 0 || b.length == 0) return;
-    const Ends ends = checked_ends(bound<Space::gm>(gm, site), bound<Space::ub>(ub, site), b, site);
-    if constexpr (inward) copy_in<Bits<ElementOf<G>>>(ends, b, site);
-    else copy_out<Bits<ElementOf<G>>>(ends, b, site);
+#endif
+
+// The plain copies take void*, so a raw pointer's type means nothing to them.
+template <class P> GPUASC_INLINE P untyped(P p) { return p; }
+template <class T> GPUASC_INLINE uint8_t* untyped(T* p) { return (uint8_t*)p; }
+
+template <bool inward, bool typed, class G, class U> GPUASC_INLINE void copy(G gm, U ub, const Bursts& b, Site site) {
+    if constexpr (!typed && !same<void(G, U), void(decltype(untyped(gm)), decltype(untyped(ub)))>) {
+        copy<inward, false>(untyped(gm), untyped(ub), b, site);
+    } else if (b.count != 0 && b.length != 0) {
+        static_assert(!typed || same<ElementOf<G>, ElementOf<U>>, "an _align copy needs two pointers of one type");
+        const Ends ends = checked_ends(bound<Space::gm>(gm, site), bound<Space::ub>(ub, site), b, site);
+        if constexpr (inward) copy_in<Bits<ElementOf<G>>>(ends, b, site);
+        else copy_out<Bits<ElementOf<G>>>(ends, b, site);
+    }
 }
 
 }  // namespace gpuasc

@@ -3,7 +3,7 @@
 // The build defines GPUASC_REGIONS, GPUASC_ARGUMENT_BYTES, and GPUASC_LOOPS if a core could run for ever.
 #pragma once
 
-#include "gpuasc/launch.h"
+#include "gpuasc/ub.h"
 
 namespace gpuasc {
 
@@ -11,7 +11,7 @@ constexpr int threads_per_block = 128;
 
 struct Core {
     Registers registers;
-    uint32_t block, ticks;
+    uint32_t block, ticks, ub_arrays;
     uint64_t progress, deadline;  // the launch's progress when last seen to change, and when to give up on it
 };
 
@@ -26,8 +26,8 @@ GPUASC_INLINE uint64_t slot() { return uint64_t(blockIdx.x) * threads_per_block 
 GPUASC_INLINE char* ub_start() { return launch().ub + slot() * launch().ub_bytes; }
 
 [[noreturn]] __noinline__ void fail(Fault fault, Site site, const char* subject = "", int64_t a = 0, int64_t b = 0,
-                                    int64_t c = 0, int64_t d = 0) {
-    record(*launch().shared, fault, core().block, site, subject, a, b, c, d);
+                                    int64_t c = 0, int64_t d = 0, int64_t e = 0) {
+    file(launch().shared->fault, fault, core().block, site, subject, {{a, b, c, d, e}});
     ptx::exit();
 }
 
@@ -42,7 +42,7 @@ GPUASC_INLINE void tick(Site site) {
     Core& me = core();
     if (++me.ticks % 16 != 0) return;
     const Shared& shared = *launch().shared;
-    if (hw::load(&shared.state) != Shared::running) ptx::exit();
+    if (hw::load(&shared.fault.state) != Report::empty) ptx::exit();
     const uint64_t progress = hw::load(&shared.progress), now = ptx::nanoseconds();
     if (me.deadline == 0 || progress != me.progress) {
         me.progress = progress;
@@ -51,6 +51,10 @@ GPUASC_INLINE void tick(Site site) {
         fail(Fault::timeout, site, "", launch().cores - launch().resident > hw::load(&shared.queue));
     }
 }
+
+// For a user's C++: each round of each loop, and each UB array.
+GPUASC_INLINE void loop_round(Site site) { tick(site); }
+GPUASC_INLINE void poison_ub(char* memory, uint64_t bytes) { poison(memory, bytes); }
 
 template <int words> class While {
 public:
@@ -93,10 +97,10 @@ extern "C" __global__ void __launch_bounds__(gpuasc::threads_per_block) gpuasc_e
         core() = {};
         core().block = uint32_t(block);
         core().registers.saturate = given.launch.saturate;
-        poison(ub_start(), given.launch.ub_bytes);
+        if (!GPUASC_LOADED) poison(ub_start(), given.launch.ub_bytes);
         run_core(reinterpret_cast<const char*>(given.arguments));
         if (GPUASC_LOOPS) hw::store(&shared.progress, block + 1);
-        if (given.launch.resident == given.launch.cores || hw::load(&shared.state) != Shared::running) return;
+        if (given.launch.resident == given.launch.cores || hw::load(&shared.fault.state) != Report::empty) return;
         block = given.launch.resident + atomic<Op::add>(&shared.queue, uint64_t(1));
     }
 }

@@ -5,29 +5,35 @@
 
 namespace gpuasc {
 
+#ifdef GPUASC_INSTRUMENTED
+#define GPUASC_OUTLINE GPUASC_INLINE
+#else
+#define GPUASC_OUTLINE inline
+#endif
+
 inline thread_local Core* running;
 
 // To any one fiber this never changes, and saying so keeps the slow look-up of a thread_local out of loops.
 // In return, `running` may be set only in functions that are not inlined into a kernel.
-__attribute__((const, noinline)) inline Core& core() noexcept { return *running; }
+__attribute__((const, noinline)) GPUASC_OUTLINE Core& core() noexcept { return *running; }
 
 GPUASC_INLINE const Launch& launch() { return *core().launch; }
 GPUASC_INLINE char* ub_start() { return core().ub; }
 
-[[noreturn]] __attribute__((cold, noinline)) inline void fail(Fault fault, Site site, const char* subject = "",
-                                                              int64_t a = 0, int64_t b = 0, int64_t c = 0, int64_t d = 0) {
-    record(*launch().shared, fault, core().block, site, subject, a, b, c, d);
+[[noreturn]] __attribute__((cold, noinline)) GPUASC_OUTLINE void fail(Fault fault, Site site, const char* subject = "",
+                                                              int64_t a = 0, int64_t b = 0, int64_t c = 0, int64_t d = 0, int64_t e = 0) {
+    file(launch().shared->fault, fault, core().block, site, subject, {{a, b, c, d, e}});
     core().scheduler->stop(core());
     __builtin_unreachable();
 }
 
-__attribute__((noinline)) inline void give_way(Core& me, Site site) {
+__attribute__((noinline)) GPUASC_OUTLINE void give_way(Core& me, Site site) {
     me.site = site;
     me.scheduler->yield(me);
     running = &me;
 }
 
-__attribute__((noinline)) inline void park(Core& me, Site site, uint32_t first_word) {
+__attribute__((noinline)) GPUASC_OUTLINE void park(Core& me, Site site, uint32_t first_word) {
     me.site = site;
     me.scheduler->park(me, first_word);
     running = &me;
@@ -45,6 +51,10 @@ GPUASC_INLINE void changed() { core().stop_watching(); }
 GPUASC_INLINE void tick(Site site) {
     if (++core().ticks % 16 == 0) give_way(core(), site);
 }
+
+// For a user's C++, in native/hooks.cpp: each round of each loop, and each UB array.
+void loop_round(Site site);
+void poison_ub(char* memory, uint64_t bytes);
 
 // Parks a core whose loop has come round to the same state without changing memory, for it would do so again.
 // The state to compare with is renewed at doubling distances, which finds a cycle of any length (Brent).
@@ -74,7 +84,7 @@ private:
 
     template <class T> static GPUASC_INLINE uint64_t word(T value) { return bits(value); }
 
-    void came_round() {
+    GPUASC_OUTLINE void came_round() {
         Core& me = core();
         if (me.watching && me.epoch == epoch) park(me, site, first_word);
         me.watching = true;
@@ -91,9 +101,12 @@ private:
 }  // namespace gpuasc
 
 // Follows the kernel's source.
-#define GPUASC_ENTRY(...)                                                                                    \
-    __attribute__((noinline)) static void run_core(const char* arguments) { gpuasc::invoke(__VA_ARGS__, arguments); } \
-    extern "C" __attribute__((visibility("default"))) void gpuasc_entry(gpuasc::Core* me, const char* arguments) { \
-        *const_cast<gpuasc::Core* volatile*>(&gpuasc::running) = me;                                         \
-        run_core(arguments);                                                                                 \
+#define GPUASC_NAMED_ENTRY(name, ...)                                                                   \
+    __attribute__((noinline)) static GPUASC_OUTLINE void run_##name() {                                 \
+        gpuasc::invoke(__VA_ARGS__, gpuasc::core().arguments);                                          \
+    }                                                                                                   \
+    extern "C" __attribute__((visibility("default"), used)) GPUASC_OUTLINE void name(gpuasc::Core* me) { \
+        *const_cast<gpuasc::Core* volatile*>(&gpuasc::running) = me;                                    \
+        run_##name();                                                                                   \
     }
+#define GPUASC_ENTRY(...) GPUASC_NAMED_ENTRY(gpuasc_entry, __VA_ARGS__)

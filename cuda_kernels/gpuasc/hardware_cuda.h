@@ -12,6 +12,12 @@ template <> struct Native<int64_t> { using type = long long; };
 template <> struct Native<uint64_t> { using type = unsigned long long; };
 template <class T> GPUASC_INLINE auto native(T* p) { return reinterpret_cast<typename Native<T>::type*>(p); }
 
+// A pointer that came through shared memory could point anywhere, and an atomic on it would be the slow kind.
+template <class T> GPUASC_INLINE T* in_main_memory(T* p) {
+    __builtin_assume(__isGlobal(p));
+    return p;
+}
+
 template <class U> GPUASC_INLINE U load(const U* p) { return ptx::load_relaxed(p); }
 template <class U> GPUASC_INLINE U load_acquire(const U* p) { return ptx::load_acquire(p); }
 template <class U> GPUASC_INLINE void store(U* p, U value) { ptx::store_relaxed(p, value); }

@@ -5,6 +5,8 @@
 
 namespace gpuasc::hw {
 
+template <class T> GPUASC_INLINE T* in_main_memory(T* p) { return p; }
+
 template <class U> GPUASC_INLINE U load(const U* p) { return __atomic_load_n(p, __ATOMIC_RELAXED); }
 template <class U> GPUASC_INLINE U load_acquire(const U* p) { return __atomic_load_n(p, __ATOMIC_ACQUIRE); }
 template <class U> GPUASC_INLINE void store(U* p, U value) { __atomic_store_n(p, value, __ATOMIC_RELAXED); }

@@ -13,6 +13,9 @@ struct Site {
 // As a default argument, the caller's place in its source.
 GPUASC_INLINE constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
 
+// A place in compiled code, from a return address. Python looks up its line.
+GPUASC_INLINE Site code_site(const void* address) { return {static_cast<const char*>(address), -1}; }
+
 // In the order of FAULTS in gpuasc/backends/faults.py, which says what the details mean.
 enum class Fault : uint32_t {
     out_of_bounds,
@@ -25,15 +28,26 @@ enum class Fault : uint32_t {
     requirement,
     deadlock,
     timeout,
+    assertion,
+    unsupported,
+    ub_full,
+    stack_full,
+    division_by_zero,
+    crash,
 };
 
-struct Shared {
-    enum : uint32_t { running, faulted, cancelled };
+struct Report {
+    enum : uint32_t { empty, filed, cancelled };
 
     uint32_t state;
     Fault fault;
-    int64_t core, line, details[4];
-    char subject[32], file[168];
+    int64_t core, line, details[5];
+    char subject[128], file[512];
+};
+
+struct Shared {
+    Report fault;       // anything but empty stops the cores
+    Report warning;     // the first access to an allocation's slack
     uint64_t queue;     // how many of the blocks beyond the resident ones have started
     uint64_t progress;  // changes whenever a core finishes
     uint32_t released[16], arrivals[16][16];  // for each flag id: barriers passed, and arrivals at the next 16
@@ -53,6 +67,11 @@ struct Launch {
     uint64_t region_count;
     uint64_t timeout_ns;
     uint64_t saturate;
+    uint64_t argument_bytes;
+    uint64_t loaded;      // the kernel is a user's C++, which lays out its own UB and may crash
+    uint64_t dynamic_ub;  // bytes
+    uint64_t slack;       // allocations have the spare bytes of aclrtMalloc, and using them is only a warning
+    uint64_t* log;        // for printf, or null
 };
 
 // The state of a core that its calls change.
@@ -74,16 +93,20 @@ template <int size> GPUASC_INLINE void keep_tail(char (&to)[size], const char* t
     for (int i = skip; i <= length; ++i) to[i - skip] = text[i];
 }
 
-// The first fault of a launch is the one reported, and it stops the other cores.
-GPUASC_INLINE void record(Shared& shared, Fault fault, int64_t core, Site site, const char* subject, int64_t a,
-                          int64_t b, int64_t c, int64_t d) {
-    if (hw::cas<uint32_t>(&shared.state, Shared::running, Shared::faulted) != Shared::running) return;
-    shared.fault = fault;
-    shared.core = core;
-    shared.line = site.line;
-    shared.details[0] = a, shared.details[1] = b, shared.details[2] = c, shared.details[3] = d;
-    keep_tail(shared.subject, subject);
-    keep_tail(shared.file, site.file);
+struct Details {
+    int64_t at[5];
+};
+
+// Only the first to come is kept.
+GPUASC_INLINE void file(Report& report, Fault fault, int64_t core, Site site, const char* subject, Details details) {
+    if (hw::cas<uint32_t>(&report.state, Report::empty, Report::filed) != Report::empty) return;
+    report.fault = fault;
+    report.core = core;
+    report.line = site.line < 0 ? int64_t(site.file) : site.line;
+    GPUASC_UNROLL
+    for (int i = 0; i < 5; ++i) report.details[i] = details.at[i];
+    keep_tail(report.subject, subject);
+    keep_tail(report.file, site.line < 0 ? "" : site.file);
 }
 
 GPUASC_INLINE void poison(char* memory, uint64_t bytes) {
@@ -105,7 +128,14 @@ template <class... Rest> struct Unpack {
 template <class Next, class... Rest> struct Unpack<Next, Rest...> {
     template <class Kernel, class... Ready>
     static GPUASC_INLINE void call(Kernel kernel, const char* bytes, Ready&... ready) {
-        Unpack<Rest...>::call(kernel, bytes + padded_size<Next>, ready..., *reinterpret_cast<const Next*>(bytes));
+        union Slot {  // aligned for Next, and constructing nothing
+            uint64_t words[padded_size<Next> / 8];
+            Next value;
+            GPUASC_INLINE Slot() {}
+        } slot;
+        GPUASC_UNROLL
+        for (size_t i = 0; i < padded_size<Next> / 8; ++i) slot.words[i] = reinterpret_cast<const uint64_t*>(bytes)[i];
+        Unpack<Rest...>::call(kernel, bytes + padded_size<Next>, ready..., slot.value);
     }
 };
 

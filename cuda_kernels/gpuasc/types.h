@@ -17,8 +17,30 @@ static_assert(sizeof(long) == 8, "gpuasc needs a platform with a 64-bit long");
 #else
 #include <stddef.h>
 #include <stdint.h>
-#define GPUASC_INLINE inline __attribute__((always_inline))
 #define GPUASC_UNROLL
+// Beside a user's instrumented code, the runtime must not be inlined, or its own accesses would reach the hooks.
+#if !defined(GPUASC_INSTRUMENTED)
+#define GPUASC_INLINE inline __attribute__((always_inline))
+#elif defined(__clang__)
+#define GPUASC_INLINE inline __attribute__((disable_sanitizer_instrumentation))
+#else
+#define GPUASC_INLINE inline __attribute__((no_sanitize_thread))
+#endif
+#endif
+
+// For what acts on the user's behalf: its accesses are the user's, and belong to the user's line.
+#ifdef __CUDACC_RTC__
+#define GPUASC_TRANSPARENT __forceinline__
+#else
+#define GPUASC_TRANSPARENT inline __attribute__((always_inline))
+#endif
+
+// Older compilers cannot look at a float's bits in a constant expression, so there a half is never constexpr.
+#if defined(__CUDACC_RTC__) ? __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209 : __GNUC__ >= 11 || __clang_major__ >= 9
+#define GPUASC_HAS_BIT_CAST
+#define GPUASC_CONSTEXPR constexpr
+#else
+#define GPUASC_CONSTEXPR
 #endif
 
 namespace gpuasc {
@@ -34,27 +56,29 @@ template <> struct Sized<8> { using Unsigned = uint64_t; using Signed = int64_t;
 template <class T> using Bits = typename Sized<sizeof(T)>::Unsigned;
 template <class T> using SignedBits = typename Sized<sizeof(T)>::Signed;
 
-template <class To, class From> GPUASC_INLINE To bit_cast(From from) {
+template <class To, class From> GPUASC_INLINE GPUASC_CONSTEXPR To bit_cast(From from) {
     static_assert(sizeof(To) == sizeof(From));
+#if defined(GPUASC_HAS_BIT_CAST)
+    return __builtin_bit_cast(To, from);
+#elif defined(__CUDACC_RTC__)
     To to;
-#ifdef __CUDACC_RTC__
-    memcpy(&to, &from, sizeof to);
+    return memcpy(&to, &from, sizeof to), to;
 #else
-    __builtin_memcpy(static_cast<void*>(&to), &from, sizeof to);
+    To to;
+    return __builtin_memcpy(static_cast<void*>(&to), &from, sizeof to), to;
 #endif
-    return to;
 }
 
-template <class T> GPUASC_INLINE Bits<T> bits(T value) { return bit_cast<Bits<T>>(value); }
+template <class T> GPUASC_INLINE GPUASC_CONSTEXPR Bits<T> bits(T value) { return bit_cast<Bits<T>>(value); }
 
 // Drops the low `count` bits, rounding to nearest even.
-GPUASC_INLINE uint32_t round_off(uint32_t value, int count) {
+GPUASC_INLINE constexpr uint32_t round_off(uint32_t value, int count) {
     return (value + (1u << (count - 1)) - 1 + ((value >> count) & 1)) >> count;
 }
 
 // The 16-bit floats convert in software, so that every compiler gives the same bits.
 struct Half {
-    static GPUASC_INLINE uint16_t narrow(float value) {
+    static GPUASC_INLINE GPUASC_CONSTEXPR uint16_t narrow(float value) {
         const uint32_t sign = bits(value) >> 16 & 0x8000, size = bits(value) & 0x7fffffff;
         if (size > 0x7f800000) return 0x7fff;
         if (size >= 0x47800000) return sign | 0x7c00;
@@ -63,7 +87,7 @@ struct Half {
         return sign | (bits(bit_cast<float>(size) + 0.5f) - 0x3f000000);
     }
 
-    static GPUASC_INLINE float widen(uint16_t raw) {
+    static GPUASC_INLINE GPUASC_CONSTEXPR float widen(uint16_t raw) {
         const uint32_t sign = uint32_t(raw & 0x8000) << 16, size = raw & 0x7fff;
         if (size < 0x0400) return bit_cast<float>(sign | bits(float(size) * 0x1p-24f));
         return bit_cast<float>(sign | ((size << 13) + (size >= 0x7c00 ? 0x70000000 : 0x38000000)));
@@ -71,20 +95,32 @@ struct Half {
 };
 
 struct BFloat {
-    static GPUASC_INLINE uint16_t narrow(float value) {
+    static GPUASC_INLINE GPUASC_CONSTEXPR uint16_t narrow(float value) {
         return (bits(value) & 0x7fffffff) > 0x7f800000 ? 0x7fff : round_off(bits(value), 16);
     }
 
-    static GPUASC_INLINE float widen(uint16_t raw) { return bit_cast<float>(uint32_t(raw) << 16); }
+    static GPUASC_INLINE GPUASC_CONSTEXPR float widen(uint16_t raw) { return bit_cast<float>(uint32_t(raw) << 16); }
 };
 
 template <class Format> struct Float16 {
     uint16_t raw;
 
     Float16() = default;
-    GPUASC_INLINE Float16(float value) : raw(Format::narrow(value)) {}
-    GPUASC_INLINE operator float() const { return Format::widen(raw); }
+    GPUASC_TRANSPARENT GPUASC_CONSTEXPR Float16(float value) : raw(Format::narrow(value)) {}
+    GPUASC_TRANSPARENT GPUASC_CONSTEXPR operator float() const { return Format::widen(raw); }
+
+    GPUASC_TRANSPARENT Float16& operator+=(float value) { return *this = float(*this) + value; }
+    GPUASC_TRANSPARENT Float16& operator-=(float value) { return *this = float(*this) - value; }
+    GPUASC_TRANSPARENT Float16& operator*=(float value) { return *this = float(*this) * value; }
+    GPUASC_TRANSPARENT Float16& operator/=(float value) { return *this = float(*this) / value; }
 };
+
+// Two of one type round to that type. Any other pair goes through float.
+#define GPUASC_FLOAT16_OPERATOR(op)                                                                       \
+    template <class Format> GPUASC_TRANSPARENT GPUASC_CONSTEXPR Float16<Format> operator op(Float16<Format> a, Float16<Format> b) { \
+        return float(a) op float(b);                                                                      \
+    }
+GPUASC_FLOAT16_OPERATOR(+) GPUASC_FLOAT16_OPERATOR(-) GPUASC_FLOAT16_OPERATOR(*) GPUASC_FLOAT16_OPERATOR(/)
 
 }  // namespace gpuasc
 

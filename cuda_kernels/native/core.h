@@ -1,7 +1,7 @@
 // Between a compiled kernel and the scheduler in engine.cpp.
 #pragma once
 
-#include "gpuasc/launch.h"
+#include "gpuasc/ub.h"
 
 namespace gpuasc {
 
@@ -20,21 +20,30 @@ protected:
     ~Scheduler() = default;
 };
 
+// The state of a user's loop when it was last looked at, for loop_round in hooks.cpp.
+struct Probe {
+    const void* place;
+    uint64_t state, epoch;
+    uint32_t distance, rounds_left;
+};
+
 struct Core {
     Registers registers;
-    uint32_t block, ticks;
+    uint32_t block, ticks, ub_arrays;
     bool preempt;      // switch at every access to GM
     bool watching;     // a loop seems to be waiting, so the words that the core reads are being listed
     uint32_t watched;  // the length of that list
     uint64_t epoch;    // counts the lists
     Site site;         // where the core last gave way
-    char* ub;
+    char *ub, *stack;  // the stack runs from there up to this struct
+    const char* arguments;
     const Launch* launch;
     Scheduler* scheduler;
+    Probe probe;
 
     GPUASC_INLINE void stop_watching() { watching = false, watched = 0, ++epoch; }
 };
 
-using Body = void(Core*, const char* arguments);
+using Body = void(Core*);
 
 }  // namespace gpuasc

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "native/core.h"
+#include "native/crash.h"
 #include "native/fiber.h"
 
 namespace gpuasc {
@@ -93,6 +94,8 @@ private:
     void wake();
     void wait_for_others();
     void check_progress(Clock::time_point now);
+    void report(Fault, const Task&, Site, int64_t detail);
+    bool run_cores(Clock::time_point until);
 
     Run& run;
     const uint64_t number;
@@ -102,6 +105,7 @@ private:
     std::vector<Task*> tasks, runnable, spare;
     std::list<Crowd> crowds;  // in order of arrival: an order by address would differ from run to run
     std::map<std::vector<Word>, Crowd*> crowd_of;
+    Task* current = nullptr;
     void* home = nullptr;
     Why why = Why::yielded;
 };
@@ -121,11 +125,11 @@ public:
     size_t working = 0;
 
     uint64_t worker_count() const { return std::max<uint64_t>(thread_count, 1); }
-    bool stopped() const { return hw::load(&launch.shared->state) != Shared::running; }
+    bool stopped() const { return hw::load(&launch.shared->fault.state) != Report::empty; }
     bool blocks_are_queued() const { return hw::load(&launch.shared->queue) < launch.cores - launch.resident; }
 
     ~Run() {
-        hw::cas<uint32_t>(&launch.shared->state, Shared::running, Shared::cancelled);
+        hw::cas<uint32_t>(&launch.shared->fault.state, Report::empty, Report::cancelled);
         for (std::thread& thread : threads) thread.join();
         workers.clear();
         if (stacks) munmap(stacks, launch.resident * stack_bytes);
@@ -155,6 +159,8 @@ Task* Worker::start(uint64_t block) {
         const uint64_t slot = number + tasks.size() * run.worker_count();
         Task* const fresh = new (run.stacks + (slot + 1) * run.stack_bytes - sizeof(Task)) Task();
         fresh->ub = run.launch.ub + slot * run.launch.ub_bytes;
+        fresh->stack = run.stacks + slot * run.stack_bytes;
+        fresh->arguments = run.arguments;
         fresh->launch = &run.launch;
         fresh->scheduler = this;
         fresh->preempt = run.thread_count == 0;
@@ -168,11 +174,13 @@ Task* Worker::start(uint64_t block) {
     task->block = uint32_t(block);
     task->site = {"", 0};
     task->stop_watching();
-    poison(task->ub, run.launch.ub_bytes);
+    task->ub_arrays = 0;
+    task->probe = {};
+    if (!run.launch.loaded) poison(task->ub, run.launch.ub_bytes);
     const auto body = [](void* started) {
         Task& me = *static_cast<Task*>(started);
         Worker& worker = *static_cast<Worker*>(me.scheduler);
-        worker.run.body(&me, worker.run.arguments);
+        worker.run.body(&me);
         worker.leave(me, Why::finished);
     };
     task->fiber = new_fiber(task, body, task);
@@ -201,7 +209,7 @@ void Worker::step() {
         chosen = started;
         runnable.push_back(start(take(unstarted, random_below(unstarted.size()))));
     }
-    Task* const task = runnable[chosen];
+    Task* const task = current = runnable[chosen];
     switch_fiber(&home, task->fiber);
     if (why == Why::yielded) return;
     take(runnable, chosen);
@@ -248,7 +256,7 @@ void Worker::wait_for_others() {
             for (const Crowd& crowd : crowds) {
                 for (const Task* task : crowd.tasks) first = task->block < first->block ? task : first;
             }
-            record(*run.launch.shared, Fault::deadlock, first->block, first->site, "", run.blocks_are_queued(), 0, 0, 0);
+            report(Fault::deadlock, *first, first->site, run.blocks_are_queued());
         }
         hold.unlock();
         std::this_thread::yield();
@@ -263,12 +271,22 @@ void Worker::check_progress(Clock::time_point now) {
         progress_at = now;
     }
     if (uint64_t(std::chrono::nanoseconds(now - progress_at).count()) <= run.launch.timeout_ns) return;
-    if (runnable.empty()) return;
-    const Task& task = *runnable.front();
-    record(*run.launch.shared, Fault::timeout, task.block, task.site, "", run.blocks_are_queued(), 0, 0, 0);
+    if (!runnable.empty()) report(Fault::timeout, *runnable.front(), runnable.front()->site, run.blocks_are_queued());
+}
+
+void Worker::report(Fault fault, const Task& task, Site site, int64_t detail) {
+    file(run.launch.shared->fault, fault, task.block, site, "", {{detail}});
 }
 
 bool Worker::work(Clock::time_point until) {
+    if (!run.launch.loaded) return run_cores(until);
+    CrashGuard guard;
+    if (sigsetjmp(guard.landing, 1) == 0) return run_cores(until);
+    report(guard.signal == SIGFPE ? Fault::division_by_zero : Fault::crash, *current, code_site(guard.instruction), guard.signal);
+    return true;
+}
+
+bool Worker::run_cores(Clock::time_point until) {
     while (!run.stopped()) {
         if (runnable.empty() && unstarted.empty()) {
             if (crowds.empty()) break;

@@ -2,44 +2,57 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from gpuasc.backends.code import Code
 from gpuasc.backends.faults import FAULTS, Stop, kernel_fault
 from gpuasc.backends.protocol import Launch, Memory, Settings
-from gpuasc.dtypes import Array
-from gpuasc.lang import ir
+from gpuasc.dtypes import FLOAT16, UNSIGNED, Array, DType
 
-SHARED = np.dtype(
+_REPORT = np.dtype(
     [
-        ("state", "u4"), ("fault", "u4"), ("core", "i8"), ("line", "i8"), ("details", "i8", 4), ("subject", "S32"),
-        ("file", "S168"), ("queue", "u8"), ("progress", "u8"), ("barriers", "u4", 17 * 16),
+        ("state", "u4"), ("fault", "u4"), ("core", "i8"), ("line", "i8"), ("details", "i8", 5), ("subject", "S128"),
+        ("file", "S512"),
     ]
 )  # fmt: skip
-FAULTED, CANCELLED = 1, 2
+SHARED = np.dtype([("reports", _REPORT, 2), ("queue", "u8"), ("progress", "u8"), ("barriers", "u4", 17 * 16)])
+FILED, CANCELLED = 1, 2
+
+
+@functools.cache
+def scalar_entry(op: str, dtype: DType, returns: bool) -> str:
+    prefix = "bit_" if op in ("and", "or", "xor") else ""
+    return f"{'fetch' if returns else 'reduce'}_{prefix}{op}_{dtype}"
+
+
+@functools.cache
+def store_entry(op: str | None, dtype: DType, saturate: bool) -> str:
+    if op is None:
+        return f"store_plain_{UNSIGNED[dtype.itemsize]}"
+    return f"store_{op}_{dtype}{'_sat' if saturate and dtype == FLOAT16 else ''}"
 
 
 def pack_launch(
-    launch: Launch, settings: Settings, resident: int, ub: int, shared: int, regions: int
+    launch: Launch, code: Code, settings: Settings, resident: int, addresses: tuple[int, int, int]
 ) -> bytes:
-    """`ub`, `shared` and `regions` are addresses."""
+    """`addresses` are those of the UB, the Shared and the regions."""
     timeout = int(min(settings.timeout, 1e9) * 1e9)
-    count = max(1, len(launch.regions))
-    fields = (
-        launch.cores,
-        resident,
-        launch.program.ub_bytes,
-        ub,
-        shared,
-        regions,
-        count,
-        timeout,
-        settings.saturate,
+    saturate = settings.saturate if launch.saturate is None else launch.saturate
+    fields = launch.cores, resident, code.ub_bytes, *addresses, max(1, len(launch.regions)), timeout, saturate
+    more = (
+        code.argument_bytes,
+        code.loaded,
+        launch.dynamic_ub,
+        launch.slack,
+        launch.log.address if launch.log else 0,
     )
-    return struct.pack("9Q", *fields)
+    return struct.pack("14Q", *fields, *more)
 
 
 def pack_regions(regions: Sequence[Memory]) -> bytes:
@@ -52,14 +65,20 @@ def pack_arguments(launch: Launch) -> bytes:
     return b"".join(part + bytes(-len(part) % 8) for part in parts) or bytes(8)
 
 
-def raise_fault(shared: Array, launch: Launch, resident: int) -> None:
-    """Raise what the bytes of a Shared record, if anything."""
-    record = shared.view(SHARED)[0]
-    if record["state"] != FAULTED:
-        return
-    kind, core, program = list(FAULTS)[record["fault"]], int(record["core"]), launch.program
-    site = program.source.sites.get(int(record["line"]))
-    if isinstance(site, ir.Require) and kind == "requirement":
-        raise kernel_fault(site.rule, site.message, core, site.location)
-    location = site.location if site else program.location
-    raise Stop(kind, core, location, os.fsdecode(record["subject"]), record["details"].tolist(), resident)
+def _stop(report: Any, code: Code, resident: int) -> Stop:
+    kind, core, line = list(FAULTS)[report["fault"]], int(report["core"]), int(report["line"])
+    if kind == "requirement":
+        failed = code.requirements[line]
+        raise kernel_fault(failed.rule, failed.message, core, failed.location)
+    location = code.locate(os.fsdecode(report["file"]), line)
+    return Stop(
+        kind, core, location, report["subject"].decode(errors="replace"), report["details"].tolist(), resident
+    )
+
+
+def outcome(shared: Array, code: Code, resident: int) -> Stop | None:
+    """Raise the fault that the bytes of a Shared hold, if any; else return its warning."""
+    fault, warning = shared.view(SHARED)[0]["reports"]
+    if fault["state"] == FILED:
+        raise _stop(fault, code, resident)
+    return _stop(warning, code, resident) if warning["state"] == FILED else None

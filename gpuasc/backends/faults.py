@@ -9,7 +9,10 @@ from gpuasc.errors import KernelFault, Location
 
 # Kind: rule, and a message from the subject and the details. In the order of Fault in gpuasc/launch.h.
 FAULTS = {
-    "out_of_bounds": ("out-of-bounds", ""),  # details: start of the array, element, its size, bytes accessed
+    "out_of_bounds": (
+        "out-of-bounds",
+        "",
+    ),  # details: start of the array, element, its size, bytes used, bytes there
     "misaligned": ("misaligned", "{subject} is {0:,}, which is not a multiple of {1}"),
     "out_of_range": ("bad-argument", "{subject} is {0:,}, and must be from {1:,} to {2:,}"),
     "no_such_mode": ("unsupported", "a copy in an atomic mode that does not exist: type {0}, op {1}"),
@@ -22,7 +25,14 @@ FAULTS = {
         "timeout",
         "no core has finished for {timeout:g} s; if that is expected, raise Device(timeout=...)",
     ),
+    "assertion": ("assertion-failed", "[ASSERT] {subject}"),
+    "unsupported": ("unsupported", "{subject}"),
+    "ub_full": ("out-of-bounds", "this brings the UB to {0:,} bytes, and the chip has {1:,}"),
+    "stack_full": ("crash", "its stack is full; keep large arrays in UB, and do not recurse without end"),
+    "division_by_zero": ("division-by-zero", "the divisor is 0, or the quotient does not fit"),
+    "crash": ("crash", "it was stopped by signal {0}"),
 }
+_NEAR = 1 << 24
 
 
 @dataclass
@@ -43,15 +53,16 @@ class Extent:
 
     space: str
     start: int
-    size: int
     name: str
 
 
-def explain(stop: Stop, arrays: Sequence[Extent], timeout: float) -> KernelFault:
+def explain(
+    stop: Stop, arrays: Sequence[Extent], timeout: float, plain_pointers: bool = False
+) -> KernelFault:
     rule, template = FAULTS[stop.kind]
     text = template.format(*stop.details, subject=stop.subject, timeout=timeout)
     if stop.kind == "out_of_bounds":
-        text = _out_of_bounds(stop, arrays)
+        text = _out_of_bounds(stop, arrays, plain_pointers)
     elif stop.kind in ("deadlock", "timeout") and stop.details[0]:
         text += (
             f"\nOnly {stop.resident:,} cores are resident, and the others start as those finish. "
@@ -64,11 +75,14 @@ def kernel_fault(rule: str, text: str, core: int, location: Location) -> KernelF
     return KernelFault(f"{rule} on core {core}: {text}", location, rule=rule, core=core)
 
 
-def _out_of_bounds(stop: Stop, arrays: Sequence[Extent]) -> str:
-    start, at, itemsize, count = stop.details
-    array = next((a for a in arrays if (a.space, a.start) == (stop.subject, start)), None)
-    access = f"element {at:,}" if count == itemsize else f"a copy of {count:,} bytes from element {at:,}"
-    if array is None:
-        return f"{access} is outside every allocation in {stop.subject}"
-    elements = f"{array.size // itemsize:,} elements, " * (itemsize > 1)
-    return f"{access} is outside {array.name} ({elements}{array.size:,} bytes)"
+def _out_of_bounds(stop: Stop, arrays: Sequence[Extent], plain_pointers: bool) -> str:
+    start, at, itemsize, count, size = stop.details
+    name = next((a.name for a in arrays if (a.space, a.start) == (stop.subject, start)), None)
+    # A plain pointer does not know its array. The nearest is only worth naming if it is near.
+    if plain_pointers and (size == 0 or not -_NEAR < at * itemsize < size + _NEAR):
+        address = f"address {(start + at * itemsize) % 2**64:#x}" if stop.subject == "GM" else "the address"
+        return f"{address} is outside all the {stop.subject} that the kernel was given"
+    unit = "byte" if plain_pointers and itemsize == 1 else "element"
+    access = f"{unit} {at:,}" if count == itemsize else f"an access of {count:,} bytes from {unit} {at:,}"
+    elements = f"{size // itemsize:,} elements, " * (itemsize > 1)
+    return f"{access} is outside {name or 'its UB array'} ({elements}{size:,} bytes)"

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from gpuasc.backends.code import Code
+from gpuasc.backends.faults import Stop
 from gpuasc.chips import Chip
 from gpuasc.dtypes import Array, DType
 from gpuasc.lang.program import Program
@@ -49,10 +51,15 @@ Operand: TypeAlias = Array | Memory
 
 
 class Launch(NamedTuple):
-    program: Program
+    program: Program | Code
     cores: int
-    arguments: Sequence[Memory | np.generic]
+    arguments: Sequence[Memory | np.generic | Array]
     regions: Sequence[Memory]  # the GM that the cores may use
+    # For a user's C++:
+    dynamic_ub: int = 0
+    slack: bool = False  # the regions have the spare bytes of aclrtMalloc after them
+    saturate: bool | None = None  # instead of the device's setting
+    log: Memory | None = None  # for printf
 
 
 class Backend(Protocol):
@@ -93,7 +100,7 @@ class Backend(Protocol):
     ) -> None:
         """One copy for each core. `tiles` holds a tile of `length` for each core, or one for all."""
 
-    def launch(self, launch: Launch) -> None:
-        """Run a kernel to its end. A core that cannot go on raises Stop or KernelFault."""
+    def launch(self, launch: Launch) -> Stop | None:
+        """Run a kernel to its end. A core that cannot go on raises Stop or KernelFault; a use of slack is returned."""
 
     def synchronize(self) -> None: ...

@@ -32,8 +32,6 @@ class Program:
         self.ub = unit.ub
         self.ub_bytes = ub_bytes(unit.ub)
         self.traits = Traits(self.kernel)
-        self.pointer_count = sum(isinstance(kind, ir.Pointer) for kind in parameters.values())
-        self.argument_bytes = 8 * len(parameters)
         self._captured = unit.captured
 
     @functools.cached_property

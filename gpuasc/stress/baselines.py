@@ -10,15 +10,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gpuasc.backends import runtime
+from gpuasc import toolchain
 from gpuasc.backends.cuda.gpu import current_gpu
 from gpuasc.backends.host import cpu_count
-from gpuasc.backends.native.compiler import find_compiler
 from gpuasc.device import Device
 from gpuasc.dtypes import FLOAT32, INT32, Array, is_float
 from gpuasc.stress.cases import Job
 from gpuasc.stress.oracle import Updates
 from gpuasc.stress.timing import Baseline
+from gpuasc.toolchain import find_compiler
 
 
 class Yardsticks(Protocol):
@@ -81,7 +81,7 @@ class NativeYardsticks(CpuYardsticks):
         if name != "loop_on_threads":
             add_at = super().for_kernel(name, updates, cores)
             return dataclasses.replace(add_at, target=0.02 if name == "loop_seeded" else None)
-        library = find_compiler().library(runtime.source("native/baselines.cpp"), "baselines.cpp")
+        library = find_compiler().library(toolchain.source("native/baselines.cpp"), "baselines.cpp")
         bins, threads = updates.initial.copy(), self._dev._settings.threads or cpu_count()
         counts = [ctypes.c_long(count) for count in (cores, updates.index.size // cores, threads)]
         return Baseline("bare C++ loop", functools.partial(library.bare_loop, bins.ctypes, *counts), 0.7)

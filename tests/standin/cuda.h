@@ -88,6 +88,7 @@ inline float atomicAdd(float* p, float v) {
     });
 }
 
+#define __builtin_assume(condition)
 inline int __ffs(unsigned x) { return __builtin_ffs(x); }
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __syncthreads() { standin::barrier(); }

@@ -8,7 +8,7 @@ import importlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gpuasc.backends import runtime
+from gpuasc import toolchain
 from gpuasc.backends.cuda.nvrtc import cached_cubin
 from gpuasc.dtypes import UINT32
 from gpuasc.errors import BackendUnavailable
@@ -66,7 +66,7 @@ class Gpu:
         """A kernel of a file in cuda_kernels/."""
         if (file, name) not in self._functions:
             if file not in self._modules:
-                self._modules[file] = self.load(runtime.source(file), file)
+                self._modules[file] = self.load(toolchain.source(file), file)
             self._functions[file, name] = self._modules[file].get_function(name)
         return self._functions[file, name]
 

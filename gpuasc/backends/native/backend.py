@@ -10,25 +10,27 @@ from ctypes import c_bool, c_char_p, c_uint64, c_void_p
 
 import numpy as np
 
-from gpuasc.backends import abi, runtime
+from gpuasc import toolchain
+from gpuasc.backends import abi
+from gpuasc.backends.code import Code, code_of
+from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name
-from gpuasc.backends.native.compiler import Compiler, find_compiler
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
 from gpuasc.dtypes import UINT8, UINT64, Array, bits
 from gpuasc.errors import UsageError
-from gpuasc.lang.program import Program
+from gpuasc.toolchain import Compiler, find_compiler
 
 _SHUFFLED_RUNS = 1 << 9  # a bulk operation with more cores than this takes them in runs of neighbours
 _STACK_BYTES = 32 << 10  # a signal handler may need a third of this; only the pages in use cost memory
 _STACK_IN_USE = 16 << 10
 _SLICE_MS = 50
 
-_entries: weakref.WeakKeyDictionary[Program, dict[Compiler, c_void_p]] = weakref.WeakKeyDictionary()
+_entries: weakref.WeakKeyDictionary[Code, dict[Compiler, c_void_p]] = weakref.WeakKeyDictionary()
 
 
 @functools.cache
 def _engine(compiler: Compiler) -> ctypes.CDLL:
-    engine = compiler.library(runtime.source("native/engine.cpp"), "engine.cpp")
+    engine = compiler.library(toolchain.source("native/engine.cpp"), "engine.cpp")
     engine.gpuasc_start.argtypes = c_char_p, c_void_p, c_void_p, c_uint64, c_uint64, c_uint64
     engine.gpuasc_start.restype = c_void_p
     engine.gpuasc_advance.argtypes, engine.gpuasc_advance.restype = (c_void_p, c_uint64), c_bool
@@ -38,7 +40,7 @@ def _engine(compiler: Compiler) -> ctypes.CDLL:
 
 @functools.cache
 def _bulk(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(runtime.source("native/bulk.cpp"), "bulk.cpp")
+    return compiler.library(toolchain.source("native/bulk.cpp"), "bulk.cpp")
 
 
 def _dense(gm: Memory, operand: Operand) -> Array:
@@ -75,7 +77,7 @@ class NativeBackend(HostMemory):
         arrays = [None if operand is None else _dense(gm, operand) for operand in (index, value, compare)]
         words = [word for array in arrays for word in _per_core(array)]
         self._serve(
-            runtime.scalar_entry(op, gm.dtype, True), cores, gm.address, *words, old.address if old else 0
+            abi.scalar_entry(op, gm.dtype, True), cores, gm.address, *words, old.address if old else 0
         )
 
     def store(
@@ -83,7 +85,7 @@ class NativeBackend(HostMemory):
     ) -> None:
         starts, source = _dense(gm, offsets), _dense(gm, tiles)
         entry, pitch = (
-            runtime.store_entry(op, gm.dtype, self._settings.saturate),
+            abi.store_entry(op, gm.dtype, self._settings.saturate),
             length * (source.size > length),
         )
         self._serve(entry, cores, gm.address, *_per_core(starts), source.ctypes.data, pitch, length)
@@ -103,19 +105,19 @@ class NativeBackend(HostMemory):
         else:
             serve(order)
 
-    def launch(self, launch: Launch) -> None:
-        program, settings, engine = launch.program, self._settings, _engine(self._compiler)
-        body = self._entry(program)
-        frame = 32 * program.traits.variables
-        resident = settings.resident_cores(launch.cores, program.ub_bytes + _STACK_IN_USE + frame)
-        ub, shared = aligned_bytes(resident * program.ub_bytes, None), np.zeros(abi.SHARED.itemsize, UINT8)
+    def launch(self, launch: Launch) -> Stop | None:
+        code, settings, engine = code_of(launch.program), self._settings, _engine(self._compiler)
+        body = code.native_entry or self._entry(code)
+        stack_in_use = _STACK_IN_USE + (0 if code.loaded else code.stack_bytes)
+        resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)
+        ub, shared = aligned_bytes(resident * code.ub_bytes, None), np.zeros(abi.SHARED.itemsize, UINT8)
         regions = np.frombuffer(abi.pack_regions(launch.regions), UINT64).copy()
         arguments = np.frombuffer(abi.pack_arguments(launch), UINT64).copy()
         packed = abi.pack_launch(
-            launch, settings, resident, ub.ctypes.data, shared.ctypes.data, regions.ctypes.data
+            launch, code, settings, resident, (ub.ctypes.data, shared.ctypes.data, regions.ctypes.data)
         )
         # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
-        stack_bytes = ((_STACK_BYTES + frame) // 512 * 8 + 9) * 64
+        stack_bytes = ((_STACK_BYTES + code.stack_bytes) // 512 * 8 + 9) * 64
         seed, threads = int(self._rng.integers(2**63)), min(settings.threads, resident)
         run = engine.gpuasc_start(packed, body, arguments.ctypes.data, seed, threads, stack_bytes)
         if not run:
@@ -127,12 +129,11 @@ class NativeBackend(HostMemory):
                 pass  # Ctrl-C arrives here
         finally:
             engine.gpuasc_finish(run)
-        abi.raise_fault(shared, launch, resident)
+        return abi.outcome(shared, code, resident)
 
-    def _entry(self, program: Program) -> c_void_p:
-        built = _entries.setdefault(program, {})
+    def _entry(self, code: Code) -> c_void_p:
+        built = _entries.setdefault(code, {})
         if self._compiler not in built:
-            source, options = runtime.kernel_unit(program)
-            library = self._compiler.library(source, "kernel.cpp", options)
+            library = self._compiler.library(code.text, "kernel.cpp", code.options())
             built[self._compiler] = ctypes.cast(library.gpuasc_entry, c_void_p)
         return built[self._compiler]

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
+from gpuasc.backends.code import Code
+from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import HostMemory, apart_from, cpu_name, elements
+from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy import lanes
 from gpuasc.backends.numpy.engine import Engine
 from gpuasc.backends.numpy.tiles import store
@@ -55,6 +60,14 @@ class NumpyBackend(HostMemory):
         with np.errstate(all="ignore"):
             store(op, elements(gm), _positions(gm, offsets, cores), rows, self._rng, self._settings.saturate)
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: Launch) -> Stop | None:
+        if isinstance(launch.program, Code):
+            return self._native.launch(launch)
         with np.errstate(all="ignore"):
             Engine(launch, self._settings, self._rng).run()
+        return None
+
+    @functools.cached_property
+    def _native(self) -> NativeBackend:
+        """NumPy cannot run C++, but the native engine can, on the same memory."""
+        return NativeBackend(self._settings)

@@ -79,6 +79,8 @@ def _code_of(program: Program) -> list[_Code]:
 class Engine:
     def __init__(self, launch: Launch, settings: Settings, rng: np.random.Generator) -> None:
         program = launch.program
+        assert isinstance(program, Program)
+        self._program = program
         resident = settings.resident_cores(
             launch.cores, program.ub_bytes + 16 * program.traits.variables + 64
         )
@@ -104,9 +106,7 @@ class Engine:
             elif time.monotonic() > deadline:
                 self._fail("timeout")
             if not machine.quiet:
-                machine.quiet = (
-                    idle_sweeps % _PATIENCE == _PATIENCE - 1 and machine.launch.program.traits.spins
-                )
+                machine.quiet = idle_sweeps % _PATIENCE == _PATIENCE - 1 and self._program.traits.spins
                 self._watch = Watch(machine) if machine.quiet else None
             elif self._watch and self._watch.stuck.sum() == self._running:
                 self._fail("deadlock")
@@ -116,7 +116,7 @@ class Engine:
         blocks = np.arange(self._started, self._started + slots.size)
         frame: Frame = {SLOT: slots, BLOCK: blocks, BLOCK_NUM: np.int64(launch.cores)}
         for position, (parameter, given) in enumerate(
-            zip(launch.program.kernel.parameters, launch.arguments, strict=True)
+            zip(self._program.kernel.parameters, launch.arguments, strict=True)
         ):
             frame[parameter] = Address(position, np.int64(0)) if isinstance(given, Memory) else given
         self._started += slots.size

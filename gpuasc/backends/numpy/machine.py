@@ -87,7 +87,8 @@ class Cores:
         space, start = (
             ("UB", array.offset) if isinstance(array, ir.Ub) else ("GM", self.machine.gm[array].ctypes.data)
         )
-        self.fail(wrong, "out_of_bounds", space, start, pointer.at, self.array_size(pointer)[1], count)
+        size, itemsize = self.array_size(pointer)
+        self.fail(wrong, "out_of_bounds", space, start, pointer.at, itemsize, count, size * itemsize)
 
     def element(self, pointer: Address) -> tuple[Array, Any]:
         """A flat array, and the checked position in it of what each core points to."""

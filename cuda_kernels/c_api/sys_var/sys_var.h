@@ -1,0 +1,1 @@
+#include "c_api/asc_simd.h"

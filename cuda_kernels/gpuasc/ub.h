@@ -1,0 +1,27 @@
+// UB arrays in users' C++. A declaration gets its place when a core first reaches it, and keeps it.
+#pragma once
+
+#include "gpuasc/launch.h"
+
+namespace gpuasc {
+
+constexpr int64_t ub_block = 32;
+
+GPUASC_INLINE constexpr int64_t whole_blocks(int64_t bytes) { return (bytes + ub_block - 1) / ub_block * ub_block; }
+
+// A core's UB starts with a table of these. An unused block follows each array, so that an overrun shows.
+struct UbArray {
+    uint32_t declaration, offset, bytes, total;
+};
+
+constexpr uint32_t most_ub_arrays = 128;  // UB_OVERHEAD in gpuasc/source/unit.py leaves room for them
+
+// The array that starts last at or before an address.
+GPUASC_INLINE Region ub_array_near(char* ub, uint32_t count, const void* address) {
+    const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub);
+    if (count == 0) return {ub, 0};
+    while (--count != 0 && ub + arrays[count].offset > address) {}
+    return {ub + arrays[count].offset, arrays[count].bytes};
+}
+
+}  // namespace gpuasc

@@ -1,0 +1,33 @@
+// Comes before the host half of a user's program. There a kernel's body is `call(...)`, and a launch is
+// `kernel(arguments), launch(configuration)`.
+#pragma once
+
+#include <typeinfo>
+
+#include "c_api/asc_simd.h"
+#include "utils/debug/asc_assert.h"
+
+namespace gpuasc::host {
+
+// Template arguments, for their names.
+template <class...> struct Types {};
+template <auto...> struct Values {};
+
+void begin_call(const char* kernel, const std::type_info& template_arguments, const std::type_info& signature);
+void add_argument(const void* bytes, size_t size);
+void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line);
+
+template <class TemplateArguments, class... Parameters> void call(const char* kernel, const Parameters&... arguments) {
+    static_assert((__is_trivially_copyable(Parameters) && ...), "a kernel's arguments must be plain data");
+    begin_call(kernel, typeid(TemplateArguments), typeid(void(Parameters...)));
+    (add_argument(&arguments, sizeof arguments), ...);
+}
+
+// The second argument was once a pointer, and older programs pass nullptr.
+template <class Size = int, class Stream = void*, class... More>
+void launch(const char* file, int line, int64_t blocks, Size dynamic_ub = 0, Stream stream = nullptr, More...) {
+    static_assert(sizeof...(More) == 0, "unsupported: a SIMT launch, with a number of threads");
+    finish_call(blocks, uint64_t(dynamic_ub), (void*)(uintptr_t)stream, file, line);
+}
+
+}  // namespace gpuasc::host

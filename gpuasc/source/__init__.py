@@ -1,0 +1,1 @@
+"""Real Ascend C: one source becomes a host program and device code."""

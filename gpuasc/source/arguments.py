@@ -1,0 +1,78 @@
+"""Python values for the parameters of a C++ kernel."""
+
+from __future__ import annotations
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpuasc.buffer import Buffer
+from gpuasc.casting import cast, host_array
+from gpuasc.dtypes import BFLOAT16, UINT8, UINT64, Array, DType, is_float
+from gpuasc.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    is_pointer: bool
+    dtype: DType | None  # of it or of what it points to; None for a struct or void
+    size: int
+
+    def __str__(self) -> str:
+        kind = self.dtype or ("void" if self.is_pointer else f"a struct of {self.size} bytes")
+        return f"{self.name}: {kind}{'*' * self.is_pointer}"
+
+
+def read_signature(library: ctypes.CDLL, number: int, names: list[str | None]) -> list[Parameter]:
+    """From a Signature of native/signature.h."""
+    count = ctypes.c_int32.in_dll(library, f"gpuasc_signature_{number}")
+    rows = (ctypes.c_int32 * 3 * count.value).from_address(ctypes.addressof(count) + 4)
+    parameters = []
+    for position, (is_pointer, kind, size) in enumerate(rows):
+        known = chr(kind) != "V" and size <= 8
+        dtype = None if not known else BFLOAT16 if chr(kind) == "E" else np.dtype(f"{chr(kind)}{size}")
+        name = names[position] if len(names) == count.value else None
+        parameters.append(
+            Parameter(name or f"argument {position + 1}", bool(is_pointer), dtype, 8 if is_pointer else size)
+        )
+    return parameters
+
+
+def marshal(parameter: Parameter, given: Any) -> Buffer | Array:
+    """A buffer, or the bytes to pass."""
+    name, dtype = parameter.name, parameter.dtype
+    if parameter.is_pointer:
+        if given is None:
+            return np.zeros((), UINT64)
+        if not isinstance(given, Buffer):
+            raise UsageError(
+                f"{parameter} needs a buffer or None, not {type(given).__name__}; make one with dev.array(...)"
+            )
+        if dtype is not None and dtype not in (
+            UINT8,
+            given.dtype,
+        ):  # a byte pointer, GM_ADDR, takes any buffer
+            raise UsageError(f"{parameter} needs a buffer of {dtype}, not of {given.dtype}")
+        return given
+    if dtype is None:
+        record = isinstance(given, np.ndarray | np.void) and given.dtype.names and not given.dtype.hasobject
+        if not (record or isinstance(given, bytes | bytearray | memoryview | ctypes.Structure)):
+            raise UsageError(f"{parameter} needs bytes or a NumPy record, not {type(given).__name__}")
+        data = (
+            given.astype(given.dtype.newbyteorder("=")).tobytes()
+            if record and not given.dtype.isnative
+            else bytes(memoryview(given))
+        )
+        if len(data) != parameter.size:
+            hint = "; a record needs np.dtype(..., align=True) to be laid out as in C++" * bool(record)
+            raise UsageError(f"{parameter} was given {len(data)} bytes{hint}")
+        return np.frombuffer(data, UINT8)
+    array = None if isinstance(given, Buffer) else host_array(given, name, integers=not is_float(dtype))
+    if array is None or array.ndim:
+        raise UsageError(f"{parameter} needs one number, not {type(given).__name__}")
+    if dtype.kind == "b" and array not in (0, 1):
+        raise UsageError(f"{parameter} needs True or False, not {given}")
+    return array.astype(dtype) if dtype.kind == "b" else cast(array, dtype, name)

@@ -1,0 +1,68 @@
+"""A compiler's complaints, as one error at the user's line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from gpuasc.errors import CompileError, Location
+
+SUPPORTED = "docs/ascend-c.md lists what gpuasc supports"
+
+_PLACED = re.compile(r"(?:In file included from |\s+from )?(.+?)(?::(\d+)(?::\d+)?[:,]|\((\d+)\):) *(.*)")
+_UNKNOWN = re.compile(
+    r"'(?P<a>[\w:]+)' (?:was not declared|has not been declared|is not a member|does not name|in namespace)"
+    r"|(?:undeclared identifier|no member named|unknown type name|no template named|no type named) '(?P<b>\w+)'"
+    r"|arguments to '(?P<c>\w+)' that depend"
+)
+_VENDORS = re.compile(r"asc_|acl[A-Zr]|ACL_|ASC_|AscendC|vector_[a-z]+\d*(_t)?$")
+_VENDOR_HEADERS = re.compile(
+    r"\b(?:c_api|simt_api|acl|aclnn|basic_api|adv_api|lib|tiling|utils/\w+|kernel_\w+)\b"
+)
+
+
+def unsupported(what: str, location: Location | None) -> CompileError:
+    return CompileError(f"{what} is unsupported; {SUPPORTED}", location)
+
+
+def compile_error(
+    output: bytes | str, files: Collection[str], host_functions: Collection[str] = ()
+) -> CompileError:
+    """`files` are the user's. With `host_functions`, this is device code, from which those were removed."""
+    lines = (output.decode(errors="replace") if isinstance(output, bytes) else output).splitlines()
+    first = next((i for i, line in enumerate(lines) if re.search(r"\berror( #[\w-]+)?:", line)), None)
+    if first is None or "ld returned" in lines[first] or "linker command" in lines[first]:
+        missing = re.search(
+            r"undefined (?:reference to [`']|symbol: )(.*?)'?$", "\n".join(lines), re.MULTILINE
+        )
+        if missing:
+            hint = "; to launch its kernels from Python, use gpuasc.load" * (missing[1] == "main")
+            return CompileError(f"{next(iter(files))}: {missing[1]} is not defined in this file{hint}")
+        return CompileError("the compiler failed:\n" + "\n".join(lines[:20]))
+    cause = re.split(r"\berror(?: #[\w-]+)?: *", lines[first], maxsplit=1)[1]
+    # An error inside a header comes with the chain of calls that led there: before it in g++, after it in clang++.
+    places = (_PLACED.match(line) for line in [lines[first], *reversed(lines[:first]), *lines[first + 1 :]])
+    location = next((Location(m[1], int(m[2] or m[3])) for m in places if m and m[1] in files), None)
+    if own := re.search(r"unsupported: ([^\"]*)", cause):
+        return CompileError(f"unsupported: {own[1]}; {SUPPORTED}", location)
+    if unknown := _UNKNOWN.search(cause):
+        name = unknown["a"] or unknown["b"] or unknown["c"]
+        if name in host_functions:
+            return CompileError(
+                f"{name} is a host function; mark it __aicore__ to call it from a kernel", location
+            )
+        if "AscendC" in cause and "AscendC" not in name:
+            return unsupported(f"AscendC::{name}", location)
+        if _VENDORS.match(name):
+            return unsupported(name, location)
+    header = re.match(r"'?(.+?)(?:' file not found|: No such file)", cause)
+    if header and _VENDOR_HEADERS.match(header[1]):
+        return unsupported(f"the header {header[1]}", location)
+    if call := re.search(r"no matching function for call to '(asc_\w+)", cause):
+        return unsupported(f"this form of {call[1]}, on this arch,", location)
+    others = [
+        line
+        for line in lines[first + 1 :]
+        if (m := _PLACED.match(line)) and m[1] in files and "error" in m[4]
+    ]
+    return CompileError("\n".join([cause, *others[:10]]), location)

@@ -1,0 +1,97 @@
+"""A source's kernels, made ready to launch."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpuasc import toolchain
+from gpuasc.backends.code import Code
+from gpuasc.backends.faults import Extent, Stop, explain
+from gpuasc.backends.protocol import Launch
+from gpuasc.chips import Chip
+from gpuasc.device import Device
+from gpuasc.dtypes import UINT8
+from gpuasc.errors import KernelFault, Location
+from gpuasc.lang.vocabulary import MODE_SETTERS
+from gpuasc.source.arguments import Parameter, read_signature
+from gpuasc.source.printing import LOG_BYTES, formatted
+from gpuasc.source.unit import Unit
+
+UB_OVERHEAD = 128 * (16 + 32)  # a table entry and an unused block for each array; see gpuasc/ub.h
+_STACK_BYTES = 224 << 10
+
+
+@dataclass(frozen=True)
+class Entry:
+    code: Code
+    parameters: list[Parameter]
+    prints: bool
+
+    def run(self, dev: Device, launch: Launch, arrays: Sequence[Extent]) -> KernelFault | None:
+        """Launch it, and pass on what it prints. Returns the fault that was only a warning, if any."""
+        backend = dev._backend
+        log = backend.allocate(LOG_BYTES, UINT8, 0) if self.prints else None
+        try:
+            warning = backend.launch(launch._replace(log=log))
+        except Stop as stop:
+            raise explain(stop, arrays, dev._settings.timeout, plain_pointers=True) from None
+        finally:
+            if log is not None:
+                sys.stdout.write(formatted(backend.read(log).tobytes(), launch.cores))
+                sys.stdout.flush()
+        return explain(warning, arrays, dev._settings.timeout, plain_pointers=True) if warning else None
+
+
+class Entries:
+    """By the C++ expression that names each. Templates and overloads are built when they are first asked for."""
+
+    def __init__(self, unit: Unit, chip: Chip, plain_library: bytes | None = None) -> None:
+        self.unit, self._chip = unit, chip
+        self._plain_library = plain_library or (unit.library(unit.plain) if unit.plain else b"")
+        self._entries: dict[str, Entry] = {}
+
+    def __getitem__(self, expression: str) -> Entry:
+        if expression not in self._entries:
+            self._entries[expression] = self._build(expression)
+        return self._entries[expression]
+
+    def _build(self, expression: str) -> Entry:
+        unit = self.unit
+        number = unit.plain.index(expression) if expression in unit.plain else 0
+        image = self._plain_library if expression in unit.plain else unit.library([expression])
+        library = toolchain.load(image)
+        library.gpuasc_base.restype = ctypes.c_void_p
+        parameters = read_signature(library, number, unit.parameter_names(expression))
+        device, kernel = unit.device(expression), unit.definition(expression)
+        home = kernel.location if kernel else Location(unit.path, 1)
+
+        def locate(file: str, line: int) -> Location:
+            if not file:
+                return unit.line_of(image, line - library.gpuasc_base()) or home
+            return next((Location(name, line) for name in unit.files if name.endswith(file)), home)
+
+        names = device.names
+        modes = {MODE_SETTERS[name] for name in names & MODE_SETTERS.keys()}
+        any_mode = names & {"asc_set_store_atomic_config_v1", "asc_set_ctrl"}
+        barrier = "asc_sync_inter_wait" in names
+        signals = any(
+            name.startswith(("asc_atomic_", "asc_load_dev", "asc_dcci", "volatile")) for name in names
+        )
+        code = Code(
+            text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({expression})\n",
+            chip=self._chip,
+            modes=2**32 - 1 if any_mode else sum(1 << mode for mode in modes),
+            ub_bytes=(self._chip.ub_bytes + UB_OVERHEAD) * bool(names & {"__ubuf__", "asc_get_phy_buf_addr"}),
+            stack_bytes=_STACK_BYTES,
+            argument_bytes=sum(-(-parameter.size // 8) * 8 for parameter in parameters),
+            loops=barrier or "loop_round" in device.text,
+            may_wait=barrier or (signals and "loop_round" in device.text),
+            polls=barrier,
+            locate=locate,
+            native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
+            explain=unit.explain,
+        )
+        return Entry(code, parameters, "::gpuasc::print" in device.text)

@@ -1,0 +1,49 @@
+"""The host's half of a program: device functions are removed, and each kernel sends its arguments away."""
+
+from __future__ import annotations
+
+from gpuasc.source.kernels import Definition, name_of
+from gpuasc.source.syntax import Edits, Syntax
+
+_HOST = "::gpuasc::host::"
+
+
+def without_keywords(syntax: Syntax) -> Edits:
+    edits = Edits(syntax.source.text)
+    for keyword in syntax.keywords:
+        edits.blank(keyword.start, keyword.end, "inline" * keyword.name.endswith("inline"))
+    return edits
+
+
+def _stub(syntax: Syntax, kernel: Definition, edits: Edits) -> str:
+    tags = []
+    for parameter in kernel.template_parameters or ():
+        if (name := name_of(syntax, parameter)) is None:
+            break  # it has a default, or nobody could give it
+        wrapper = "Types" if parameter.type.endswith("type_parameter_declaration") else "Values"
+        tags.append(f"{_HOST}{wrapper}<{name}{'...' * parameter.type.startswith('variadic')}>")
+    arguments = [f'"{kernel.name}"']
+    for number, parameter in enumerate(kernel.parameters):
+        if (name := name_of(syntax, parameter)) is None:
+            name = f"gpuasc_{number}"
+            equals = next((child.start_byte for child in parameter.children if child.type == "="), None)
+            edits.insert(equals or parameter.end_byte, f" {name} ")
+        arguments.append(name + "..." * parameter.type.startswith("variadic"))
+    return f"{{ {_HOST}call<{_HOST}Types<{', '.join(tags)}>>({', '.join(arguments)}); }}"
+
+
+def host_text(syntax: Syntax, kernels: list[Definition]) -> bytes:
+    edits = without_keywords(syntax)
+    for item in syntax.functions(syntax.items):
+        marks = syntax.marks(item)
+        if "device" in marks and not marks & {"global", "host", "constexpr"}:
+            edits.blank(item.whole.start_byte, item.whole.end_byte)
+    for kernel in kernels:
+        body = kernel.item.core.child_by_field_name("body")
+        assert body is not None
+        edits.blank(body.start_byte, body.end_byte, _stub(syntax, kernel, edits))
+    for launch in syntax.launches:
+        line = syntax.source.locate(launch.start).line
+        edits.blank(launch.start, launch.arguments)
+        edits.insert(launch.end, f", {_HOST}launch(__builtin_FILE(), {line}, {launch.configuration})")
+    return syntax.source.with_system_headers(edits.result())

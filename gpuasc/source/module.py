@@ -1,0 +1,121 @@
+"""The kernels of a source file, launched from Python."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gpuasc.backends.faults import Extent
+from gpuasc.backends.protocol import Launch, Memory
+from gpuasc.buffer import Buffer
+from gpuasc.chips import CHIPS, GENERIC, Chip
+from gpuasc.device import Device, device_of, whole_number
+from gpuasc.errors import CompileError, UsageError, either
+from gpuasc.source.arguments import marshal
+from gpuasc.source.entries import Entries
+from gpuasc.source.unit import Unit
+
+
+class NoSuchKernel(UsageError, AttributeError):
+    pass
+
+
+class Module:
+    """`module.name`, or `module["space::name<float, 8>"]`, is a kernel."""
+
+    def __init__(self, make_unit: Callable[[int], Unit]) -> None:
+        self._make_unit = make_unit
+        self._built: dict[Chip, Entries] = {}
+        # Each chip has its own build, and which one will run is not known yet. Fail now if none can.
+        errors = []
+        for chip in CHIPS.values():
+            try:
+                self._unit = self._for(chip).unit
+                return
+            except CompileError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _for(self, chip: Chip) -> Entries:
+        if chip not in self._built:
+            self._built[chip] = Entries(self._make_unit(chip.number), chip)
+        return self._built[chip]
+
+    def __repr__(self) -> str:
+        return f"<gpuasc module {self._unit.path!r}>"
+
+    def __dir__(self) -> list[str]:
+        return [kernel.name.rpartition("::")[2] for kernel in self._unit.kernels]
+
+    def __getattr__(self, name: str) -> LoadedKernel:
+        if name.startswith("_") and name not in (dir(self) if "_unit" in vars(self) else ()):
+            raise AttributeError(name)
+        return self[name]
+
+    def __getitem__(self, name: str) -> LoadedKernel:
+        parts = re.fullmatch(r"([\w:]+)\s*(<[\w\s:,<>*()+-]*>)?", name) if isinstance(name, str) else None
+        if parts is None:
+            raise UsageError(f"{name!r} does not name a kernel; write it as name or space::name<float, 8>")
+        known = dict.fromkeys(kernel.name.partition("<")[0] for kernel in self._unit.kernels)
+        wanted = parts[1].removeprefix("::")
+        found = [wanted] if wanted in known else [full for full in known if full.endswith(f"::{wanted}")]
+        if len(found) != 1:
+            choice = f"use {either(found or known)}" if known else "it has no __global__ function"
+            raise NoSuchKernel(
+                f"{'several kernels are' if found else 'no kernel is'} called {wanted} in {self._unit.path}; {choice}"
+            )
+        if not parts[2] and all(k.is_template for k in self._unit.kernels if k.name == found[0]):
+            raise UsageError(f'{wanted} is a template; give its arguments, as in module["{wanted}<float>"]')
+        return LoadedKernel(self, found[0] + (parts[2] or ""))
+
+
+class LoadedKernel:
+    """`kernel[cores](*args)`, or `kernel[cores, dynamic_ub_bytes](*args)`."""
+
+    def __init__(self, module: Module, expression: str) -> None:
+        self._module, self._expression = module, expression
+
+    def __repr__(self) -> str:
+        return f"<gpuasc kernel {self._expression} of {self._module._unit.path!r}>"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> None:
+        raise UsageError(f"say how many cores run it: {self._expression}[cores](...)")
+
+    def __getitem__(self, shape: int | tuple[int, int]) -> Callable[..., None]:
+        cores, dynamic_ub = shape if isinstance(shape, tuple) and len(shape) == 2 else (shape, 0)
+        cores = whole_number("the number of cores", cores, 1)
+        return functools.partial(
+            self._launch, cores, whole_number("the dynamic UB size", dynamic_ub, 0, GENERIC.ub_bytes)
+        )
+
+    def _launch(self, cores: int, dynamic_ub: int, *args: Any, device: Device | None = None) -> None:
+        dev = device_of({f"argument {i}": given for i, given in enumerate(args, 1)}, device)
+        if dev is None:
+            raise UsageError(f"{self._expression} has no buffer to say which device runs it; pass device=")
+        chip = dev._settings.chip
+        chip.check_cores(cores)
+        entry = self._module._for(chip)[self._expression]
+        if len(args) != len(entry.parameters):
+            signature = ", ".join(map(str, entry.parameters))
+            raise UsageError(f"{self._expression} takes ({signature}), and was given {len(args)} arguments")
+        checked = [marshal(parameter, given) for parameter, given in zip(entry.parameters, args, strict=True)]
+        values = [given._for_writing() if isinstance(given, Buffer) else given for given in checked]
+        regions = {p.name: v for p, v in zip(entry.parameters, values, strict=True) if isinstance(v, Memory)}
+        launch = Launch(entry.code, cores, values, list(regions.values()), dynamic_ub)
+        entry.run(dev, launch, [Extent("GM", memory.address, name) for name, memory in regions.items()])
+
+
+def load(
+    path: str | os.PathLike[str],
+    defines: Mapping[str, object] | None = None,
+    include_dirs: Sequence[str | os.PathLike[str]] = (),
+) -> Module:
+    """Compile the kernels of an Ascend C file. They run with your own rights, as any C++ would."""
+    if not isinstance(path, str | os.PathLike) or not isinstance(defines, Mapping | None):
+        raise UsageError("load takes a path, and defines as a dict of names and values")
+    folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
+    where, macros, folders = os.path.abspath(path), dict(defines or {}), [os.path.abspath(f) for f in folders]
+    return Module(lambda chip: Unit(where, chip, macros, folders))

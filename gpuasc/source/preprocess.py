@@ -1,0 +1,140 @@
+"""The compiler's preprocessor, run first, so that macros, includes and comments are gone before we read."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuasc import toolchain
+from gpuasc.errors import CompileError, Location, UsageError
+from gpuasc.source.diagnostics import compile_error
+
+MOST_BYTES = 4 << 20  # of the user's own text, after preprocessing
+
+_MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
+_SYSTEM = re.compile(r"^#system (\d+)\n", re.MULTILINE)
+
+
+def _unescaped(name: str) -> str:
+    raw = re.sub(r"\\([0-7]{3}|.)", lambda m: chr(int(m[1], 8)) if len(m[1]) == 3 else m[1], name)
+    return os.fsdecode(raw.encode("latin-1"))
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    """Texts are bytes held as Latin-1, so that a character's index is the parser's byte offset."""
+
+    text: str  # the user's files with their line markers, and `#system N` for each run of other headers
+    system: list[str]
+    files: list[str]
+
+    def with_system_headers(self, text: str) -> bytes:
+        return _SYSTEM.sub(lambda m: self.system[int(m[1])], text).encode("latin-1")
+
+    @staticmethod
+    def alone(text: str) -> str:
+        """An edited `text` as ordinary source."""
+        text = _MARKER.sub(lambda m: f'#line {max(1, int(m[1]))} "{m[2]}"\n', _SYSTEM.sub("", text))
+        return text.encode("latin-1").decode(errors="replace")
+
+    def locate(self, offset: int) -> Location:
+        start = self.text.rfind("\n# ", 0, offset) + 1
+        marker = _MARKER.match(self.text, start) or _MARKER.search(self.text)
+        assert marker is not None
+        return Location(_unescaped(marker[2]), int(marker[1]) + self.text.count("\n", marker.end(), offset))
+
+
+def _split(output: str) -> Preprocessed:
+    is_users: dict[str, bool] = {}
+    mine: list[str] = []
+    system: list[list[str]] = []
+    markers = list(_MARKER.finditer(output))
+    for marker, following in zip(markers, [*markers[1:], None], strict=False):
+        name = marker[2]
+        if name not in is_users:  # later markers say "system" also for a system macro in the user's file
+            ours = _unescaped(name).startswith(f"{toolchain.FOLDER}{os.sep}")
+            is_users[name] = not (ours or "3" in marker[3] or name.startswith("<") or name.endswith("/"))
+        body = output[marker.end() : following.start() if following else None]
+        # Without their flags, markers need not nest, so any part of the text can be dropped.
+        piece = f'# {marker[1]} "{name}"{" 3" * (not is_users[name])}\n{body}'
+        if is_users[name]:
+            mine.append(piece)
+        elif mine and mine[-1].startswith("#system"):
+            system[-1].append(piece)
+        else:
+            mine.append(f"#system {len(system)}\n")
+            system.append([piece])
+    files = [_unescaped(name) for name, user in is_users.items() if user]
+    return Preprocessed("".join(mine), ["".join(pieces) for pieces in system], files)
+
+
+def _as_utf8(path: str) -> bytes | None:
+    """The file recoded, or None if it is UTF-8 already. In GBK, a character can end in a backslash."""
+    try:
+        data = Path(path).read_bytes()
+        data.decode("utf-8")
+    except OSError:
+        return None
+    except UnicodeDecodeError:
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if wide else "gb18030", errors="replace").encode()
+    return None
+
+
+class Preprocessor:
+    def __init__(
+        self,
+        compiler: toolchain.Compiler,
+        path: str | os.PathLike[str],
+        defines: Mapping[str, object],
+        include_dirs: Sequence[str | os.PathLike[str]],
+    ) -> None:
+        self._compiler = compiler
+        self.path = os.path.abspath(path)
+        if not os.path.isfile(self.path):
+            raise UsageError(f"{os.fspath(path)} is not a file")
+        if os.path.getsize(self.path) > 4 * MOST_BYTES:
+            raise UsageError(f"{os.fspath(path)} is larger than {4 * MOST_BYTES >> 20} MiB")
+        self._folders = [os.path.abspath(folder) for folder in include_dirs]
+        self._defines = []
+        for name, value in defines.items():
+            text = "1" if value is None or value is True else "0" if value is False else str(value)
+            if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", str(name)) or re.search(r"[\n\r\0]", text):
+                raise UsageError(
+                    f"{name!r} = {value!r} cannot be a macro: it needs a C name, and a value on one line"
+                )
+            self._defines.append(f"-D{name}={text}")
+
+    def run(self, *options: str) -> Preprocessed:
+        """Files that are not UTF-8 are recoded into a mirror of their folders, which takes further passes."""
+        with tempfile.TemporaryDirectory(prefix="gpuasc-") as mirror:
+            mirrored: set[str] = set()
+            while True:
+                prefix = mirror * bool(mirrored)
+                folders = [prefix + folder for folder in self._folders if prefix] + self._folders
+                arguments = ["-E", "-DGPUASC_HOST_PASS", *options, *self._defines, f"-I{toolchain.FOLDER}"]
+                arguments += [f"-I{folder}" for folder in folders]
+                arguments += [f"-iquote{folder}" for folder in sorted({os.path.dirname(f) for f in mirrored})]
+                done = self._compiler.run(
+                    [*arguments, "-include", "native/host.h", "-x", "c++", prefix + self.path], mirror
+                )
+                result = _split(done.stdout.replace(os.fsencode(mirror), b"").decode("latin-1"))
+                new = {
+                    os.path.normpath(file) for file in (self.path, *result.files) if os.path.isfile(file)
+                } - mirrored
+                if not new or not (mirrored or any(map(_as_utf8, new))):
+                    break
+                for file in new:
+                    Path(mirror + file).parent.mkdir(parents=True, exist_ok=True)
+                    Path(mirror + file).write_bytes(_as_utf8(file) or Path(file).read_bytes())
+                mirrored |= new
+        if done.returncode:
+            raise compile_error(done.stderr.replace(os.fsencode(mirror), b""), [self.path, *result.files])
+        if len(result.text) > MOST_BYTES:
+            raise CompileError(f"{self.path} and its own headers come to more than {MOST_BYTES >> 20} MiB")
+        return result

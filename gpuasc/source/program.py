@@ -1,0 +1,100 @@
+"""A whole program. Its `main` runs in a child process, so that its exit or crash cannot take Python with it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import FrameType
+
+from gpuasc import toolchain
+from gpuasc.errors import Error
+from gpuasc.source.server import Server
+
+TIMED_OUT = 124  # as timeout(1) has it
+
+
+class ProgramEnded(Error):
+    """The program did not reach its own end."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@contextlib.contextmanager
+def _ended_by_signals(timeout: float | None) -> Iterator[None]:
+    """An exception from a handler also stops a kernel, which takes signals between its slices."""
+
+    def end(number: int, _: FrameType | None) -> None:
+        if number == signal.SIGALRM:
+            raise ProgramEnded(
+                f"the program did not finish within --timeout {timeout:g} s, and was stopped", TIMED_OUT
+            )
+        raise ProgramEnded(f"stopped by {signal.Signals(number).name}", 128 + number)
+
+    earlier = {
+        number: signal.signal(number, end) for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP)
+    }
+    signal.setitimer(signal.ITIMER_REAL, min(timeout or 0, 1e8))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _has_exited(child: subprocess.Popen[bytes], wait: bool) -> bool:
+    """Without reaping it, so that its process group is still its own when we end that."""
+    return os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG * (not wait)) is not None
+
+
+def run_program(
+    image: bytes, name: str, arguments: Sequence[str], server: Server, timeout: float | None
+) -> int:
+    """The program's exit status, or 1 if it returned 0 although a kernel failed."""
+    ours, theirs = socket.socketpair()
+
+    def start(path: Path) -> subprocess.Popen[bytes]:
+        environment = {**os.environ, "GPUASC_CHANNEL": str(theirs.fileno())}
+        return subprocess.Popen(
+            [name, *arguments],
+            executable=path,
+            env=environment,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+        )
+
+    with ours:
+        with theirs:
+            child = toolchain.from_private_file(image, start)
+        try:
+            with _ended_by_signals(timeout):
+                with contextlib.suppress(ConnectionError):
+                    # A process that it forked could keep the channel open after it has gone.
+                    while (
+                        server.serve(ours)
+                        if select.select([ours], [], [], 0.1)[0]
+                        else not _has_exited(child, False)
+                    ):
+                        pass
+                _has_exited(child, True)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+            status = child.wait()
+    if status < 0:
+        hint = ". One cause: host code cannot read or write through a pointer from aclrtMalloc" * (
+            status == -signal.SIGSEGV
+        )
+        raise ProgramEnded(
+            f"the program crashed in host code: {signal.strsignal(-status)} (signal {-status}){hint}",
+            128 - status,
+        )
+    return status or int(server.failed)

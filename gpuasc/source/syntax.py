@@ -1,0 +1,222 @@
+"""The declarations of a preprocessed source, and edits to its text that keep every line where it was."""
+
+from __future__ import annotations
+
+import bisect
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import tree_sitter
+import tree_sitter_cpp
+from tree_sitter import Node
+
+from gpuasc.errors import CompileError
+from gpuasc.source.preprocess import Preprocessed
+
+_OPAQUE = re.compile(
+    r"""^\#.*
+      | \b(?:u8|[uUL])?R"([^(\s]{0,16})\((?s:.*?)\)\1"
+      | "(?:[^"\\\n]|\\.)*"
+      | (?P<number>\b\d[\w'.]*)
+      | '(?:[^'\\\n]|\\.)*'""",
+    re.MULTILINE | re.VERBOSE,
+)
+_SPACES = ("gm", "ubuf", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf", "kfc_workspace")
+_DEVICE = ("global", "aicore", "vector", "cube", "simd_vf", "simt_vf", "simd_callee", "simt_callee", "mix")
+_KEYWORD = re.compile(
+    rf"\b__({'|'.join([*_SPACES, *_DEVICE, 'host', 'schedmode', 'launch_bounds', 'extension', 'inline', 'forceinline'])})__\b"
+    r"(?:(?:(?<=__mix__)|(?<=__schedmode__)|(?<=__launch_bounds__))\s*\(([^()]*(?:\([^()]*\)[^()]*)*)\))?"
+)
+_OPENING, _CLOSING = re.compile(r"(\boperator\s*)?<<\s*<"), re.compile(r"[()]|>\s*>\s*>(?=\s*\()")
+_NAME = re.compile(r"(?:[A-Za-z_\x80-\xff]|\\[uU])(?:[\w\x80-\xff]|\\[uU])*", re.ASCII)
+_KEPT_LINE = re.compile(r"#(?: \d|system|pragma pack)")
+
+
+@dataclass(frozen=True)
+class Keyword:
+    name: str  # without its underscores
+    arguments: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class LaunchSite:
+    start: int  # of <<<
+    configuration: str
+    arguments: int  # just after >>>
+    end: int  # just after the closing parenthesis
+
+
+@dataclass(frozen=True)
+class Item:
+    """A declaration at namespace level or in a class."""
+
+    whole: Node  # with its template header and linkage
+    core: Node
+    namespace: str  # 'a::b::'
+
+
+def names_in(code: str) -> set[str]:
+    return set(_NAME.findall(code))
+
+
+def _spaces(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
+class Syntax:
+    def __init__(self, source: Preprocessed) -> None:
+        self.source = source
+        # `code` is the text without what is inside quotes, and without directives.
+        self.code = _OPAQUE.sub(self._hollow, source.text)
+        self.keywords = [Keyword(m[1], m[2] or "", *m.span()) for m in _KEYWORD.finditer(self.code)]
+        self._keyword_starts = [keyword.start for keyword in self.keywords]
+        self.launches = list(self._find_launches())
+        plain = Edits(self.code)  # standard C++ of the same length, for the parser
+        for keyword in self.keywords:
+            after_declarator = self.code[max(0, keyword.start - 80) : keyword.start].rstrip().endswith("]")
+            silent = after_declarator or keyword.name == "extension"
+            word = "" if silent else "const" if keyword.name in _SPACES else "inline"
+            plain.replace(
+                keyword.start, keyword.end, word + _spaces(self.code[keyword.start + len(word) : keyword.end])
+            )
+        for launch in self.launches:
+            plain.blank(launch.start, launch.arguments)
+        parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language()))
+        self.items = list(
+            _items(parser.parse(re.sub(r"[\x80-\xff]", "_", plain.result()).encode()).root_node, "", self)
+        )
+
+    @staticmethod
+    def _hollow(match: re.Match[str]) -> str:
+        text = match[0]
+        if match["number"]:
+            return text.replace("'", "0")
+        empty = {"#": "", "'": "0"}.get(text[0], '""')
+        return empty + _spaces(text[len(empty) :])
+
+    def _find_launches(self) -> Iterator[LaunchSite]:
+        for opening in _OPENING.finditer(self.code):
+            if opening[1]:
+                continue
+            depth, closing = 0, None
+            for token in _CLOSING.finditer(self.code, opening.end()):
+                depth += {"(": 1, ")": -1}.get(token[0], 0)
+                if depth == 0 and closing is None and token[0][0] == ">":
+                    closing = token
+                elif depth < 0 or (depth == 0 and closing):
+                    break
+            else:
+                depth = -1
+            if closing is None or depth < 0 or ";" in self.code[opening.end() : closing.start()]:
+                raise self.error(
+                    "a launch is written kernel<<<blocks, ub_bytes, stream>>>(arguments)", opening.start()
+                )
+            configuration = re.sub(r"\n#.*|\n", " ", self.source.text[opening.end() : closing.start()])
+            yield LaunchSite(opening.start(), configuration, closing.end(), token.end())
+
+    def error(self, message: str, offset: int) -> CompileError:
+        return CompileError(message, self.source.locate(offset))
+
+    def text(self, node: Node) -> str:
+        return " ".join(self.code[node.start_byte : node.end_byte].split())
+
+    def keywords_in(self, start: int, end: int) -> list[Keyword]:
+        return self.keywords[
+            bisect.bisect_left(self._keyword_starts, start) : bisect.bisect_left(self._keyword_starts, end)
+        ]
+
+    def marks(self, item: Item) -> set[str]:
+        """A function's keywords, with "constexpr" if it is, and "device" if it runs on a core."""
+        body = item.core.child_by_field_name("body")
+        end = body.start_byte if body else item.core.end_byte
+        marks = {keyword.name for keyword in self.keywords_in(item.whole.start_byte, end)}
+        if any(
+            self.text(child) == "constexpr" for child in item.core.children if child.type == "type_qualifier"
+        ):
+            marks.add("constexpr")
+        return marks | {"device"} if marks & set(_DEVICE) else marks
+
+    def functions(self, items: list[Item]) -> Iterator[Item]:
+        """The function definitions among these items and in their classes."""
+        for item in items:
+            if item.core.type == "function_definition" and item.core.child_by_field_name("body"):
+                yield item
+                continue
+            for members in descendants(item.core, {"field_declaration_list"}, enter_matches=False):
+                yield from self.functions(list(_items(members, item.namespace, self)))
+
+
+def _items(parent: Node, namespace: str, syntax: Syntax) -> Iterator[Item]:
+    for whole in parent.named_children:
+        core = whole
+        while (
+            core.type in ("template_declaration", "linkage_specification", "friend_declaration")
+            and core.named_children
+        ):
+            core = core.named_children[-1]
+        body = core.child_by_field_name("body") if core.type == "namespace_definition" else core
+        if body is not None and body.type == "declaration_list":
+            name = core.child_by_field_name("name")
+            yield from _items(body, f"{namespace}{syntax.text(name)}::" if name else namespace, syntax)
+        else:
+            yield Item(whole, core, namespace)
+
+
+def descendants(node: Node, types: set[str], *, enter_matches: bool = True) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        current = pending.pop()
+        if current.type in types:
+            yield current
+        if enter_matches or current.type not in types:
+            pending += reversed(current.named_children)
+
+
+def innermost(declarator: Node) -> Node:
+    """The name that a declarator declares, or its abstract end if it has none."""
+    while declarator.type.endswith("declarator"):
+        wrapped = declarator.type in (
+            "reference_declarator",
+            "parenthesized_declarator",
+            "variadic_declarator",
+        )
+        inner = (
+            next(reversed(declarator.named_children), None)
+            if wrapped
+            else declarator.child_by_field_name("declarator")
+        )
+        if inner is None:
+            break
+        declarator = inner
+    return declarator
+
+
+class Edits:
+    """Changes to a text, by offsets into the original. One that lies inside an earlier, wider one is dropped."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._edits: list[tuple[int, int, str]] = []
+
+    def replace(self, start: int, end: int, new: str) -> None:
+        self._edits.append((start, end, new))
+
+    def insert(self, offset: int, new: str) -> None:
+        self.replace(offset, offset, new)
+
+    def blank(self, start: int, end: int, new: str = "") -> None:
+        """Spaces in place of all but the line breaks and line markers."""
+        old = self._text[start:end]
+        blanked = "\n".join(line if _KEPT_LINE.match(line) else " " * len(line) for line in old.split("\n"))
+        self.replace(start, end, new + blanked)
+
+    def result(self) -> str:
+        parts, done = [], 0
+        for start, end, new in sorted(self._edits, key=lambda edit: (edit[0], edit[0] != edit[1], -edit[1])):
+            if start >= done:
+                parts += self._text[done:start], new
+                done = end
+        return "".join([*parts, self._text[done:]])
