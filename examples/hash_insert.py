@@ -14,7 +14,7 @@ def insert(table, counts, keys, size):
     for probe in range(size):
         slot = (key + probe) % size
         owner = asc_atomic_cas(table + slot, EMPTY, key)
-        if owner == EMPTY or owner == key:
+        if owner in (EMPTY, key):
             asc_atomic_add(counts + slot, 1)
             return
     assert False, "the table is full"

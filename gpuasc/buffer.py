@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from gpuasc import dlpack
 from gpuasc.backends.protocol import Memory
 from gpuasc.dtypes import Array, DType
+from gpuasc.errors import UsageError
 
 if TYPE_CHECKING:
     from gpuasc.device import Device
@@ -47,6 +48,11 @@ class Buffer:
 
     def __len__(self) -> int:
         return self._shape[0]
+
+    def __getitem__(self, _: object) -> NoReturn:
+        raise UsageError(
+            "the host cannot index GM; use buffer.numpy() to read it, or dev.store to write a part"
+        )
 
     def __repr__(self) -> str:
         return f"<gpuasc.Buffer {self.dtype}{list(self._shape)} on {self._device.backend}>"

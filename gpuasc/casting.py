@@ -10,7 +10,7 @@ import ml_dtypes
 import numpy as np
 
 from gpuasc import dlpack
-from gpuasc.dtypes import BFLOAT16, FLOAT64, LIMITS, Array, DType, is_float
+from gpuasc.dtypes import BFLOAT16, FLOAT64, LIMITS, Array, DType, bits, is_float
 from gpuasc.errors import UsageError
 
 
@@ -86,8 +86,16 @@ def _to_float(array: Array, dtype: DType) -> tuple[Array, Array]:
         array = array.astype(FLOAT64)
     elif array.itemsize == 2:
         array = array.astype(np.float32)  # float16 and bfloat16 have no direct conversion
-    result = array.astype(dtype)
+    result = (_rounded_to_odd(array) if dtype == BFLOAT16 else array).astype(dtype)
     return result, np.isinf(result) & np.isfinite(array)
+
+
+def _rounded_to_odd(array: Array) -> Array:
+    """As float32, so that rounding again gives what rounding once would. ml_dtypes rounds twice to nearest."""
+    near = array.astype(np.float32)
+    even_and_inexact = (bits(near) & 1 == 0) & (near != array) & np.isfinite(near)
+    beyond = np.where(near < array, np.float32(np.inf), np.float32(-np.inf))
+    return np.where(even_and_inexact, np.nextafter(near, beyond), near)
 
 
 def _misfit(name: str, array: Array, misfits: Array, dtype: DType, holds: str) -> UsageError:

@@ -7,6 +7,8 @@ import numbers
 import operator
 from typing import Any, Literal, overload
 
+import numpy as np
+
 from gpuasc.backends import open_backend
 from gpuasc.backends.protocol import Backend, Settings
 from gpuasc.buffer import Buffer
@@ -53,16 +55,16 @@ class Device:
         timeout: float = 30.0,
         threads: int | None = None,
     ) -> None:
-        if saturate not in (True, False):
+        if not isinstance(saturate, bool | np.bool_):
             raise UsageError(f"saturate must be True or False, not {saturate!r}")
-        if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
+        if not isinstance(timeout, numbers.Real) or timeout <= 0 or timeout != timeout:
             raise UsageError(f"timeout must be a positive number of seconds, or math.inf, not {timeout!r}")
         self._settings: Settings = Settings(
             chip_named(arch),
             whole_number("seed", seed, 0),
             bool(saturate),
             None if resident is None else whole_number("resident", resident, 1),
-            float(timeout),
+            math.inf if timeout > 1e9 else float(timeout),
             0 if threads is None else whole_number("threads", threads, 1, MOST_THREADS),
         )
         self._backend: Backend = open_backend(backend, self._settings)
@@ -171,7 +173,7 @@ class Device:
 
     def _allocate(self, shape: Any, dtype: Any, fill: int | None) -> Buffer:
         lengths = shape if isinstance(shape, tuple | list) and shape else (shape,)
-        shape = tuple(whole_number("a buffer's length", length, 0) for length in lengths)
+        shape = tuple(whole_number("a buffer's length", length, 0, 2**60) for length in lengths)
         return Buffer(self, self._backend.allocate(math.prod(shape), storable(dtype), fill), shape)
 
     def _write(self, buffer: Buffer, data: Any) -> None:

@@ -71,6 +71,7 @@ def select(target, request):
     if target in STANDINS:
         request.getfixturevalue("compiler")
         request.getfixturevalue("monkeypatch").setattr(gpu, "import_cupy", lambda: _standin(int(target[-2:])))
+        request.getfixturevalue("monkeypatch").setattr(gpu, "might_have_gpu", lambda: True)
         return {"backend": "cuda"}
     if target != "numpy":
         request.getfixturevalue("compiler")

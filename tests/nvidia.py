@@ -36,6 +36,13 @@ def build_kernel(program, sm):
     return build(code.text, "kernel.cu", sm, cuda_options(code))
 
 
+def files_named(built):
+    """The source files that a fault could be blamed on."""
+    arrays = re.findall(r"\.b8 \S*str\S*\[\d+\] = \{([\d, ]+)\}", built.ptx)
+    texts = (bytes(int(n) % 256 for n in array.split(",")).rstrip(b"\0").decode() for array in arrays)
+    return {text for text in texts if re.search(r"\.(h|cu|asc)$", text)}
+
+
 def _sections(pattern, text):
     parts = re.split(pattern, text, flags=re.MULTILINE)
     return dict(zip(parts[1::2], parts[2::2], strict=True))

@@ -136,6 +136,13 @@ def test_narrowing_a_float_rounds_to_nearest_even(dev):
     ]
 
 
+def test_a_wide_integer_is_not_squeezed_into_a_half(dev):
+    expressions = ["a / b", "a * np.int8(2)", "min(1.0, np.nan)"]
+    expected = [np.float32(60000) / np.float32(70000), np.inf, np.nan]
+    result = table(dev, expressions, np.float32, a=np.float16([60000]), b=np.int64([70000]))
+    np.testing.assert_array_equal(typed(result[0], "float32"), np.float32(expected))
+
+
 def test_literals_follow_the_typed_operand_if_they_fit(dev):
     cases = {
         "a + 200": 44, "a + 256": 356, "a + -1": 99, "1 << a // 2": 2**50, "np.uint8(-1)": 255, "np.int8(1e9)": 127,

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import textwrap
 import threading
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import gpuasc
 from gpuasc.examples import ordered_chain, spin_lock, tickets
+from tests.conftest import select
 from tests.kernels import cell, define
 
 SKIPPED_TARGETS = ["standin-sm75"]
@@ -55,6 +57,7 @@ WAITS = [
     "while p[tries] == 0: tries = (tries + 1) % 3",
     "while tile[0] != 1: asc_copy_gm2ub_sync(tile, p, 4)",
     "while True: pass",
+    "while p[0] == 0:\n        for _ in range(3): pass",
     "asc_sync_inter_arrive(PIPE_V, 0); asc_sync_inter_wait(PIPE_S, 0)",
 ]
 WAITING = define(
@@ -100,7 +103,8 @@ def test_a_wait_that_nobody_will_end(device, which):
     with pytest.raises(gpuasc.KernelFault) as caught:
         WAITING[40](dev.zeros(3, np.int32), which)
     fault = caught.value
-    assert (fault.rule, fault.location.line) == (rule, 5 + 2 * which) and 0 < fault.core < 40
+    line = 5 + 2 * which + sum(body.count("\n") for body in WAITS[:which])
+    assert (fault.rule, fault.location.line) == (rule, line) and 0 < fault.core < 40
     assert "resident" not in str(fault)
     tickets.run(dev, 100)
 
@@ -131,6 +135,49 @@ def test_a_long_quiet_loop_is_no_deadlock(dev, body):
     p = dev.zeros(2, np.int32)
     define("p", f"{body}\nasc_atomic_add(p, 1)")[4](p)
     assert p.numpy()[0] == 4
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        # Each takes its own lock and tries the other's.
+        """
+        while True:
+            if asc_atomic_cas(p + me, 0, 1) == 0:
+                if asc_atomic_cas(p + 1 - me, 0, 1) == 0:
+                    break
+                asc_atomic_exch(p + me, 0)
+        asc_atomic_exch(p, 0); asc_atomic_exch(p + 1, 0)
+        """,
+        # A flag that is up only between two writes.
+        """
+        while me == 0 and asc_load_dev(p + 1) == 0:
+            asc_store_dev(p, 1)
+            asc_store_dev(p, 0)
+        while me == 1 and asc_load_dev(p) == 0:
+            pass
+        asc_store_dev(p + 1, 1)
+        """,
+    ],
+)
+@pytest.mark.parametrize("backend", ["numpy", "native"])
+def test_cores_do_not_stay_in_step(request, backend, body):
+    p = gpuasc.Device(**select(backend, request)).zeros(3, np.int32)
+    define("p", f"me = asc_get_block_idx(){textwrap.dedent(body)}asc_atomic_add(p + 2, 1)")[2](p)
+    assert p.numpy()[2] == 2
+
+
+def test_a_write_that_is_soon_overwritten_is_no_deadlock():
+    p = gpuasc.Device("numpy").zeros(1, np.int32)
+    define("p", "while asc_load_dev(p) == 0:\n    asc_store_dev(p, asc_get_block_idx() == 0)")[64](p)
+    assert p.numpy().tolist() == [1]
+
+
+def test_a_search_is_not_taken_for_a_wait(cupy):
+    k = define("p, n", "i = 0\nwhile i < n and p[i] != 3:\n    i += 1\nasc_atomic_add(p + 4, i)")
+    p = gpuasc.Device("cuda").array([1, 2, 3, 4, 0])
+    k[300_000](p, 4)
+    assert p.numpy()[4] == 600_000
 
 
 ENDLESS = ["while True:\n    asc_atomic_add(p, 1)", "for i in range(2**62):\n    pass"]

@@ -135,6 +135,12 @@ def test_the_modes_type_decides_how_bytes_combine(dev):
     assert gm.numpy().tolist() == [0x0100]
 
 
+def test_a_negative_mask_fits_an_unsigned_word(dev):
+    gm = dev.array([15], np.uint32)
+    define("gm", "asc_atomic_and(gm, ~(1 << 3))")[1](gm)
+    assert gm.numpy().tolist() == [7]
+
+
 def test_syncs_within_a_core(dev):
     k = define(
         "gm",

@@ -33,13 +33,24 @@ def test_every_example_builds(workload, sm):
     module.run(gpuasc.Device("numpy"), 3)
     (kernel,) = [value for value in vars(module).values() if hasattr(value, "_programs")]
     built = nvidia.build_kernel(programs(kernel)[0], sm)
+    assert nvidia.files_named(built) == {"kernel.cu"}
     assert ".local" not in built.ptx  # it would be reserved for every thread that the GPU can hold
 
 
 def test_every_dma_mode_builds_into_one_kernel():
     dev = gpuasc.Device("numpy")
     FAULTY.source(dev.zeros(1, np.int32), dev.zeros(1, np.int8), dev.zeros(1, np.int32), 0)
-    assert "add.noftz.f16x2" in nvidia.build_kernel(programs(FAULTY)[0], nvidia.ARCHES[0]).ptx
+    built = nvidia.build_kernel(programs(FAULTY)[0], nvidia.ARCHES[0])
+    assert "add.noftz.f16x2" in built.ptx and nvidia.files_named(built) == {"kernel.cu"}
+
+
+def test_a_discarded_atomic_is_a_reduction_on_global_memory(tmp_path):
+    k = define("p", "asc_atomic_add(p + p[asc_get_block_idx()], 1)")
+    k.source(gpuasc.Device("numpy").zeros(1, np.int32))
+    assert (
+        "REDG.E.ADD.STRONG"
+        in nvidia.sass_by_kernel(nvidia.build_kernel(programs(k)[0], 90), tmp_path)["gpuasc_entry"]
+    )
 
 
 @pytest.mark.parametrize(

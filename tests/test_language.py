@@ -62,7 +62,7 @@ def control_flow(out, me):
     out[8] = rest
     if rest == -2:
         return
-    out[9] += 1
+    out[9] += rest not in (-1, -4)
 
 
 class PythonPointer:
@@ -171,6 +171,30 @@ def test_outside_values_are_read_at_each_launch():
     assert results == [34, 64, 68]
 
 
+def test_a_helper_may_share_a_name_with_the_runtime(dev):
+    k = cell("""
+        def mod(a, b): return a - b + 1000
+        def max(a, b): return a + b
+
+        @kernel
+        def k(out):
+            out[0] = mod(out[0], asc_get_block_num()) + max(out[0], asc_get_block_num())
+    """)["k"]
+    out = dev.array([5])
+    k[1](out)
+    assert out.numpy().tolist() == [1010]
+
+
+def test_items_and_lengths_from_outside_are_not_stale():
+    items, table = [1, 2], np.array([7])
+    k = cell("@kernel\ndef k(out):\n    out[0] = len(items) * 10 + table[0]", items=items, table=table)["k"]
+    out = gpuasc.Device("numpy").zeros(1, np.int32)
+    k[1](out)
+    items.append(3)
+    k[1](out)
+    assert out.numpy().tolist() == [37]
+
+
 def test_each_call_of_a_helper_has_its_own_ub(dev):
     k = cell("""
         def fresh(value):
@@ -242,7 +266,7 @@ def test_names_and_messages_stay_text(dev):
         ("p[f[0]] = 1", "an index must be an integer"),
         ("p[1:2] = 1", "takes one index"),
         ("p[0] = len(p)", "no length"),
-        ("p[0] = n in p", "`in` and `is`"),
+        ("p[0] = n in p", "`in` needs its options"),
         ("n[0] = 1", "only a pointer has elements"),
         ("x = p * 2", "does not work on these pointers"),
         ("x = p if n else f", "no one type holds a pointer to int32 in GM or a pointer to float32"),

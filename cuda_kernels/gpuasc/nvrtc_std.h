@@ -47,7 +47,7 @@ template <> struct numeric_limits<float> {
     static constexpr float lowest() { return -max(); }
     static constexpr float max() { return 0x1.fffffep127f; }
     static constexpr float epsilon() { return 0x1p-23f; }
-    static constexpr float infinity() { return __builtin_huge_valf(); }
+    static GPUASC_CONSTEXPR float infinity() { return gpuasc::bit_cast<float>(gpuasc::infinity<float>); }
 };
 
 }  // namespace std

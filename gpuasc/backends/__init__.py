@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable
 
+from gpuasc.backends.cuda import gpu
 from gpuasc.backends.cuda.backend import CudaBackend
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
@@ -25,10 +27,10 @@ def open_backend(name: object, settings: Settings) -> Backend:
     if settings.threads and name != "native":
         raise UsageError('threads is an option of the native backend; choose backend "native"')
     if name == "auto":
-        try:
-            return CudaBackend(settings)
-        except BackendUnavailable:
-            return NumpyBackend(settings)
+        if gpu.might_have_gpu():
+            with contextlib.suppress(BackendUnavailable):
+                return CudaBackend(settings)
+        return NumpyBackend(settings)
     if not isinstance(name, str) or name not in BACKENDS:
         raise UsageError(f"unknown backend {name!r}{origin}; use {either(['auto', *BACKENDS])}")
     return BACKENDS[name](settings)

@@ -57,18 +57,25 @@ def _writes_gm(call: ir.Call) -> bool:
     return call.name.startswith(writers) or (call.name == "store" and _is_on_gm(call))
 
 
+def _could_wait(loop: ir.While) -> bool:
+    """A loop that steers itself through cached data is a search. Waiting takes reads that go around the cache."""
+    calls = list(_calls(loop.body))
+    fresh = any(call.name.startswith(("asc_load_dev", "asc_atomic_", "asc_dcci")) for call in calls)
+    return any(map(_reads_gm, calls)) and (fresh or not loop.steering)
+
+
 class Traits:
     def __init__(self, kernel: ir.Function) -> None:
         statements, calls = list(ir.walk(kernel.body, helpers=True)), list(_calls(kernel.body))
         names = {call.name for call in calls}
-        rounds = [list(_calls(loop.body)) for loop in statements if isinstance(loop, ir.While)]
-        reading = [calls for calls in rounds if any(map(_reads_gm, calls))]
+        loops = [statement for statement in statements if isinstance(statement, ir.While)]
+        waits = [list(_calls(loop.body)) for loop in loops if _could_wait(loop)]
         barrier = "asc_sync_inter_arrive" in names or "asc_sync_inter_wait" in names
-        self.spins = barrier or bool(rounds)
+        self.spins = barrier or bool(loops)
         self.loops = self.spins or any(isinstance(statement, ir.For) for statement in statements)
         # A core could be waiting for another; and it only looks, so it is not taking a lock or retrying a CAS.
-        self.may_wait = barrier or bool(reading)
-        self.polls = barrier or any(not any(map(_writes_gm, calls)) for calls in reading)
+        self.may_wait = barrier or bool(waits)
+        self.polls = barrier or any(not any(map(_writes_gm, calls)) for calls in waits)
         # One core could learn of another's progress, so the order of their accesses can show.
         self.communicates = (
             self.may_wait

@@ -136,8 +136,8 @@ class _Writer:
                 typed = name == "asc_set_copy_pad_val"  # the one call whose argument's type is not implied
                 given = self.typed(arguments[0], bare=True) if typed else self.list(arguments)
                 self.line(depth, f"{result}{'py::' * own}{name}({given});", statement)
-            case ir.Invoke(_, _, arguments):
-                self.line(depth, f"{result}{self.helpers[id(statement)]}({self.list(arguments)});")
+            case ir.Invoke(_, _, arguments):  # qualified, or a function of py:: could be chosen instead
+                self.line(depth, f"{result}kernels::{self.helpers[id(statement)]}({self.list(arguments)});")
             case ir.Require(condition, rule):
                 self.line(depth, f"py::require({self.text(condition)});  // {rule}", statement)
             case ir.Jump(kind, value):

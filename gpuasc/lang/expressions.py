@@ -32,7 +32,7 @@ _CONFIG_FIELDS = {
     "atomic_op": (3, 3),
     "reserved1": (5, 2**59 - 1),
 }
-_AT_COMPILE_TIME = (len, np.dtype, np.iinfo, np.finfo, ml_dtypes.finfo)
+_AT_COMPILE_TIME = (np.dtype, np.iinfo, np.finfo, ml_dtypes.finfo)
 
 
 def unsupported(node: ast.AST) -> Refusal:
@@ -102,7 +102,7 @@ def element(scope: Scope, pointer: Value, index: ast.expr) -> ir.Expr:
 
 
 def _subscript(scope: Scope, owner: Value, index: ast.expr) -> Value:
-    if isinstance(owner, Static) and isinstance(owner.object, tuple | list | dict):
+    if isinstance(owner, Static) and isinstance(owner.object, tuple | list | dict | np.ndarray):
         key, table = evaluate(scope, index), owner.object
         if not isinstance(key, Static):
             raise Refusal(f"{values.describe(owner)} takes only a constant index; pass a buffer instead")
@@ -174,6 +174,10 @@ def _short_circuit(
 
 def _compare(scope: Scope, left: Value, rest: list[tuple[ast.cmpop, ast.expr]]) -> Value:
     (operator, node), *rest = rest
+    if isinstance(operator, ast.In | ast.NotIn) and isinstance(node, ast.Tuple) and node.elts and not rest:
+        tests = [values.binary("==", left, evaluate(scope, option)) for option in node.elts]
+        found = functools.reduce(functools.partial(values.binary, "|"), tests)
+        return found if isinstance(operator, ast.In) else values.unary("not", found)
     right = evaluate(scope, node)
     if (
         isinstance(operator, ast.Is | ast.IsNot)
@@ -185,7 +189,9 @@ def _compare(scope: Scope, left: Value, rest: list[tuple[ast.cmpop, ast.expr]]) 
     elif type(operator) in OPERATORS:
         result = values.binary(OPERATORS[type(operator)], left, right)
     else:
-        raise Refusal("`in` and `is` do not work on numbers in a kernel; use == and or")
+        raise Refusal(
+            "`in` needs its options written out, as in `x in (1, 2)`, and `is` does not compare numbers"
+        )
     return (
         _choose(scope, result, lambda: _compare(scope, right, rest), lambda: Static(False))
         if rest
@@ -214,8 +220,10 @@ def _call(scope: Scope, node: ast.Call) -> Value:
         return _invoke(scope, function, args, keywords)
     if not keywords and (result := _builtin(called, args)) is not None:
         return result
-    if called is len:
-        raise Refusal("a pointer has no length; pass the length as an argument")
+    if called is len and len(args) == 1:
+        if not isinstance(sized := args[0], Static):
+            raise Refusal("a pointer has no length; pass the length as an argument")
+        return _at_compile_time(scope, functools.partial(len, sized.object))
     raise unsupported(node)
 
 

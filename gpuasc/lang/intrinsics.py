@@ -46,7 +46,10 @@ def compile_intrinsic(
     for parameter, kind in form.parameters.items():
         if len(arguments) == 1 and name.startswith("asc_atomic_"):
             _check_element(scope, name, ir.pointer_of(arguments[0]).element)
-        arguments.append(_argument(f"{parameter} of {name}", kind, given[parameter], arguments))
+        value = given[parameter]
+        if kind == "element" and name.endswith(("_and", "_or", "_xor")) and (values.literal(value) or 0) < 0:
+            value = values.cast(value, ir.pointer_of(arguments[0]).element)  # a mask such as ~8
+        arguments.append(_argument(f"{parameter} of {name}", kind, value, arguments))
     if name.startswith("asc_atomic_") or name in ("asc_load_dev", "asc_store_dev"):
         element = ir.pointer_of(arguments[0]).element
         _check_element(scope, name, element)

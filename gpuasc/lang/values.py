@@ -75,7 +75,8 @@ def promote(a: DType, b: DType) -> DType:
     if a == b or BOOL in (a, b):
         return b if a == BOOL else a
     if is_float(a) or is_float(b):
-        return FLOAT32 if is_float(a) and is_float(b) else a if is_float(a) else b
+        floating, other = (a, b) if is_float(a) else (b, a)
+        return floating if other.itemsize == 1 else FLOAT32
     if a.kind == b.kind:
         return a if a.itemsize > b.itemsize else b
     signed, unsigned = (a, b) if a.kind == "i" else (b, a)
@@ -166,7 +167,7 @@ def _fold(name: str, a: Any, b: Any) -> Static:
     try:
         if name in ("**", "<<") and isinstance(b, int) and b > _MOST_BITS:
             raise OverflowError
-        result = _FOLDS[name](a, b)
+        result = b if name in ("min", "max") and b != b else _FOLDS[name](a, b)
         if isinstance(result, int) and result.bit_length() > _MOST_BITS:
             raise OverflowError
     except ZeroDivisionError:
@@ -221,8 +222,6 @@ def _move_pointer(name: str, a: Value, b: Value) -> Expr:
 
 
 def _compare(name: str, a: Value, b: Value, dtype: DType) -> Expr:
-    if dtype.itemsize == 2 and is_float(dtype) and literal(a) is None and literal(b) is None:
-        dtype = FLOAT32  # an integer would be rounded badly
     if dtype != UINT64:
         return Op(name, (convert(a, dtype), convert(b, dtype)), BOOL)
     result = Op(name, (cast(a, dtype), cast(b, dtype)), BOOL)

@@ -24,8 +24,9 @@ _OPAQUE = re.compile(
 )
 _SPACES = ("gm", "ubuf", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf", "kfc_workspace")
 _DEVICE = ("global", "aicore", "vector", "cube", "simd_vf", "simt_vf", "simd_callee", "simt_callee", "mix")
+_OTHERS = ("host", "schedmode", "launch_bounds", "extension", "inline", "forceinline")
 _KEYWORD = re.compile(
-    rf"\b__({'|'.join([*_SPACES, *_DEVICE, 'host', 'schedmode', 'launch_bounds', 'extension', 'inline', 'forceinline'])})__\b"
+    rf"\b__({'|'.join([*_SPACES, *_DEVICE, *_OTHERS])})__\b"
     r"(?:(?:(?<=__mix__)|(?<=__schedmode__)|(?<=__launch_bounds__))\s*\(([^()]*(?:\([^()]*\)[^()]*)*)\))?"
 )
 _OPENING, _CLOSING = re.compile(r"(\boperator\s*)?<<\s*<"), re.compile(r"[()]|>\s*>\s*>(?=\s*\()")
@@ -214,7 +215,8 @@ class Edits:
         self.replace(start, end, new + blanked)
 
     def result(self) -> str:
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         for start, end, new in sorted(self._edits, key=lambda edit: (edit[0], edit[0] != edit[1], -edit[1])):
             if start >= done:
                 parts += self._text[done:start], new

@@ -31,19 +31,13 @@ _HEADERS = {
     "algorithm": r"min|max|clamp|swap|fill|copy|sort",
     "array": r"array",
     "utility": r"move|forward|pair|declval|\w*_sequence",
-    "math.h": r"(sqrt|exp2?|log2?|pow|sin|cos|tanh?|floor|ceil|round|rint|trunc|f?abs|fmod|fm(in|ax)|is(nan|inf|finite))f?",
+    "math.h": r"(sqrt|exp2?|log2?|pow|sin|cos|tanh?|floor|ceil|round|rint|trunc|f?abs|fmod|fm(in|ax)"
+    r"|is(nan|inf|finite))f?",
 }
 _INSTRUMENTED = (
-    "-O0",
-    "-g1",
-    "-w",
-    "-fPIC",
-    "-fvisibility=hidden",
-    "-fwrapv",
-    "-fno-builtin",
-    "-fno-exceptions",
-)
-_INSTRUMENTED += ("-fsanitize=thread", "-Werror=return-type", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1")
+    "-O0", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions", "-fsanitize=thread",
+    "-Werror=return-type", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
+)  # fmt: skip
 _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 
 

@@ -31,7 +31,7 @@ def build_and_run(
         from gpuasc.source.server import Server
 
         # With a limit on the whole program, a kernel may take all of it.
-        dev = Device(**device_options, **({"timeout": timeout} if timeout else {}))
+        dev = Device(**device_options, timeout=2 * timeout) if timeout else Device(**device_options)
         entries = Entries(unit, dev._settings.chip, library.result() if library else None)
         image = executable.result()
     return run_program(image, file, arguments, Server(dev, entries), timeout)

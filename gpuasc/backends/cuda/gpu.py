@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import importlib
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -51,10 +53,11 @@ class Gpu:
         self.description = f"{name} (sm_{self.sm}), CuPy {cupy.__version__}, NVRTC {major}.{minor}"
         self._modules: dict[str, Any] = {}
         self._functions: dict[tuple[str, str], Any] = {}
-        count = cupy.zeros(1, UINT32)
+        count = cupy.empty(1, UINT32)
+        count.fill(1)  # not 0, which is a memset: CuPy's own kernels need headers that ours do not
         self.function("probe.cu", "count_threads")((2,), (32,), (count,))
-        if (counted := int(count.get()[0])) != 64:
-            raise RuntimeError(f"64 threads counted to {counted}")
+        if (counted := int(count.get()[0])) != 65:
+            raise RuntimeError(f"64 threads counted from 1 to {counted}")
 
     def load(self, source: str, name: str, options: Sequence[str] = ()) -> Any:
         module = self.cupy.cuda.Module()
@@ -72,6 +75,14 @@ class Gpu:
 
 
 _gpu = functools.cache(Gpu)
+
+
+def might_have_gpu() -> bool:
+    """A quick no, where it is certain: importing CuPy to ask takes half a second."""
+    try:
+        return sys.platform != "linux" or "cupy" in sys.modules or bool(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
 
 
 def import_cupy() -> Any:

@@ -29,9 +29,9 @@ def _update(op: str, returns: bool, cores: Cores, pointer: Address, *operands: A
     array, at = cores.element(pointer)
     at, values = cores.each(at), cores.each(operands[-1])
     before = bits(array)[at] if machine.quiet else None
-    old = np.empty(at.size, array.dtype) if returns else None
+    old = np.empty(at.size, array.dtype) if returns or machine.quiet else None
     if isinstance(pointer.array, ir.Ub):
-        array[at] = values
+        array[at], old = values, None
     else:
         lanes.apply(op, array, at, values, cores.each(operands[0]) if op == "cas" else None, old, machine.rng)
     if before is not None:

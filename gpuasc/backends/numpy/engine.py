@@ -1,7 +1,7 @@
 """Runs a kernel's cores as arrays.
 
 Cores at the same block form a frame. A sweep runs every block that has cores, in order, and those that go
-round a loop wait for the next sweep. So each core advances in every sweep, whatever the others wait for.
+round a loop wait for the next sweep. So each core advances, whatever the others wait for.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ from gpuasc.dtypes import Array
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
 
-_PATIENCE = 16  # sweeps without a core finishing before looking for a deadlock
+_PATIENCE = 16  # sweeps without a core finishing before looking for a deadlock, and between jostles
 
 
 class _Code(NamedTuple):
@@ -98,7 +98,7 @@ class Engine:
         self._start(np.arange(machine.resident))
         idle_sweeps, deadline = 0, time.monotonic() + machine.settings.timeout
         while self._later:
-            self._sweep()
+            self._sweep(jostle=idle_sweeps % _PATIENCE == _PATIENCE // 2 and idle_sweeps > _PATIENCE)
             idle_sweeps += 1
             if self._freed:
                 self._replace_finished()
@@ -108,7 +108,7 @@ class Engine:
             if not machine.quiet:
                 machine.quiet = idle_sweeps % _PATIENCE == _PATIENCE - 1 and self._program.traits.spins
                 self._watch = Watch(machine) if machine.quiet else None
-            elif self._watch and self._watch.stuck.sum() == self._running:
+            elif self._watch and np.count_nonzero(self._watch.stuck) == self._running:
                 self._fail("deadlock")
 
     def _start(self, slots: Array) -> None:
@@ -132,14 +132,17 @@ class Engine:
             self._start(slots)
         self._freed, machine.quiet = [], False
 
-    def _sweep(self) -> None:
+    def _sweep(self, jostle: bool) -> None:
         machine, watch = self._machine, self._watch
         self._now, self._later, self._due = self._later, {}, sorted(self._later)
         while self._due:
             block, steps, condition = self._code[heapq.heappop(self._due)]
             for frame in joined(self._now.pop(block.number), block.live):
-                if watch and machine.quiet and isinstance(block.loop, ir.While):
-                    watch.visit(block, block.loop, frame)
+                if isinstance(block.loop, ir.While):
+                    if jostle and not (frame := self._hold_some_back(block, frame))[SLOT].size:
+                        continue
+                    if watch and machine.quiet and block.is_head:
+                        watch.visit(block, block.loop, frame)
                 for step in steps:
                     step(machine, frame)
                 if watch and block.enters:
@@ -148,6 +151,13 @@ class Engine:
                     self._freed.append(frame[SLOT])
                 else:
                     self._branch(block, frame, True if condition is None else condition(frame))
+
+    def _hold_some_back(self, block: Block, frame: Frame) -> Frame:
+        """Cores in perfect step can defeat each other for ever, as two that each try the other's lock do."""
+        held = self._machine.rng.random(frame[SLOT].size) < 0.25
+        if held.any():
+            self._later.setdefault(block.number, []).append(subset(frame, block.live, held.nonzero()[0]))
+        return subset(frame, block.live, (~held).nonzero()[0])
 
     def _branch(self, block: Block, frame: Frame, taken: Array | bool) -> None:
         if isinstance(taken, np.ndarray):
@@ -169,14 +179,14 @@ class Engine:
             heapq.heappush(self._due, target.number)
 
     def _fail(self, kind: str) -> NoReturn:
-        """Between sweeps every core is at the head of a loop. Blame the first one, if possible one that runs."""
+        """Between sweeps every core is in a loop. Blame the first one, if possible one that runs."""
         machine, stuck = self._machine, self._watch.stuck if self._watch else None
         candidates = []
         for number, frames in self._later.items():
             for frame in frames:
-                waiting = np.zeros(frame[SLOT].size, bool) if stuck is None else stuck[frame[SLOT]]
-                lane = first_core(frame, waiting.all() | ~waiting)
-                candidates.append((bool(waiting[lane]), int(frame[BLOCK][lane]), number))
+                heads = np.zeros(frame[SLOT].size, int) if stuck is None else stuck[frame[SLOT]]
+                lane = first_core(frame, heads.all() | (heads == 0))
+                candidates.append((bool(heads[lane]), int(frame[BLOCK][lane]), int(heads[lane]) or number))
         _, core, number = min(candidates)
         loop = self._code[number].block.loop
         assert loop is not None

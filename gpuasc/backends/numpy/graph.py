@@ -20,7 +20,8 @@ class Block:
     instructions: list[Instruction] = field(default_factory=list)
     condition: ir.Expr | None = None
     successors: tuple[Block, ...] = ()
-    loop: ir.While | ir.For | None = None  # the loop that this block heads
+    loop: ir.While | ir.For | None = None  # the innermost that it is in
+    is_head: bool = False
     enters: Block | None = None  # the head of the while loop that it starts afresh
     number: int = 0
     live: set[ir.Var] = field(default_factory=set)  # on entry
@@ -40,6 +41,7 @@ def _count(number: int) -> ir.Const:
 class Graph:
     def __init__(self, kernel: ir.Function) -> None:
         self.blocks = [Block()]
+        self._loops: list[ir.While | ir.For] = []
         end = Block()
         self._add(kernel.body, _Targets({"return": end}, None))
         self._go_on_in(end)
@@ -54,6 +56,7 @@ class Graph:
 
     def _go_on_in(self, block: Block) -> None:
         self._end_block(block)
+        block.loop = self._loops[-1] if self._loops else None
         self.blocks.append(block)
 
     def _emit(self, *instructions: Instruction) -> None:
@@ -66,6 +69,9 @@ class Graph:
                     passed = ir.Var("", ir.BOOL)
                     attempt = ir.Call(passed, statement.name, arguments, location)
                     self._emit_wait(attempt, passed)
+                case ir.Call() if self._loops and isinstance(self._loops[-1], ir.While):
+                    self._emit(statement)
+                    self._go_on_in(Block())  # so that a core can be held back between any two accesses
                 case ir.Assign() | ir.Call() | ir.Require():
                     self._emit(statement)
                 case ir.Jump(kind, value):
@@ -91,14 +97,16 @@ class Graph:
                     self._add_loop(statement, targets)
 
     def _emit_wait(self, attempt: ir.Call, passed: ir.Var) -> None:
-        head, after = Block([attempt], loop=ir.While([], [], attempt.location)), Block()
+        head, after = Block([attempt], is_head=True), Block()
         self.blocks[-1].enters = head
         self._go_on_in(head)
+        head.loop = ir.While([], [], attempt.location)
         self._end_block(after, head, condition=passed)
         self._go_on_in(after)
 
     def _add_loop(self, loop: ir.While | ir.For, outer: _Targets) -> None:
-        head, after = Block(loop=loop), Block()
+        head, after = Block(is_head=True), Block()
+        self._loops.append(loop)
         if isinstance(loop, ir.While):
             self.blocks[-1].enters = head
             self._go_on_in(head)
@@ -115,6 +123,7 @@ class Graph:
             self._emit(ir.Assign(left, ir.Op("-", (left, _count(1)), UINT64)))
         self._add(loop.body, _Targets({**outer.blocks, "break": after, "continue": head}, outer.result))
         self._end_block(head)
+        self._loops.pop()
         self._go_on_in(after)
 
     def _find_live_variables(self) -> None:

@@ -18,7 +18,9 @@ class Watch:
         self._machine = machine
         self._rounds: dict[Block, Array] = {}
         self._earlier: dict[Block, list[Array]] = {}
-        self.stuck = np.zeros(machine.resident, bool)
+        self.stuck = np.zeros(
+            machine.resident, np.int32
+        )  # the head of the loop that each slot is stuck in, or 0
 
     def enter(self, head: Block, frame: Frame) -> None:
         if head in self._rounds:
@@ -44,4 +46,4 @@ class Watch:
             same &= (earlier[slots] == part).all(1)
             earlier[slots[renew]] = part[renew]
         self._rounds[head][slots] += 1
-        self.stuck[slots[same]] = True
+        self.stuck[slots[same]] = head.number
