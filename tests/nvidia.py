@@ -16,24 +16,24 @@ from tests.conftest import missing
 ARCHES = [int(sm) for sm in os.environ.get("GPUASC_TEST_SMS", "75 80 90 120").split()]
 
 
-def build(source, name, sm, options=()):
-    """Compile as the backend does, and check what must hold for all our code."""
+def build(source, name, sm, options=(), sloppy=False):
+    """Compile as the backend does, and check what must hold for all our code. `sloppy` is for a user's wrong code."""
     try:
         nvrtc = importlib.import_module("cupy").cuda.nvrtc
         nvrtc.getVersion()
     except (ImportError, RuntimeError):
         missing("CuPy and NVRTC (the extra cuda13)")
     built = compile_cuda(nvrtc, source, name, sm, options)
-    assert built.log == ""
+    assert sloppy or built.log == "", built.log
     assert built.cubin.startswith(b"\x7fELF")
     assert ".ftz" not in built.ptx
-    assert not re.search(r"\btrap;", built.ptx)
+    assert sloppy or not re.search(r"\btrap;", built.ptx)
     return built
 
 
-def build_kernel(program, sm):
+def build_kernel(program, sm, sloppy=False):
     code = code_of(program)
-    return build(code.text, "kernel.cu", sm, cuda_options(code))
+    return build(code.text, "kernel.cu", sm, cuda_options(code), sloppy)
 
 
 def files_named(built):

@@ -73,6 +73,11 @@ def test_the_table_of_scalar_atomics():
     assert documented == {op: list(map(str, dtypes)) for op, dtypes in SCALAR_OPS.items()}
 
 
+def test_every_host_call_is_documented():
+    declared = re.findall(r"\b(acl\w+)\(", (ROOT / "cuda_kernels/acl/acl.h").read_text("utf-8"))
+    assert set(declared) == set(re.findall(r"`(acl\w+)`", (ROOT / "docs/ascend-c.md").read_text("utf-8")))
+
+
 def test_every_kernel_call_is_documented():
     text = (ROOT / "docs/kernels.md").read_text("utf-8")
     calls = [name for name in dir(gpuasc) if name.startswith("asc_")]

@@ -74,7 +74,12 @@ def test_large_python_integers_stay_exact(dev):
 
 def test_a_conversion_to_bfloat16_rounds_once(dev):
     values = [1 + 2**-8 + 2**-40, 1 + 2**-8, -(1 + 3 * 2**-8 - 2**-40), 2**30 + 2**22 + 1]
-    assert dev.array(values, bfloat16).numpy().astype(float).tolist() == [1 + 2**-7, 1, -1 - 2**-7, 2**30 + 2**23]
+    assert dev.array(values, bfloat16).numpy().astype(float).tolist() == [
+        1 + 2**-7,
+        1,
+        -1 - 2**-7,
+        2**30 + 2**23,
+    ]
 
 
 def test_a_buffer_is_a_copy_both_ways(dev):

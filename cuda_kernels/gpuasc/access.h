@@ -93,6 +93,10 @@ template <class T> struct Pointee<volatile T*> : Pointee<T*> {};
 template <class T> struct Pointee<const volatile T*> : Pointee<T*> {};
 template <class P> using ElementOf = typename Pointee<P>::type;
 
+GPUASC_INLINE void require_ub_block(const char* address, Site site) {
+    require_multiple("the UB address", address - (GPUASC_LOADED ? ub_near(address).base : ub_start()), ub_block, site);
+}
+
 template <class T> GPUASC_INLINE Bits<T>* word_at(T* p) { return reinterpret_cast<Bits<T>*>(p); }
 
 GPUASC_INLINE void order() {

@@ -10,7 +10,7 @@ template <class T> struct Exactly { using type = T; };
 
 template <class T> GPUASC_INLINE T* ub_elements(const T* p, int64_t count, Site site) {
     char* const start = bound<Space::ub>(p, site).bytes(count * sizeof(T), site);
-    require_multiple("the UB address", start - ub_start(), ub_block, site);
+    require_ub_block(start, site);
     return reinterpret_cast<T*>(start);
 }
 

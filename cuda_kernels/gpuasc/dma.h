@@ -28,7 +28,7 @@ template <class G, class U>
 GPUASC_INLINE Ends checked_ends(Pointer<G, Space::gm> gm, Pointer<U, Space::ub> ub, const Bursts& b, Site site) {
     require_multiple("the length in bytes", b.length, sizeof(G), site);
     char* const local = ub.bytes((b.count - 1) * b.ub_stride + b.left + b.length + b.right, site);
-    require_multiple("the UB address", local - ub_start(), ub_block, site);
+    require_ub_block(local, site);
     return {gm.bytes((b.count - 1) * b.gm_stride + b.length, site), local};
 }
 

@@ -14,7 +14,7 @@ struct UbArray {
     uint32_t declaration, offset, bytes, total;
 };
 
-constexpr uint32_t most_ub_arrays = 128;  // UB_OVERHEAD in gpuasc/source/unit.py leaves room for them
+constexpr uint32_t most_ub_arrays = 128;  // gpuasc/source/entries.py leaves room for them
 
 // The array that starts last at or before an address.
 GPUASC_INLINE Region ub_array_near(char* ub, uint32_t count, const void* address) {

@@ -112,6 +112,8 @@ void __tsan_func_entry(void*) {
     }
 }
 
+void __ubsan_handle_divrem_overflow() { gpuasc::fail(gpuasc::Fault::division_by_zero, gpuasc::code_site(CALLER)); }
+
 void* __real_memmove(void*, const void*, size_t);
 void* __real_memset(void*, int, size_t);
 

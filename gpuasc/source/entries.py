@@ -20,7 +20,7 @@ from gpuasc.source.arguments import Parameter, read_signature
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
 
-UB_OVERHEAD = 128 * (16 + 32)  # a table entry and an unused block for each array; see gpuasc/ub.h
+_UB_OVERHEAD = 128 * (16 + 32)  # a table entry and an unused block for each array; see gpuasc/ub.h
 _STACK_BYTES = 224 << 10
 
 
@@ -84,7 +84,8 @@ class Entries:
             text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({expression})\n",
             chip=self._chip,
             modes=2**32 - 1 if any_mode else sum(1 << mode for mode in modes),
-            ub_bytes=(self._chip.ub_bytes + UB_OVERHEAD) * bool(names & {"__ubuf__", "asc_get_phy_buf_addr"}),
+            ub_bytes=(self._chip.ub_bytes + _UB_OVERHEAD)
+            * bool(names & {"__ubuf__", "asc_get_phy_buf_addr"}),
             stack_bytes=_STACK_BYTES,
             argument_bytes=sum(-(-parameter.size // 8) * 8 for parameter in parameters),
             loops=barrier or "loop_round" in device.text,

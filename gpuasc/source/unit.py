@@ -35,8 +35,8 @@ _HEADERS = {
     r"|is(nan|inf|finite))f?",
 }
 _INSTRUMENTED = (
-    "-O0", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions", "-fsanitize=thread",
-    "-Werror=return-type", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
+    "-O0", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions",
+    "-fsanitize=thread,integer-divide-by-zero", "-Werror=return-type", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
 )  # fmt: skip
 _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 

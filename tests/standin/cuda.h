@@ -11,6 +11,7 @@
 using size_t = decltype(sizeof 0);
 extern "C" void* memcpy(void*, const void*, size_t) noexcept;
 #define memcpy(to, from, size) __builtin_memcpy(static_cast<void*>(to), from, size)
+#define memset __builtin_memset
 
 namespace standin {
 
