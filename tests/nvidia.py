@@ -24,7 +24,8 @@ def build(source, name, sm, options=(), sloppy=False):
     except (ImportError, RuntimeError):
         missing("CuPy and NVRTC (the extra cuda13)")
     built = compile_cuda(nvrtc, source, name, sm, options)
-    assert sloppy or built.log == "", built.log
+    log = re.sub(r"nvrtc: warning: Architectures prior to .*\n?", "", built.log)
+    assert sloppy or log == "", log
     assert built.cubin.startswith(b"\x7fELF")
     assert ".ftz" not in built.ptx
     assert sloppy or not re.search(r"\btrap;", built.ptx)

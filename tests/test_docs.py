@@ -59,7 +59,8 @@ def test_an_example_runs_as_a_script():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text("utf-8"))
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists(), target
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in path.read_text("utf-8").lower(), anchor

@@ -196,6 +196,13 @@ def test_arguments_are_checked_against_the_signature(call, message):
         call(module(), gpuasc.Device("numpy"))
 
 
+def test_a_kernel_must_be_picked_out_exactly():
+    with pytest.raises(gpuasc.UsageError, match="overloaded is overloaded"):
+        gpuasc.load(SOURCE.with_name("launches.asc"), {"AMOUNT": 1})["overloaded"]
+    with pytest.raises(gpuasc.CompileError, match="template arguments do not fit"):
+        module()["fill<1, 2>"][1](gpuasc.Device("numpy").zeros(1))
+
+
 def test_a_chip_refuses_what_it_lacks():
     dev = gpuasc.Device("numpy", "dav-2201")
     with pytest.raises(

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
+import gpuasc
 from gpuasc.backends.cuda.launcher import Launcher
+from gpuasc.chips import GENERIC
 from tests import nvidia
 from tests.conftest import select
 from tests.test_commands import cli, threads
@@ -66,6 +68,28 @@ def test_every_form_of_launch(dev, run, monkeypatch):
     assert len(launched) == 13 * (dev.backend == "cuda")
     for code in dict.fromkeys(launched):
         assert nvidia.files_named(nvidia.build_kernel(code, 90)) <= {str(source)}
+
+
+def test_host_and_device_code_mixed_in_many_styles(dev, run):
+    source = PROGRAMS / "styles.asc"
+    status, out, err = run(source, "--backend", dev.backend, *threads(dev))
+    assert (status, err) == (0, "")
+    assert out.splitlines() == ["results 10 12 127 34", "halves 5 2", "[AIV Block 0/1]   7|"]
+    if dev.backend == "cuda":
+        nvidia.build_kernel(gpuasc.load(source)._for(GENERIC)["copy<Region>"].code, nvidia.ARCHES[0])
+
+
+def test_an_error_that_only_nvrtc_finds_is_at_the_users_line(tmp_path):
+    source = tmp_path / "k.asc"
+    source.write_text(
+        "#include <array>\n__global__ void k(__gm__ int* p) {\n*p = std::array<int, 1>{3}[0];\n}"
+    )
+    code = gpuasc.load(source)._for(GENERIC)["k"].code
+    with pytest.raises(gpuasc.CompileError) as caught:
+        nvidia.build_kernel(code, nvidia.ARCHES[0])
+    assert str(code.explain(caught.value.message)).startswith(
+        f'{source}:3: namespace "std" has no member "array"'
+    )
 
 
 def test_the_results_of_host_calls(run):
@@ -168,6 +192,11 @@ KERNEL = "\n__global__ __vector__ void k(__gm__ float* p) {\n    %s\n}\nint main
         (KERNEL % "asc_atomic_and(p, 1);", 3, "takes integers only"),
         (KERNEL % "__ubuf__ float a[100000];", 3, "larger than the chip's UB"),
         (KERNEL % "__ubuf__ float a[2] = {1, 2};", 3, "cannot have an initialiser"),
+        (KERNEL % "__ubuf__ float a[2] = {};", 3, "cannot have an initialiser"),
+        ("__ubuf__ float a[8];" + KERNEL % "a[0] = 1;", 1, "UB declared outside a function is unsupported"),
+        ("struct S { __ubuf__ float a[8]; };" + KERNEL % "S s;", 1, "UB declared outside a function"),
+        (KERNEL % "pipe_barrier(PIPE_ALL);", 3, "pipe_barrier is unsupported"),
+        (KERNEL % "p[threadIdx.x] = 0;", 3, "threadIdx is unsupported"),
         (KERNEL % "__cbuf__ float a[2];", 3, "the Cube core"),
         ("void helper() {}" + KERNEL % "helper();", 3, "helper is a host function; mark it __aicore__"),
         ('\n#include "lib/matmul_intf.h"', 2, "the header lib/matmul_intf.h is unsupported"),

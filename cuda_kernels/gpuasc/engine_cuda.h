@@ -72,8 +72,6 @@ private:
     uint32_t round = 0;
 };
 
-GPUASC_INLINE void run_core(const char* arguments);
-
 struct Parameters {
     Launch launch;
     Region regions[GPUASC_REGIONS];
@@ -81,6 +79,9 @@ struct Parameters {
 };
 
 }  // namespace gpuasc
+
+// Outside our namespace, where our names cannot hide the user's.
+GPUASC_INLINE void gpuasc_run_core(const char* arguments);
 
 extern "C" __global__ void __launch_bounds__(gpuasc::threads_per_block) gpuasc_entry(const gpuasc::Parameters given) {
     using namespace gpuasc;
@@ -98,7 +99,7 @@ extern "C" __global__ void __launch_bounds__(gpuasc::threads_per_block) gpuasc_e
         core().block = uint32_t(block);
         core().registers.saturate = given.launch.saturate;
         if (!GPUASC_LOADED) poison(ub_start(), given.launch.ub_bytes);
-        run_core(reinterpret_cast<const char*>(given.arguments));
+        gpuasc_run_core(reinterpret_cast<const char*>(given.arguments));
         if (GPUASC_LOOPS) hw::store(&shared.progress, block + 1);
         if (given.launch.resident == given.launch.cores || hw::load(&shared.fault.state) != Report::empty) return;
         block = given.launch.resident + atomic<Op::add>(&shared.queue, uint64_t(1));
@@ -107,4 +108,4 @@ extern "C" __global__ void __launch_bounds__(gpuasc::threads_per_block) gpuasc_e
 
 // Follows the kernel's source.
 #define GPUASC_ENTRY(...) \
-    GPUASC_INLINE void gpuasc::run_core(const char* arguments) { gpuasc::invoke(__VA_ARGS__, arguments); }
+    GPUASC_INLINE void gpuasc_run_core(const char* arguments) { gpuasc::invoke(__VA_ARGS__, arguments); }

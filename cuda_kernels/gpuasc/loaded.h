@@ -13,11 +13,11 @@ namespace gpuasc {
 
 constexpr uint32_t dynamic_declaration = 0, manual_declaration = 1;
 
-GPUASC_INLINE char* declare_ub(uint32_t declaration, uint64_t bytes, Site site) {
+GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
     UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
     uint32_t& count = core().ub_arrays;
     for (uint32_t i = 0; i < count; ++i) {
-        if (arrays[i].declaration == declaration && arrays[i].bytes == bytes) return ub_start() + arrays[i].offset;
+        if (arrays[i].declaration == declaration && arrays[i].function == function) return ub_start() + arrays[i].offset;
     }
     const uint64_t before = count ? arrays[count - 1].total : 0, total = before + whole_blocks(bytes);
     const bool manual = count != 0 && (declaration == manual_declaration || arrays[0].declaration == manual_declaration);
@@ -25,19 +25,20 @@ GPUASC_INLINE char* declare_ub(uint32_t declaration, uint64_t bytes, Site site) 
     if (total > ASC_UB_SIZE) fail(Fault::ub_full, site, "", total, ASC_UB_SIZE);
     require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
     const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
-    arrays[count++] = {declaration, offset, uint32_t(bytes), uint32_t(total)};
+    arrays[count++] = {declaration, function, offset, uint32_t(bytes), total};
     poison_ub(ub_start() + offset, whole_blocks(bytes));
     return ub_start() + offset;
 }
 
-// `__ubuf__ T a[N];` becomes `T (&a)[N] = UbDeclaration{number, here()};`.
+// `__ubuf__ T a[N];` becomes `T (&a)[N] = UbDeclaration{number, function, here()};`.
 struct UbDeclaration {
     uint32_t number;
+    const char* function;
     Site site;
 
     template <class T> GPUASC_INLINE operator T&() const {
         static_assert(sizeof(T) <= ASC_UB_SIZE, "this array is larger than the chip's UB");
-        return *reinterpret_cast<T*>(declare_ub(number, sizeof(T), site));
+        return *reinterpret_cast<T*>(declare_ub(number, function, sizeof(T), site));
     }
 };
 
@@ -46,7 +47,7 @@ struct DynamicUb {
     Site site;
 
     template <class T> GPUASC_INLINE operator T*() const {
-        return reinterpret_cast<T*>(declare_ub(dynamic_declaration, launch().dynamic_ub, site));
+        return reinterpret_cast<T*>(declare_ub(dynamic_declaration, nullptr, launch().dynamic_ub, site));
     }
 };
 
@@ -82,7 +83,7 @@ GPUASC_INLINE int64_t GetSubBlockNum() { return 1; }
 }  // namespace AscendC
 
 GPUASC_INLINE uint64_t asc_get_phy_buf_addr(uint64_t offset, GPUASC_SITE) {
-    return uint64_t(gpuasc::declare_ub(gpuasc::manual_declaration, ASC_UB_SIZE, site)) + offset;
+    return uint64_t(gpuasc::declare_ub(gpuasc::manual_declaration, nullptr, ASC_UB_SIZE, site)) + offset;
 }
 
 template <class T> GPUASC_INLINE void asc_ub_dcci_single(T*) {}  // UB is never cached

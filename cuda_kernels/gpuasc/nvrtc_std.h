@@ -3,6 +3,17 @@
 
 #include "gpuasc/combine.h"
 
+// What the host's <math.h> macros expand to, and GCC's commonest builtins.
+#define __builtin_inff() gpuasc::bit_cast<float>(gpuasc::infinity<float>)
+#define __builtin_huge_valf() __builtin_inff()
+#define __builtin_nanf(payload) gpuasc::bit_cast<float>(0x7fc00000)
+#define __builtin_clz __clz
+#define __builtin_clzll __clzll
+#define __builtin_ctz(x) (__ffs(x) - 1)
+#define __builtin_ctzll(x) (__ffsll(x) - 1)
+#define __builtin_popcount __popc
+#define __builtin_popcountll __popcll
+
 using ptrdiff_t = long;
 using intptr_t = long;
 
@@ -24,6 +35,10 @@ template <class T>
 constexpr bool is_integral_v = is_one_of<T, bool, char, int8_t, int16_t, int32_t, int64_t, long long, uint8_t, uint16_t,
                                          uint32_t, uint64_t, unsigned long long>;
 template <class T> struct is_integral : integral_constant<bool, is_integral_v<T>> {};
+template <class T> constexpr bool is_unsigned_v = is_one_of<T, bool, uint8_t, uint16_t, uint32_t, uint64_t, unsigned long long>;
+template <class T> struct is_unsigned : integral_constant<bool, is_unsigned_v<T>> {};
+template <class T> constexpr bool is_signed_v = (is_integral_v<T> || is_floating_point_v<T>) && !is_unsigned_v<T>;
+template <class T> struct is_signed : integral_constant<bool, is_signed_v<T>> {};
 
 template <bool first, class A, class B> struct conditional { using type = A; };
 template <class A, class B> struct conditional<false, A, B> { using type = B; };
@@ -47,7 +62,7 @@ template <> struct numeric_limits<float> {
     static constexpr float lowest() { return -max(); }
     static constexpr float max() { return 0x1.fffffep127f; }
     static constexpr float epsilon() { return 0x1p-23f; }
-    static GPUASC_CONSTEXPR float infinity() { return gpuasc::bit_cast<float>(gpuasc::infinity<float>); }
+    static GPUASC_CONSTEXPR float infinity() { return __builtin_inff(); }
 };
 
 }  // namespace std

@@ -109,10 +109,22 @@ template <class Format> struct Float16 {
     GPUASC_TRANSPARENT GPUASC_CONSTEXPR Float16(float value) : raw(Format::narrow(value)) {}
     GPUASC_TRANSPARENT GPUASC_CONSTEXPR operator float() const { return Format::widen(raw); }
 
+    // Templates, so that the type stays trivially copyable.
+    template <class = void> GPUASC_TRANSPARENT Float16(const volatile Float16& other) : raw(other.raw) {}
+    template <class = void> GPUASC_TRANSPARENT operator float() const volatile { return Format::widen(raw); }
+    template <class = void> GPUASC_TRANSPARENT void operator=(Float16 other) volatile { raw = other.raw; }
+
+    GPUASC_TRANSPARENT Float16& operator++() { return *this += 1; }
+    GPUASC_TRANSPARENT Float16& operator--() { return *this -= 1; }
+    GPUASC_TRANSPARENT Float16 operator++(int) { return after(*this, 1); }
+    GPUASC_TRANSPARENT Float16 operator--(int) { return after(*this, -1); }
     GPUASC_TRANSPARENT Float16& operator+=(float value) { return *this = float(*this) + value; }
     GPUASC_TRANSPARENT Float16& operator-=(float value) { return *this = float(*this) - value; }
     GPUASC_TRANSPARENT Float16& operator*=(float value) { return *this = float(*this) * value; }
     GPUASC_TRANSPARENT Float16& operator/=(float value) { return *this = float(*this) / value; }
+
+private:
+    GPUASC_TRANSPARENT Float16 after(Float16 before, float step) { return *this += step, before; }
 };
 
 // Two of one type round to that type. Any other pair goes through float.

@@ -11,7 +11,10 @@ GPUASC_INLINE constexpr int64_t whole_blocks(int64_t bytes) { return (bytes + ub
 
 // A core's UB starts with a table of these. An unused block follows each array, so that an overrun shows.
 struct UbArray {
-    uint32_t declaration, offset, bytes, total;
+    uint64_t declaration;
+    const char* function;  // tells the instantiations of a template apart
+    uint32_t offset, bytes;
+    uint64_t total;
 };
 
 constexpr uint32_t most_ub_arrays = 128;  // gpuasc/source/entries.py leaves room for them

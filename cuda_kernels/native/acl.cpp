@@ -16,6 +16,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #define GPUASC_HOST_PASS
@@ -45,8 +46,13 @@ State& state() {
 }
 
 int channel = -1;
-thread_local const char* kernel_called;
-thread_local std::string* call_bytes;
+
+// A kernel that has been called and awaits its configuration, which may itself launch others.
+struct Call {
+    std::string bytes;  // starts with its name
+    Call* outer;
+};
+thread_local Call* pending;
 
 __attribute__((constructor(101))) void connect() {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -289,18 +295,16 @@ aclFloat16 aclFloatToFloat16(float value) { return gpuasc::bits(half(value)); }
 
 namespace gpuasc::host {
 
-static void add_text(const char* text) { call_bytes->append(text).push_back(0); }
+static void add_text(const char* text) { pending->bytes.append(text).push_back(0); }
 
 static void no_call_is_pending() {
-    if (kernel_called) die(std::string(kernel_called) + " is a kernel, and was called without <<<...>>>");
+    if (pending) die(std::string(pending->bytes.c_str()) + " is a kernel, and was called without <<<...>>>");
 }
 
 void begin_call(const char* kernel, const std::type_info& template_arguments, const std::type_info& signature) {
     static const int at_exit = atexit(no_call_is_pending);
     (void)at_exit;
-    no_call_is_pending();
-    kernel_called = kernel;
-    call_bytes = new std::string;
+    pending = new Call{"", pending};
     add_text(kernel);
     for (const std::type_info* type : {&template_arguments, &signature}) {
         char* const name = abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr);
@@ -309,16 +313,15 @@ void begin_call(const char* kernel, const std::type_info& template_arguments, co
     }
 }
 
-void add_argument(const void* bytes, size_t size) { call_bytes->append(static_cast<const char*>(bytes), size).append(-size % 8, 0); }
+void add_argument(const void* bytes, size_t size) { pending->bytes.append(static_cast<const char*>(bytes), size).append(-size % 8, 0); }
 
 void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line) {
     LOCKED;
     const std::string place = file + (":" + std::to_string(line));
-    if (!kernel_called) die(place + ": only a __global__ function can be launched");
+    if (!pending) die(place + ": only a __global__ function can be launched");
     if (!is_stream(stream)) die(place + ": there is no such stream");
-    const std::string payload = place + '\0' + std::to_string(state().saturate) + '\0' + *call_bytes;
-    delete call_bytes;
-    kernel_called = nullptr;
+    const std::string payload = place + '\0' + std::to_string(state().saturate) + '\0' + pending->bytes;
+    delete std::exchange(pending, pending->outer);
     fflush(stdout);
     if (const aclError result = ask(Request::launch, blocks, dynamic_ub, payload.data(), payload.size())) {
         state().unreported.emplace(stream, result);

@@ -9,12 +9,16 @@ from tree_sitter import Node
 from gpuasc.source.diagnostics import unsupported
 from gpuasc.source.host_text import without_keywords
 from gpuasc.source.reach import Reach, is_host_function
-from gpuasc.source.syntax import Edits, Item, Syntax, descendants, innermost, names_in
+from gpuasc.source.syntax import ATTRIBUTE, Edits, Item, Syntax, descendants, innermost, names_in, renamed
 
 _HERE = "::gpuasc::here()"
 _LOOPS = {"while_statement", "for_statement", "do_statement", "for_range_loop"}
 _RENAMED = re.compile(
     r"(?:\b(?:std|AscendC)\s*::\s*|(?<![\w>])::)?(?<![\w.])(printf|PRINTF|__assert_fail)\b(?=\s*\()"
+)
+_BUILTIN_VARIABLES = {"block_idx", "block_num"}
+_CUDA_NAMES = re.compile(
+    r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(u?(char|short|int|long|longlong)|float|double)[1-4]"
 )
 _UNSUPPORTED = {
     **dict.fromkeys(["cube", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf"], "the Cube core"),
@@ -36,10 +40,51 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int]) -> str:
         edits.blank(item.whole.start_byte, item.whole.end_byte)
     for item in items:
         _refuse_other_hardware(syntax, item)
+    members = [item for item in syntax.members(items) if item.core.type != "function_definition"]
+    for item in members:
+        _refuse_shared_ub(syntax, item)
+    outer_names = {
+        syntax.text(innermost(d)) for i in members for d in i.core.children_by_field_name("declarator")
+    }
     for function in syntax.functions(items):
         if not is_host_function(syntax, function):
             _rewrite_function(syntax, function, dynamic, edits)
-    return syntax.source.alone(edits.result())
+            _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
+    return clear_of_cuda(syntax.source.alone(edits.result()))
+
+
+def clear_of_cuda(text: str) -> str:
+    """NVRTC predefines these, and on Ascend they are free for the user."""
+    return renamed(text, _CUDA_NAMES)
+
+
+def _refuse_shared_ub(syntax: Syntax, item: Item) -> None:
+    """Outside a function, an array would be one for all cores, and not in UB."""
+    for declarator in item.core.children_by_field_name("declarator"):
+        if (
+            _is_in_ub(syntax, item.core)
+            and _holds_storage(declarator)
+            and not _dynamic_arrays(syntax, item.core)
+        ):
+            raise unsupported("UB declared outside a function", syntax.source.locate(declarator.start_byte))
+
+
+def _holds_storage(declarator: Node) -> bool:
+    bare = (
+        declarator.child_by_field_name("declarator") if declarator.type == "init_declarator" else declarator
+    )
+    return not any(
+        descendants(bare or declarator, {"pointer_declarator", "reference_declarator", "function_declarator"})
+    )
+
+
+def _call_builtin_variables(syntax: Syntax, function: Item, names: set[str], edits: Edits) -> None:
+    """So that they are real integers. Where the user may have declared such a name, loaded.h has a fallback."""
+    if names := names & names_in(syntax.text(function.core)):
+        names -= syntax.declared_inside(function.core)
+        for node in descendants(function.core, {"identifier"}):
+            if syntax.text(node) in names:
+                edits.replace(node.start_byte, node.end_byte, f"asc_get_{syntax.text(node)}()")
 
 
 def _refuse_other_hardware(syntax: Syntax, item: Item) -> None:
@@ -56,7 +101,7 @@ def _refuse_other_hardware(syntax: Syntax, item: Item) -> None:
 def _is_in_ub(syntax: Syntax, declaration: Node) -> bool:
     first = declaration.child_by_field_name("declarator")
     kind = declaration.child_by_field_name("type")
-    if declaration.type != "declaration" or first is None or kind is None:
+    if declaration.type not in ("declaration", "field_declaration") or first is None or kind is None:
         return False
     keywords = syntax.keywords_in(declaration.start_byte, first.start_byte)
     return any(k.name == "ubuf" and not kind.start_byte < k.start < kind.end_byte for k in keywords)
@@ -109,24 +154,20 @@ def _place_in_ub(syntax: Syntax, declaration: Node, edits: Edits) -> None:
     if arrays := _dynamic_arrays(syntax, declaration):
         edits.blank(declaration.start_byte, declaration.end_byte, _dynamic_pointers(arrays))
         return
-    for declarator in declaration.children_by_field_name("declarator"):
-        value = declarator.child_by_field_name("value")
-        bare = declarator.child_by_field_name("declarator") if value else declarator
-        name = innermost(declarator)
-        if bare is None or any(
-            descendants(bare, {"pointer_declarator", "reference_declarator", "function_declarator"})
-        ):
-            continue  # it only points into UB
-        if value and syntax.text(value).replace(" ", "") != "{}":
-            if bare.type == "identifier":
-                continue  # a copy of a value
+    for declarator in filter(_holds_storage, declaration.children_by_field_name("declarator")):
+        value, name = declarator.child_by_field_name("value"), innermost(declarator)
+        bare = (value and declarator.child_by_field_name("declarator")) or declarator
+        if value and bare.type != "identifier":
             raise syntax.error(
                 "a UB array cannot have an initialiser; fill it with asc_duplicate", value.start_byte
             )
-        for static in (child for child in declaration.children if syntax.text(child) == "static"):
-            edits.blank(static.start_byte, static.end_byte)
+        if value and syntax.text(value).replace(" ", "") != "{}":
+            continue  # a copy of a value
+        for child in declaration.children:
+            if syntax.text(child) == "static":
+                edits.blank(child.start_byte, child.end_byte)
+        for attribute in ATTRIBUTE.finditer(syntax.code, declaration.start_byte, declaration.end_byte):
+            edits.blank(*attribute.span())  # every array starts a block anyway
         edits.replace(name.start_byte, name.end_byte, f"(&{syntax.text(name)})")
-        # Its offset tells this declaration from the others.
-        edits.blank(
-            bare.end_byte, declarator.end_byte, f" = ::gpuasc::UbDeclaration{{{name.start_byte}, {_HERE}}}"
-        )
+        identity = f"{name.start_byte}, __PRETTY_FUNCTION__"
+        edits.blank(bare.end_byte, declarator.end_byte, f" = ::gpuasc::UbDeclaration{{{identity}, {_HERE}}}")

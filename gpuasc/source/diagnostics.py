@@ -15,7 +15,11 @@ _UNKNOWN = re.compile(
     r"|(?:undeclared identifier|no member named|unknown type name|no template named|no type named) '(?P<b>\w+)'"
     r"|arguments to '(?P<c>\w+)' that depend"
 )
-_VENDORS = re.compile(r"asc_|acl[A-Zr]|ACL_|ASC_|AscendC|vector_[a-z]+\d*(_t)?$")
+_VENDORS = re.compile(
+    r"asc_|acl[A-Zr]|ACL_|ASC_|AscendC|vector_[a-z]+\d*(_t)?$"
+    r"|(pipe_barrier|(set|wait)_flag|(ld|st)_(dev|atomic)|dcci|dsb|g_coreType|threadIdx_|blockIdx_)$"
+    r"|(set_atomic|set_vector|copy_gm_to|copy_ubuf_to)_"
+)
 _VENDOR_HEADERS = re.compile(
     r"\b(?:c_api|simt_api|acl|aclnn|basic_api|adv_api|lib|tiling|utils/\w+|kernel_\w+)\b"
 )
@@ -54,12 +58,19 @@ def compile_error(
         if "AscendC" in cause and "AscendC" not in name:
             return unsupported(f"AscendC::{name}", location)
         if _VENDORS.match(name):
-            return unsupported(name, location)
+            return unsupported(name.removesuffix("_"), location)
     header = re.match(r"'?(.+?)(?:' file not found|: No such file)", cause)
     if header and _VENDOR_HEADERS.match(header[1]):
         return unsupported(f"the header {header[1]}", location)
+    if re.search(
+        r"no matches converting function|unresolved overloaded function type|signature_of|'invoke'", cause
+    ):
+        return CompileError("these template arguments do not fit the kernel", location)
     if call := re.search(r"no matching function for call to '(asc_\w+)", cause):
         return unsupported(f"this form of {call[1]}, on this arch,", location)
+    cause = cause.replace("gpuasc::Float16<gpuasc::Half>", "half").replace(
+        "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
+    )
     others = [
         line
         for line in lines[first + 1 :]

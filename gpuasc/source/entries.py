@@ -17,10 +17,11 @@ from gpuasc.dtypes import UINT8
 from gpuasc.errors import KernelFault, Location
 from gpuasc.lang.vocabulary import MODE_SETTERS
 from gpuasc.source.arguments import Parameter, read_signature
+from gpuasc.source.device_text import clear_of_cuda
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
 
-_UB_OVERHEAD = 128 * (16 + 32)  # a table entry and an unused block for each array; see gpuasc/ub.h
+_UB_OVERHEAD = 128 * (32 + 32)  # a table entry and an unused block for each array; see gpuasc/ub.h
 _STACK_BYTES = 224 << 10
 
 
@@ -81,7 +82,7 @@ class Entries:
             name.startswith(("asc_atomic_", "asc_load_dev", "asc_dcci", "volatile")) for name in names
         )
         code = Code(
-            text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({expression})\n",
+            text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({clear_of_cuda(expression)})\n",
             chip=self._chip,
             modes=2**32 - 1 if any_mode else sum(1 << mode for mode in modes),
             ub_bytes=(self._chip.ub_bytes + _UB_OVERHEAD)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpuasc.source.kernels import Definition, name_of
-from gpuasc.source.syntax import Edits, Syntax
+from gpuasc.source.syntax import Edits, Syntax, names_in
 
 _HOST = "::gpuasc::host::"
 
@@ -32,12 +32,38 @@ def _stub(syntax: Syntax, kernel: Definition, edits: Edits) -> str:
     return f"{{ {_HOST}call<{_HOST}Types<{', '.join(tags)}>>({', '.join(arguments)}); }}"
 
 
+def _remove_device_functions(syntax: Syntax, edits: Edits) -> None:
+    """One that the rest still names stays: whole if it is constexpr, and otherwise without its body."""
+    functions = [(item, syntax.marks(item)) for item in syntax.functions(syntax.items)]
+    functions = [(item, marks) for item, marks in functions if "device" in marks and "host" not in marks]
+    rest = Edits(syntax.code)
+    for item, marks in functions:
+        body = item.core.child_by_field_name("body")
+        rest.blank(
+            body.start_byte if body and "global" in marks else item.whole.start_byte, item.whole.end_byte
+        )
+    named = names_in(rest.result()) | {"operator"}
+    constants = [item for item, marks in functions if "constexpr" in marks]
+    while wanted := [item for item in constants if names_in(syntax.function_name(item)) & named]:
+        constants = [item for item in constants if item not in wanted]
+        named = named.union(*(names_in(syntax.text(item.whole)) for item in wanted))
+    for item, marks in functions:
+        body = item.core.child_by_field_name("body")
+        if body is None or "global" in marks or ("constexpr" in marks and item not in constants):
+            continue
+        if (
+            "constexpr" not in marks
+            and item.core.child_by_field_name("type")
+            and syntax.function_name(item) in named
+        ):
+            edits.blank(body.start_byte, body.end_byte, "{ __builtin_unreachable(); }")
+        else:
+            edits.blank(item.whole.start_byte, item.whole.end_byte)
+
+
 def host_text(syntax: Syntax, kernels: list[Definition]) -> bytes:
     edits = without_keywords(syntax)
-    for item in syntax.functions(syntax.items):
-        marks = syntax.marks(item)
-        if "device" in marks and not marks & {"global", "host", "constexpr"}:
-            edits.blank(item.whole.start_byte, item.whole.end_byte)
+    _remove_device_functions(syntax, edits)
     for kernel in kernels:
         body = kernel.item.core.child_by_field_name("body")
         assert body is not None

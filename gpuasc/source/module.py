@@ -69,6 +69,10 @@ class Module:
             )
         if not parts[2] and all(k.is_template for k in self._unit.kernels if k.name == found[0]):
             raise UsageError(f'{wanted} is a template; give its arguments, as in module["{wanted}<float>"]')
+        if not parts[2] and found[0] not in self._unit.plain:
+            raise UsageError(
+                f"{wanted} is overloaded, which only a launch from C++ can resolve; give it a name of its own"
+            )
         return LoadedKernel(self, found[0] + (parts[2] or ""))
 
 

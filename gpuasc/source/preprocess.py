@@ -124,8 +124,13 @@ class Preprocessor:
                     [*arguments, "-include", "native/host.h", "-x", "c++", prefix + self.path], mirror
                 )
                 result = _split(done.stdout.replace(os.fsencode(mirror), b"").decode("latin-1"))
+                refused = re.findall(
+                    r"byte order mark detected in '(.*)'", os.fsdecode(done.stderr)
+                )  # by clang++
                 new = {
-                    os.path.normpath(file) for file in (self.path, *result.files) if os.path.isfile(file)
+                    os.path.normpath(file)
+                    for file in (self.path, *result.files, *refused)
+                    if os.path.isfile(file)
                 } - mirrored
                 if not new or not (mirrored or any(map(_as_utf8, new))):
                     break

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 LOG_BYTES = 4 << 20
 
-_CONVERSION = re.compile(r"%([-+ #0]*)(\d{0,4})(\.\d{0,4})?(hh|h|ll|l|z|j|t)?([diuoxXfFeEgGcsp%])")
+_CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d{0,4})(\.\*|\.\d{0,4})?(hh|h|ll|l|z|j|t)?([diuoxXfFeEgGcsp%])")
 _WIDTHS = {"hh": 8, "h": 16, None: 32}
 
 
@@ -27,8 +27,13 @@ def _values(record: bytes) -> Iterator[str | int | float]:
 def _text(record: bytes) -> str:
     values = _values(record)
 
+    def star(_: re.Match[str]) -> str:
+        number = next(values, 0)
+        return str(min(abs(number), 9999)) if isinstance(number, int) else ""
+
     def convert(match: re.Match[str]) -> str:
         flags, width, precision, length, kind = match.groups()
+        width, precision = (re.sub(r"\*", star, part or "") for part in (width, precision))
         value = "%" if kind == "%" else next(values, match[0])
         if isinstance(value, str) or kind == "s":
             kind = "s"
@@ -39,7 +44,7 @@ def _text(record: bytes) -> str:
             signed = 1 << (size - 1) if kind in "di" else 0
             value = (value + signed) % (1 << size) - signed
             flags, kind = (flags + "#", "x") if kind == "p" else (flags, kind)
-        return f"%{flags}{width}{precision or ''}{kind}" % value
+        return f"%{flags}{width}{precision}{kind}" % value
 
     return _CONVERSION.sub(convert, str(next(values)))
 

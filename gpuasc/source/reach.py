@@ -18,20 +18,14 @@ def is_host_function(syntax: Syntax, item: Item) -> bool:
 
 def _leading_name(syntax: Syntax, name: Node) -> set[str]:
     """For A<T>::f, that is A, or f in case A is a namespace."""
-    return names_in(syntax.text(name).replace("::", " ").partition("<")[0])
+    return names_in(syntax.text(name).partition("<")[0])
 
 
-def _declared(syntax: Syntax, item: Item) -> set[str] | None:
-    """The names that bring the item in. None means that it is always kept."""
+def _declared(syntax: Syntax, item: Item) -> set[str]:
+    """The names that bring the item in."""
     core = item.core
     if core.type == "using_declaration":
-        return (
-            None
-            if "namespace" in names_in(syntax.text(core))
-            else {syntax.text(core).rstrip("; ").rpartition(":")[2].strip()}
-        )
-    if core.type == "ERROR":
-        return None
+        return {syntax.text(core).rstrip("; ").rpartition(":")[2].strip()}
     named = [node.child_by_field_name("name") for node in (core, *descendants(core, {"enumerator"}))]
     if (
         (kind := core.child_by_field_name("type"))
@@ -65,40 +59,79 @@ def _could_be_on_device(syntax: Syntax, item: Item) -> bool:
     )
 
 
+def _is_prototype(item: Item) -> bool:
+    declarator = item.core.child_by_field_name("declarator")
+    if declarator is None or item.core.type not in ("declaration", "field_declaration"):
+        return False
+    name = innermost(declarator)
+    return name.parent is not None and name.parent.type == "function_declarator"
+
+
+def _host_functions(syntax: Syntax) -> list[Item]:
+    """With their prototypes, whose parameters may have types that the device lacks."""
+    functions = list(syntax.functions(syntax.items))
+    on_device = {syntax.function_name(item) for item in functions if not is_host_function(syntax, item)}
+    prototypes = [
+        i
+        for i in syntax.members(syntax.items)
+        if _is_prototype(i) and syntax.function_name(i) not in on_device
+    ]
+    return [item for item in (*functions, *prototypes) if is_host_function(syntax, item)]
+
+
 class Reach:
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
-        hosted = [item for item in syntax.functions(syntax.items) if is_host_function(syntax, item)]
-        self.host_functions = hosted
-        self.host_names = {
-            n
-            for i in hosted
-            for d in i.core.children_by_field_name("declarator")
-            for n in names_in(syntax.text(innermost(d)))
-        }
+        self.host_functions = _host_functions(syntax)
+        self.host_names = {syntax.function_name(item) for item in self.host_functions}
         edits = Edits(syntax.code)
-        for item in hosted:
+        for item in self.host_functions:
             edits.blank(item.whole.start_byte, item.whole.end_byte)
-        self.code = edits.result()  # without host functions
+        self._code = edits.result()
         self._always: list[int] = []
         self._declaring: defaultdict[str, list[int]] = defaultdict(list)
+        spaces = {"using", "namespace", "std", "AscendC"}.union(
+            *(names_in(item.namespace) for item in syntax.items)
+        )
         for number, item in enumerate(syntax.items):
-            names = _declared(syntax, item)
-            for name in names or ():
-                self._declaring[name].append(number)
-            if names is None:
+            if item.core.type in ("using_declaration", "namespace_alias_definition"):
+                words = names_in(syntax.text(item.core))
+                if item.core.type == "namespace_alias_definition" and "std" not in words:
+                    spaces |= words
+                elif {"using", "namespace"} <= words <= spaces:
+                    self._always.append(number)
+            elif item.core.type == "ERROR":  # the compiler will say what is wrong with it, if anything
                 self._always.append(number)
+            for name in _declared(syntax, item):
+                self._declaring[name].append(number)
 
     def needed(self, expression: str) -> tuple[set[int], set[str]]:
         """The positions of the items that the expression needs, and every name in them."""
+        syntax, names = self._syntax, names_in(expression)
         kept: set[int] = set()
-        names = names_in(expression)
+        followed: set[tuple[str, bool]] = set()
         pending = [*self._always, *(number for name in names for number in self._declaring.get(name, ()))]
         while pending:
-            if (number := pending.pop()) not in kept:
-                kept.add(number)
-                node = self._syntax.items[number].whole
-                new = names_in(self.code[node.start_byte : node.end_byte]) - names
-                names |= new
-                pending += (other for name in new for other in self._declaring.get(name, ()))
+            if (number := pending.pop()) in kept:
+                continue
+            kept.add(number)
+            node = syntax.items[number].whole
+            mentioned, own = names_in(self._code[node.start_byte : node.end_byte]), self._own_names(node)
+            names |= mentioned
+            for name, hidden in {(name, name in own) for name in mentioned} - followed:
+                followed.add((name, hidden))
+                # A local hides an outer name in part of a function only, so what is safe to keep is kept anyway.
+                others = self._declaring.get(name, ())
+                pending += (other for other in others if not hidden or syntax.marks(syntax.items[other]))
         return kept, names
+
+    def _own_names(self, node: Node) -> set[str]:
+        """Parameters, locals and members, which may have the name of something on the host."""
+
+        def texts(*types: str) -> set[str]:
+            return set(map(self._syntax.text, descendants(node, set(types))))
+
+        members = texts("field_identifier") - texts("identifier")
+        return (self._syntax.declared_inside(node) | members) - texts(
+            "type_identifier", "namespace_identifier"
+        )

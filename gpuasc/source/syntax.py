@@ -29,6 +29,7 @@ _KEYWORD = re.compile(
     rf"\b__({'|'.join([*_SPACES, *_DEVICE, *_OTHERS])})__\b"
     r"(?:(?:(?<=__mix__)|(?<=__schedmode__)|(?<=__launch_bounds__))\s*\(([^()]*(?:\([^()]*\)[^()]*)*)\))?"
 )
+ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _OPENING, _CLOSING = re.compile(r"(\boperator\s*)?<<\s*<"), re.compile(r"[()]|>\s*>\s*>(?=\s*\()")
 _NAME = re.compile(r"(?:[A-Za-z_\x80-\xff]|\\[uU])(?:[\w\x80-\xff]|\\[uU])*", re.ASCII)
 _KEPT_LINE = re.compile(r"#(?: \d|system|pragma pack)")
@@ -63,6 +64,14 @@ def names_in(code: str) -> set[str]:
     return set(_NAME.findall(code))
 
 
+def renamed(text: str, names: re.Pattern[str]) -> str:
+    """With an underscore after each identifier that matches, outside quotes and directives."""
+    tokens = re.compile(
+        f"{_OPAQUE.pattern}|(?P<name>{_NAME.pattern})", _OPAQUE.flags & ~re.UNICODE | re.ASCII
+    )
+    return tokens.sub(lambda m: m[0] + "_" * bool(m["name"] and names.fullmatch(m[0])), text)
+
+
 def _spaces(text: str) -> str:
     return re.sub(r"[^\n]", " ", text)
 
@@ -75,7 +84,9 @@ class Syntax:
         self.keywords = [Keyword(m[1], m[2] or "", *m.span()) for m in _KEYWORD.finditer(self.code)]
         self._keyword_starts = [keyword.start for keyword in self.keywords]
         self.launches = list(self._find_launches())
-        plain = Edits(self.code)  # standard C++ of the same length, for the parser
+        plain = Edits(
+            self.code.replace("__typeof__", "decltype  ")
+        )  # standard C++ of the same length, for the parser
         for keyword in self.keywords:
             after_declarator = self.code[max(0, keyword.start - 80) : keyword.start].rstrip().endswith("]")
             silent = after_declarator or keyword.name == "extension"
@@ -83,6 +94,8 @@ class Syntax:
             plain.replace(
                 keyword.start, keyword.end, word + _spaces(self.code[keyword.start + len(word) : keyword.end])
             )
+        for attribute in ATTRIBUTE.finditer(self.code):
+            plain.blank(*attribute.span())
         for launch in self.launches:
             plain.blank(launch.start, launch.arguments)
         parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language()))
@@ -140,14 +153,40 @@ class Syntax:
             marks.add("constexpr")
         return marks | {"device"} if marks & set(_DEVICE) else marks
 
+    def members(self, items: list[Item]) -> Iterator[Item]:
+        """These items, and those in their classes."""
+        for item in items:
+            yield item
+            if item.core.type != "function_definition":
+                for body in descendants(item.core, {"field_declaration_list"}, enter_matches=False):
+                    yield from self.members(list(_items(body, item.namespace, self)))
+
     def functions(self, items: list[Item]) -> Iterator[Item]:
         """The function definitions among these items and in their classes."""
-        for item in items:
-            if item.core.type == "function_definition" and item.core.child_by_field_name("body"):
-                yield item
-                continue
-            for members in descendants(item.core, {"field_declaration_list"}, enter_matches=False):
-                yield from self.functions(list(_items(members, item.namespace, self)))
+        members = self.members(items)
+        return (
+            i for i in members if i.core.type == "function_definition" and i.core.child_by_field_name("body")
+        )
+
+    def function_name(self, item: Item) -> str:
+        """Without its class, namespaces and template arguments."""
+        declarator = item.core.child_by_field_name("declarator")
+        name = self.text(innermost(declarator)) if declarator else ""
+        return name.rpartition("::")[2].partition("<")[0].strip()
+
+    def declared_inside(self, node: Node) -> set[str]:
+        """The names of the parameters, locals and data members within a node."""
+        kinds = {
+            "declaration",
+            "field_declaration",
+            "parameter_declaration",
+            "optional_parameter_declaration",
+            "for_range_loop",
+        }
+        inner = (found for child in node.named_children for found in descendants(child, kinds))
+        return {
+            self.text(innermost(d)) for found in inner for d in found.children_by_field_name("declarator")
+        }
 
 
 def _items(parent: Node, namespace: str, syntax: Syntax) -> Iterator[Item]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from gpuasc import toolchain
 from gpuasc.errors import BackendUnavailable, Location
-from gpuasc.source.device_text import device_text
+from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.host_text import host_text
 from gpuasc.source.kernels import Definition, find_kernels, name_of
@@ -35,8 +35,8 @@ _HEADERS = {
     r"|is(nan|inf|finite))f?",
 }
 _INSTRUMENTED = (
-    "-O0", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions",
-    "-fsanitize=thread,integer-divide-by-zero", "-Werror=return-type", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
+    "-O0", "-gdwarf-4", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions",
+    "-fsanitize=thread,integer-divide-by-zero", "-w", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
 )  # fmt: skip
 _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 
@@ -103,7 +103,9 @@ class Unit:
         ]
         lines = [*(f"#include <{name}>" for name in headers), '#include "native/signature.h"', device.text]
         for number, entry in enumerate(entries):
-            lines.append(f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {entry})\n")
+            lines.append(
+                f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
+            )
         hooks = functools.partial(self.compiler.runtime_object, "native/hooks.cpp")
         options = (*_INSTRUMENTED, f"-DGPUASC_CHIP={self.chip}")
         return self.compiler.build(

@@ -91,6 +91,11 @@ inline float atomicAdd(float* p, float v) {
 
 #define __builtin_assume(condition)
 inline int __ffs(unsigned x) { return __builtin_ffs(x); }
+inline int __ffsll(unsigned long long x) { return __builtin_ffsll(x); }
+inline int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
+inline int __clzll(unsigned long long x) { return x ? __builtin_clzll(x) : 64; }
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __syncthreads() { standin::barrier(); }
 inline void __nanosleep(unsigned) { standin::yield(true); }
