@@ -54,9 +54,9 @@ class NumpyBackend(HostMemory):
     def store(
         self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
     ) -> None:
-        rows = np.broadcast_to(
-            np.ascontiguousarray(apart_from(gm, tiles)).reshape(-1, length), (cores, length)
-        )
+        rows = np.ascontiguousarray(apart_from(gm, tiles)).reshape(-1, length)
+        if len(rows) != cores:
+            rows = np.broadcast_to(rows, (cores, length))
         with np.errstate(all="ignore"):
             store(op, elements(gm), _positions(gm, offsets, cores), rows, self._rng, self._settings.saturate)
 

@@ -10,6 +10,7 @@ from gpuasc.dtypes import FLOAT16, Array, bits, is_float
 
 _SHORT = 128  # below this length, each element is a lane of its own
 _BATCH_BYTES = 126 << 10  # stays in cache, and below the size at which malloc asks the system for pages
+_FEW = 16  # with fewer tiles than this clear of each other, gathering them costs more than it saves
 _CROWD = 8  # this many tiles at one offset are worth a reduction
 
 
@@ -35,7 +36,7 @@ def _batches(cores: Array, size: int) -> list[Array]:
 class _LongTiles:
     def __init__(self, op: str, gm: Array, offsets: Array, tiles: Array, saturate: bool) -> None:
         self.op, self.gm, self.offsets, self.saturate = op, gm, offsets, saturate
-        self.length = tiles.shape[1]
+        self.rows, self.length = tiles, tiles.shape[1]
         self.floats = is_float(gm.dtype)
         self.ufunc = UFUNCS.get(op) if not saturate and (op == "add" or not self.floats) else None
         # A tile, and the run of GM at each offset, as one opaque element: those are quickest to gather.
@@ -51,9 +52,24 @@ class _LongTiles:
         # At most `depth` tiles start within any one, so in order of offset every depth-th is clear of the last.
         starts = self.offsets[cores]
         depth = (starts.searchsorted(starts + self.length) - np.arange(cores.size)).max(initial=0)
+        if self.ufunc and cores.size < _FEW * depth:
+            self._store_one_by_one(self.ufunc, rng.permutation(cores))
+            return
         for turn in rng.permutation(depth).tolist():
             for batch in _batches(cores[turn::depth], self.batch):
                 self._store_disjoint(self.offsets[batch], self.tiles[batch].view(self.gm.dtype))
+
+    def _store_one_by_one(self, ufunc: np.ufunc, cores: Array) -> None:
+        gm, length, rows, starts = self.gm, self.length, self.rows, self.offsets[cores]
+        for start, core in zip(starts.tolist(), cores.tolist(), strict=True):
+            target = gm[start : start + length]
+            ufunc(target, rows[core], out=target)
+        if not self.floats:
+            return
+        # A NaN stays one through later adds, so each stretch of overlapping tiles is put right once.
+        starts.sort()
+        for stretch in np.split(starts, np.flatnonzero(np.diff(starts) > length) + 1):
+            canonical(gm[stretch[0] : stretch[-1] + length])
 
     def _store_disjoint(self, starts: Array, values: Array) -> None:
         span = self.gm[starts[0] : starts[-1] + self.length]
