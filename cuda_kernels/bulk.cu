@@ -31,20 +31,21 @@ GPUASC_INLINE void copies(T* gm, uint64_t cores, Positions offset, const T* tile
     }
 }
 
-#define SCALAR_KERNEL(name, op, T, returns)                                                                   \
-    extern "C" __global__ void name(T* gm, uint64_t cores, const void* index, uint64_t index_scalar,          \
-                                    const T* value, uint64_t value_scalar, const T* compare,                  \
-                                    uint64_t compare_scalar, T* old) {                                        \
-        scalar_atomics<Op::op, returns, T>(gm, cores, {index, index_scalar}, {value, value_scalar},           \
-                                           {compare, compare_scalar}, old);                                   \
+#define SCALAR_KERNEL(name, op, T, returns)                                                                          \
+    extern "C" __global__ void name(T* gm, uint64_t cores, const void* index, uint64_t index_scalar, const T* value, \
+                                    uint64_t value_scalar, const T* compare, uint64_t compare_scalar, T* old) {      \
+        scalar_atomics<Op::op, returns, T>(gm, cores, {index, index_scalar}, {value, value_scalar},                  \
+                                           {compare, compare_scalar}, old);                                          \
     }
 // Without a result to wait for, the instruction is a reduction, which the thread fires and forgets.
-#define SCALAR_KERNELS(name, op, T) SCALAR_KERNEL(fetch_##name, op, T, true) SCALAR_KERNEL(reduce_##name, op, T, false)
+#define SCALAR_KERNELS(name, op, T)          \
+    SCALAR_KERNEL(fetch_##name, op, T, true) \
+    SCALAR_KERNEL(reduce_##name, op, T, false)
 GPUASC_SCALAR_ATOMICS(SCALAR_KERNELS)
 
-#define COPY_KERNEL(name, op, T, saturate)                                                                    \
+#define COPY_KERNEL(name, op, T, saturate)                                                                     \
     extern "C" __global__ void store_##name(T* gm, uint64_t cores, const void* offset, uint64_t offset_scalar, \
-                                            const T* tiles, uint64_t pitch, uint64_t length) {                \
-        copies<Copy<Op::op, T, saturate>>(gm, cores, {offset, offset_scalar}, tiles, pitch, length);          \
+                                            const T* tiles, uint64_t pitch, uint64_t length) {                 \
+        copies<Copy<Op::op, T, saturate>>(gm, cores, {offset, offset_scalar}, tiles, pitch, length);           \
     }
 GPUASC_COPIES(COPY_KERNEL)

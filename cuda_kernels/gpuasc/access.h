@@ -55,12 +55,14 @@ template <class T, Space space> struct Pointer {
         if (!GPUASC_LOADED || space == Space::ub || !launch().slack) fault(count, site);
         const int64_t asked = region_near(base).bytes, reserved = whole_blocks(asked) + 32;
         if (asked == 0 || at < 0 || at > reserved || at * int64_t(sizeof(T)) + count > reserved) fault(count, site);
-        file(launch().shared->warning, Fault::out_of_bounds, core().block, site, "GM", {{int64_t(base), at, sizeof(T), count, asked}});
+        file(launch().shared->warning, Fault::out_of_bounds, core().block, site, "GM",
+             {{int64_t(base), at, sizeof(T), count, asked}});
     }
 
     [[noreturn]] GPUASC_INLINE void fault(int64_t count, Site site) const {
         const int64_t start = space == Space::ub ? reinterpret_cast<char*>(base) - ub_start() : int64_t(base);
-        const int64_t bytes = !GPUASC_LOADED ? size * sizeof(T) : (space == Space::ub ? ub_near(base) : region_near(base)).bytes;
+        const int64_t bytes =
+            !GPUASC_LOADED ? size * sizeof(T) : (space == Space::ub ? ub_near(base) : region_near(base)).bytes;
         fail(Fault::out_of_bounds, site, space == Space::ub ? "UB" : "GM", start, at, sizeof(T), count, bytes);
     }
 };
@@ -86,8 +88,12 @@ template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(const vola
 }
 
 // Not by decltype(bound(...)): NVRTC would then report this line, instead of the caller's, for every fault.
-template <class P> struct Pointee { using type = typename P::Element; };
-template <class T> struct Pointee<T*> { using type = T; };
+template <class P> struct Pointee {
+    using type = typename P::Element;
+};
+template <class T> struct Pointee<T*> {
+    using type = T;
+};
 template <class T> struct Pointee<const T*> : Pointee<T*> {};
 template <class T> struct Pointee<volatile T*> : Pointee<T*> {};
 template <class T> struct Pointee<const volatile T*> : Pointee<T*> {};

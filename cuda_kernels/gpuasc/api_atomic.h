@@ -7,20 +7,24 @@ namespace gpuasc {
 
 template <Op op, class T> GPUASC_INLINE constexpr void require_scalar_atomic() {
     static_assert(GPUASC_CHIP != 2201 || sizeof(T) == 0, "unsupported: dav-2201 has no scalar atomics");
-    static_assert(sizeof(T) >= 4 && !same<T, double>, "unsupported: scalar atomics take 32- and 64-bit integers and float");
+    static_assert(sizeof(T) >= 4 && !same<T, double>,
+                  "unsupported: scalar atomics take 32- and 64-bit integers and float");
     static_assert(op < Op::bit_and || !is_float<T>, "unsupported: this scalar atomic takes integers only");
-    if constexpr (op >= Op::inc && !is_float<T>) static_assert(T(-1) > 0, "unsupported: inc and dec take unsigned integers only");
+    if constexpr (op >= Op::inc && !is_float<T>)
+        static_assert(T(-1) > 0, "unsupported: inc and dec take unsigned integers only");
 }
 
 // The generic machine has one register for the mode and the configuration; the real chips have two.
-GPUASC_INLINE uint8_t& store_atomic_config() { return GPUASC_CHIP == 0 ? core().registers.mode : core().registers.config; }
+GPUASC_INLINE uint8_t& store_atomic_config() {
+    return GPUASC_CHIP == 0 ? core().registers.mode : core().registers.config;
+}
 
 }  // namespace gpuasc
 
-#define GPUASC_SCALAR_ATOMIC(name, op)                                                                   \
-    template <class P, class T = gpuasc::ElementOf<P>>                                                   \
-    GPUASC_INLINE T asc_atomic_##name(P address, gpuasc::ElementOf<P> val, GPUASC_SITE) {                \
-        gpuasc::require_scalar_atomic<gpuasc::Op::op, T>();                                              \
+#define GPUASC_SCALAR_ATOMIC(name, op)                                                                                 \
+    template <class P, class T = gpuasc::ElementOf<P>>                                                                 \
+    GPUASC_INLINE T asc_atomic_##name(P address, gpuasc::ElementOf<P> val, GPUASC_SITE) {                              \
+        gpuasc::require_scalar_atomic<gpuasc::Op::op, T>();                                                            \
         return gpuasc::scalar_atomic<gpuasc::Op::op>(gpuasc::bound<gpuasc::Space::gm>(address, site), val, T(), site); \
     }
 
@@ -41,7 +45,9 @@ GPUASC_INLINE T asc_atomic_cas(P address, gpuasc::ElementOf<P> compare, gpuasc::
     return gpuasc::scalar_atomic<gpuasc::Op::cas>(gpuasc::bound<gpuasc::Space::gm>(address, site), val, compare, site);
 }
 
-GPUASC_INLINE void asc_get_store_atomic_config(asc_store_atomic_config& config) { config.config = gpuasc::store_atomic_config(); }
+GPUASC_INLINE void asc_get_store_atomic_config(asc_store_atomic_config& config) {
+    config.config = gpuasc::store_atomic_config();
+}
 
 template <int chip = GPUASC_CHIP> GPUASC_INLINE void asc_set_store_atomic_config_v1(uint16_t type, uint16_t op) {
     static_assert(chip != 3510, "unsupported: asc_set_store_atomic_config_v1 needs dav-2201 or generic");

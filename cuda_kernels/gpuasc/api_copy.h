@@ -64,7 +64,8 @@ GPUASC_INLINE Bursts strided(Bursts b, bool inward, Site site) {
     require_range("burst_count", b.count, 1, most_bytes, site);
     require_range("burst_len", b.length, 1, most_bytes, site);
     require_range("the GM stride", b.gm_stride, 0, (int64_t(1) << 40) - 1, site);
-    require_range("the UB stride", b.ub_stride, inward && b.count > 1 ? b.left + b.length + b.right : 0, most_bytes, site);
+    require_range("the UB stride", b.ub_stride, inward && b.count > 1 ? b.left + b.length + b.right : 0, most_bytes,
+                  site);
     if (b.count > 1 && b.ub_stride != b.length) require_multiple("the UB stride", b.ub_stride, ub_block, site);
     return b;
 }
@@ -75,18 +76,18 @@ GPUASC_INLINE Bursts strided(Bursts b, bool inward, Site site) {
 
 #define GPUASC_COPY template <class D, class S> GPUASC_INLINE void
 
-#define GPUASC_CONTIGUOUS_COPIES(suffix, aligned)                                                     \
-    GPUASC_COPY asc_copy_gm2ub##suffix(D dst, S src, int64_t size, GPUASC_SITE) {                     \
-        gpuasc::copy<true, aligned>(src, dst, gpuasc::contiguous(size, aligned, site), site);                  \
-    }                                                                                                 \
-    GPUASC_COPY asc_copy_ub2gm##suffix(D dst, S src, int64_t size, GPUASC_SITE) {                     \
-        gpuasc::copy<false, aligned>(dst, src, gpuasc::contiguous(size, aligned, site), site);                 \
-    }                                                                                                 \
-    GPUASC_COPY asc_copy_gm2ub##suffix##_sync(D dst, S src, int64_t size, GPUASC_SITE) {              \
-        asc_copy_gm2ub##suffix(dst, src, size, site), asc_sync();                                     \
-    }                                                                                                 \
-    GPUASC_COPY asc_copy_ub2gm##suffix##_sync(D dst, S src, int64_t size, GPUASC_SITE) {              \
-        asc_copy_ub2gm##suffix(dst, src, size, site), asc_sync();                                     \
+#define GPUASC_CONTIGUOUS_COPIES(suffix, aligned)                                              \
+    GPUASC_COPY asc_copy_gm2ub##suffix(D dst, S src, int64_t size, GPUASC_SITE) {              \
+        gpuasc::copy<true, aligned>(src, dst, gpuasc::contiguous(size, aligned, site), site);  \
+    }                                                                                          \
+    GPUASC_COPY asc_copy_ub2gm##suffix(D dst, S src, int64_t size, GPUASC_SITE) {              \
+        gpuasc::copy<false, aligned>(dst, src, gpuasc::contiguous(size, aligned, site), site); \
+    }                                                                                          \
+    GPUASC_COPY asc_copy_gm2ub##suffix##_sync(D dst, S src, int64_t size, GPUASC_SITE) {       \
+        asc_copy_gm2ub##suffix(dst, src, size, site), asc_sync();                              \
+    }                                                                                          \
+    GPUASC_COPY asc_copy_ub2gm##suffix##_sync(D dst, S src, int64_t size, GPUASC_SITE) {       \
+        asc_copy_ub2gm##suffix(dst, src, size, site), asc_sync();                              \
     }
 
 GPUASC_CONTIGUOUS_COPIES(, false)
@@ -94,18 +95,21 @@ GPUASC_CONTIGUOUS_COPIES(_align, true)
 
 #if GPUASC_CHIP == 2201
 
-GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_gap, int64_t dst_gap, GPUASC_SITE) {
+GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_gap, int64_t dst_gap,
+                           GPUASC_SITE) {
     gpuasc::copy<true, false>(src, dst, gpuasc::in_blocks(burst_count, burst_len, src_gap, dst_gap, site), site);
 }
 
-GPUASC_COPY asc_copy_ub2gm(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_gap, int64_t dst_gap, GPUASC_SITE) {
+GPUASC_COPY asc_copy_ub2gm(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_gap, int64_t dst_gap,
+                           GPUASC_SITE) {
     gpuasc::copy<false, false>(dst, src, gpuasc::in_blocks(burst_count, burst_len, dst_gap, src_gap, site), site);
 }
 
 GPUASC_COPY asc_copy_gm2ub_align(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t left_padding_num,
                                  int64_t right_padding_num, int64_t src_gap, int64_t dst_gap, GPUASC_SITE) {
     using namespace gpuasc;
-    const Bursts b = padded({burst_count, burst_len, 0, 0}, left_padding_num, right_padding_num, sizeof(ElementOf<S>), ub_block, site);
+    const Bursts b = padded({burst_count, burst_len, 0, 0}, left_padding_num, right_padding_num, sizeof(ElementOf<S>),
+                            ub_block, site);
     copy<true, true>(src, dst, in_bytes(b, src_gap, dst_gap, site), site);
 }
 
@@ -118,12 +122,16 @@ GPUASC_COPY asc_copy_ub2gm_align(D dst, S src, int64_t burst_count, int64_t burs
 
 #else
 
-GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_stride, int64_t dst_stride, GPUASC_SITE) {
-    gpuasc::copy<true, false>(src, dst, gpuasc::strided({burst_count, burst_len, src_stride, dst_stride}, true, site), site);
+GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_stride, int64_t dst_stride,
+                           GPUASC_SITE) {
+    gpuasc::copy<true, false>(src, dst, gpuasc::strided({burst_count, burst_len, src_stride, dst_stride}, true, site),
+                              site);
 }
 
-GPUASC_COPY asc_copy_ub2gm(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t dst_stride, int64_t src_stride, GPUASC_SITE) {
-    gpuasc::copy<false, false>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site), site);
+GPUASC_COPY asc_copy_ub2gm(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t dst_stride, int64_t src_stride,
+                           GPUASC_SITE) {
+    gpuasc::copy<false, false>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site),
+                               site);
 }
 
 // The cache mode is policy only. It is a template so that the deprecated uint8_t is accepted too.
@@ -132,7 +140,8 @@ GPUASC_INLINE void asc_copy_gm2ub_align(D dst, S src, int64_t burst_count, int64
                                         int64_t right_padding_num, bool enable_constant_pad, CacheMode,
                                         int64_t src_stride, int64_t dst_stride, GPUASC_SITE) {
     using namespace gpuasc;
-    const Fill fill = enable_constant_pad || left_padding_num || right_padding_num ? Fill::pad_value : Fill::first_element;
+    const Fill fill =
+        enable_constant_pad || left_padding_num || right_padding_num ? Fill::pad_value : Fill::first_element;
     const Bursts b = padded({burst_count, burst_len, src_stride, dst_stride, fill}, left_padding_num, right_padding_num,
                             sizeof(ElementOf<S>), ub_block, site);
     copy<true, true>(src, dst, strided(b, true, site), site);
@@ -141,7 +150,8 @@ GPUASC_INLINE void asc_copy_gm2ub_align(D dst, S src, int64_t burst_count, int64
 template <class D, class S, class CacheMode>
 GPUASC_INLINE void asc_copy_ub2gm_align(D dst, S src, int64_t burst_count, int64_t burst_len, CacheMode,
                                         int64_t dst_stride, int64_t src_stride, GPUASC_SITE) {
-    gpuasc::copy<false, true>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site), site);
+    gpuasc::copy<false, true>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site),
+                              site);
 }
 
 #endif

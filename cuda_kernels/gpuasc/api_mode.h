@@ -3,10 +3,14 @@
 
 #include "gpuasc/dialect.h"
 
-#define GPUASC_MODE_SETTER(op, suffix, type) \
-    GPUASC_INLINE void asc_set_atomic_##op##_##suffix() { gpuasc::core().registers.mode = type | int(gpuasc::Op::op) << 3; }
+#define GPUASC_MODE_SETTER(op, suffix, type)                             \
+    GPUASC_INLINE void asc_set_atomic_##op##_##suffix() {                \
+        gpuasc::core().registers.mode = type | int(gpuasc::Op::op) << 3; \
+    }
 #define GPUASC_MODE_SETTERS(suffix, type) \
-    GPUASC_MODE_SETTER(add, suffix, type) GPUASC_MODE_SETTER(max, suffix, type) GPUASC_MODE_SETTER(min, suffix, type)
+    GPUASC_MODE_SETTER(add, suffix, type) \
+    GPUASC_MODE_SETTER(max, suffix, type) \
+    GPUASC_MODE_SETTER(min, suffix, type)
 
 GPUASC_MODE_SETTERS(float, 1)
 GPUASC_MODE_SETTERS(float16, 2)

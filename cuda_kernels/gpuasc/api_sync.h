@@ -58,8 +58,12 @@ GPUASC_INLINE void asc_sync_wait(pipe_t pipe, pipe_t tpipe, int64_t id, GPUASC_S
     if (!gpuasc::swap_flag(pipe, tpipe, id, false, site)) gpuasc::fail(gpuasc::Fault::never_notified, site, "", id);
 }
 
-GPUASC_INLINE void asc_lock(pipe_t, int64_t mutex_id, asc_lock_mode = ASC_LOCK_BLOCK, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, true, site); }
-GPUASC_INLINE void asc_unlock(pipe_t, int64_t mutex_id, asc_lock_mode = ASC_LOCK_BLOCK, GPUASC_SITE) { gpuasc::swap_lock(mutex_id, false, site); }
+GPUASC_INLINE void asc_lock(pipe_t, int64_t mutex_id, asc_lock_mode = ASC_LOCK_BLOCK, GPUASC_SITE) {
+    gpuasc::swap_lock(mutex_id, true, site);
+}
+GPUASC_INLINE void asc_unlock(pipe_t, int64_t mutex_id, asc_lock_mode = ASC_LOCK_BLOCK, GPUASC_SITE) {
+    gpuasc::swap_lock(mutex_id, false, site);
+}
 
 // A core is never 16 arrivals ahead of its own waits, so counting modulo 16 is enough.
 GPUASC_INLINE void asc_sync_inter_arrive(pipe_t, int64_t flag_id, GPUASC_SITE) {

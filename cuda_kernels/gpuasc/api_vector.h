@@ -6,7 +6,9 @@
 
 namespace gpuasc {
 
-template <class T> struct Exactly { using type = T; };
+template <class T> struct Exactly {
+    using type = T;
+};
 
 template <class T> GPUASC_INLINE T* ub_elements(const T* p, int64_t count, Site site) {
     char* const start = bound<Space::ub>(p, site).bytes(count * sizeof(T), site);
@@ -17,8 +19,9 @@ template <class T> GPUASC_INLINE T* ub_elements(const T* p, int64_t count, Site 
 // A null source stands for `scalar`.
 template <Vector op, class T>
 GPUASC_INLINE void contiguous_vector(T* dst, const T* a, const T* b, T scalar, int64_t count, Site site) {
-    static_assert(op == Vector::duplicate ? sizeof(T) == 2 || sizeof(T) == 4 : is_vector_type<T>,
-                  "unsupported: vector arithmetic takes half, float, int16_t and int32_t; duplicate any 16- or 32-bit type");
+    static_assert(
+        op == Vector::duplicate ? sizeof(T) == 2 || sizeof(T) == 4 : is_vector_type<T>,
+        "unsupported: vector arithmetic takes half, float, int16_t and int32_t; duplicate any 16- or 32-bit type");
     require_range("count", count, 0, 0xffffffff, site);
     if (count == 0) return;
     T* const to = ub_elements(dst, count, site);
@@ -36,7 +39,8 @@ template <class T> struct Strided {
     int64_t block_stride, repeat_stride;
 
     GPUASC_INLINE T* block(int64_t repeat, int number) const {
-        return start ? const_cast<T*>(start) + (repeat * repeat_stride + number * block_stride) * (ub_block / sizeof(T)) : nullptr;
+        return start ? const_cast<T*>(start) + (repeat * repeat_stride + number * block_stride) * (ub_block / sizeof(T))
+                     : nullptr;
     }
 };
 
@@ -45,7 +49,8 @@ GPUASC_INLINE void repeated_vector(Strided<T> dst, Strided<T> a, Strided<T> b, T
     require_range("repeat", repeats, 0, 255, site);
     for (int64_t repeat = 0; repeat < repeats; ++repeat) {
         for (int i = 0; i < 8; ++i) {
-            contiguous_vector<op, T>(dst.block(repeat, i), a.block(repeat, i), b.block(repeat, i), scalar, ub_block / sizeof(T), site);
+            contiguous_vector<op, T>(dst.block(repeat, i), a.block(repeat, i), b.block(repeat, i), scalar,
+                                     ub_block / sizeof(T), site);
         }
     }
 }
@@ -55,26 +60,27 @@ GPUASC_INLINE void repeated_vector(Strided<T> dst, Strided<T> a, Strided<T> b, T
 #define GPUASC_VECTOR_CALL template <class T> GPUASC_INLINE void
 #define GPUASC_SCALAR typename gpuasc::Exactly<T>::type value
 
-#define GPUASC_CONTIGUOUS_CALLS(op, suffix)                                                                    \
-    GPUASC_VECTOR_CALL asc_##op##suffix(T* dst, const T* src0, const T* src1, int64_t count, GPUASC_SITE) {    \
-        gpuasc::contiguous_vector<gpuasc::Vector::op, T>(dst, src0, src1, T(), count, site);                   \
-    }                                                                                                          \
+#define GPUASC_CONTIGUOUS_CALLS(op, suffix)                                                                         \
+    GPUASC_VECTOR_CALL asc_##op##suffix(T* dst, const T* src0, const T* src1, int64_t count, GPUASC_SITE) {         \
+        gpuasc::contiguous_vector<gpuasc::Vector::op, T>(dst, src0, src1, T(), count, site);                        \
+    }                                                                                                               \
     GPUASC_VECTOR_CALL asc_##op##_scalar##suffix(T* dst, const T* src, GPUASC_SCALAR, int64_t count, GPUASC_SITE) { \
-        gpuasc::contiguous_vector<gpuasc::Vector::op, T>(dst, src, nullptr, value, count, site);               \
+        gpuasc::contiguous_vector<gpuasc::Vector::op, T>(dst, src, nullptr, value, count, site);                    \
     }
 
-#define GPUASC_VECTOR_CALLS(op)                                                                                \
-    GPUASC_CONTIGUOUS_CALLS(op, ) GPUASC_CONTIGUOUS_CALLS(op, _sync)                                           \
-    GPUASC_VECTOR_CALL asc_##op(T* dst, const T* src0, const T* src1, int64_t repeat, uint8_t dst_block,       \
-                                uint8_t src0_block, uint8_t src1_block, uint8_t dst_repeat, uint8_t src0_repeat, \
-                                uint8_t src1_repeat, GPUASC_SITE) {                                            \
-        gpuasc::repeated_vector<gpuasc::Vector::op, T>({dst, dst_block, dst_repeat}, {src0, src0_block, src0_repeat}, \
-                                                       {src1, src1_block, src1_repeat}, T(), repeat, site);    \
-    }                                                                                                          \
-    GPUASC_VECTOR_CALL asc_##op##_scalar(T* dst, const T* src, GPUASC_SCALAR, int64_t repeat, uint16_t dst_block, \
-                                         uint16_t src_block, uint16_t dst_repeat, uint16_t src_repeat, GPUASC_SITE) { \
+#define GPUASC_VECTOR_CALLS(op)                                                                                        \
+    GPUASC_CONTIGUOUS_CALLS(op, )                                                                                      \
+    GPUASC_CONTIGUOUS_CALLS(op, _sync)                                                                                 \
+    GPUASC_VECTOR_CALL asc_##op(T* dst, const T* src0, const T* src1, int64_t repeat, uint8_t dst_block,               \
+                                uint8_t src0_block, uint8_t src1_block, uint8_t dst_repeat, uint8_t src0_repeat,       \
+                                uint8_t src1_repeat, GPUASC_SITE) {                                                    \
+        gpuasc::repeated_vector<gpuasc::Vector::op, T>({dst, dst_block, dst_repeat}, {src0, src0_block, src0_repeat},  \
+                                                       {src1, src1_block, src1_repeat}, T(), repeat, site);            \
+    }                                                                                                                  \
+    GPUASC_VECTOR_CALL asc_##op##_scalar(T* dst, const T* src, GPUASC_SCALAR, int64_t repeat, uint16_t dst_block,      \
+                                         uint16_t src_block, uint16_t dst_repeat, uint16_t src_repeat, GPUASC_SITE) {  \
         gpuasc::repeated_vector<gpuasc::Vector::op, T>({dst, dst_block, dst_repeat}, {src, src_block, src_repeat}, {}, \
-                                                       value, repeat, site);                                   \
+                                                       value, repeat, site);                                           \
     }
 
 GPUASC_VECTOR_CALLS(add)
@@ -87,8 +93,11 @@ GPUASC_VECTOR_CALL asc_duplicate(T* dst, GPUASC_SCALAR, int64_t count, GPUASC_SI
     gpuasc::contiguous_vector<gpuasc::Vector::duplicate, T>(dst, nullptr, nullptr, value, count, site);
 }
 
-GPUASC_VECTOR_CALL asc_duplicate_sync(T* dst, GPUASC_SCALAR, int64_t count, GPUASC_SITE) { asc_duplicate(dst, value, count, site); }
+GPUASC_VECTOR_CALL asc_duplicate_sync(T* dst, GPUASC_SCALAR, int64_t count, GPUASC_SITE) {
+    asc_duplicate(dst, value, count, site);
+}
 
-GPUASC_VECTOR_CALL asc_duplicate(T* dst, GPUASC_SCALAR, int64_t repeat, uint16_t dst_block, uint16_t dst_repeat, GPUASC_SITE) {
+GPUASC_VECTOR_CALL asc_duplicate(T* dst, GPUASC_SCALAR, int64_t repeat, uint16_t dst_block, uint16_t dst_repeat,
+                                 GPUASC_SITE) {
     gpuasc::repeated_vector<gpuasc::Vector::duplicate, T>({dst, dst_block, dst_repeat}, {}, {}, value, repeat, site);
 }

@@ -15,9 +15,7 @@ template <class T> constexpr Bits<T> infinity = same<T, float> ? 0x7f800000 : sa
 template <class T> GPUASC_INLINE Bits<T> magnitude(T value) { return bits(value) & canonical_nan<T>; }
 template <class T> GPUASC_INLINE bool is_nan(T value) { return magnitude(value) > infinity<T>; }
 
-template <class T> GPUASC_INLINE T canonical(T value) {
-    return is_nan(value) ? bit_cast<T>(canonical_nan<T>) : value;
-}
+template <class T> GPUASC_INLINE T canonical(T value) { return is_nan(value) ? bit_cast<T>(canonical_nan<T>) : value; }
 
 // Through the bits: a float negation may rewrite a NaN, and a signed one may overflow.
 template <class T> GPUASC_INLINE T negated(T value) {

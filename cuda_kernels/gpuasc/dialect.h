@@ -32,9 +32,19 @@ enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5,
 enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB };
 enum asc_lock_mode { ASC_LOCK_BLOCK, ASC_LOCK_NON_BLOCK };
 enum class asc_saturation_mode : uint8_t { FLOAT = 48, FLOAT8 = 50, INT = 53, CAST = 59 };
-enum class asc_store_l2_cache_mode : uint8_t { NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_CLEAN = 4 };
+enum class asc_store_l2_cache_mode : uint8_t {
+    NORMAL_FIRST_VICTIM,
+    NORMAL_LAST_VICTIM,
+    NORMAL_PERSISTENT,
+    NOTALLOC_CLEAN = 4
+};
 enum class asc_load_l2_cache_mode : uint8_t {
-    NORMAL_FIRST_VICTIM, NORMAL_LAST_VICTIM, NORMAL_PERSISTENT, NOTALLOC_KEEP = 4, NOTALLOC_CLEAN, NOTALLOC_DROP
+    NORMAL_FIRST_VICTIM,
+    NORMAL_LAST_VICTIM,
+    NORMAL_PERSISTENT,
+    NOTALLOC_KEEP = 4,
+    NOTALLOC_CLEAN,
+    NOTALLOC_DROP
 };
 
 union asc_store_atomic_config {
@@ -45,10 +55,18 @@ union asc_store_atomic_config {
 };
 
 // Bytes that can be copied but not computed with.
-struct hifloat8_t { uint8_t raw; };
-struct fp8_e8m0_t { uint8_t raw; };
-struct fp8_e5m2_t { uint8_t raw; };
-struct fp8_e4m3fn_t { uint8_t raw; };
+struct hifloat8_t {
+    uint8_t raw;
+};
+struct fp8_e8m0_t {
+    uint8_t raw;
+};
+struct fp8_e5m2_t {
+    uint8_t raw;
+};
+struct fp8_e4m3fn_t {
+    uint8_t raw;
+};
 
 #ifdef GPUASC_HOST_PASS  // for the initialisers of members, which the host compiler still sees
 int64_t asc_get_block_idx(), asc_get_block_num(), get_block_idx(), get_block_num();

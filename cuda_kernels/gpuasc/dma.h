@@ -59,7 +59,8 @@ template <class U> void copy_in(Ends ends, const Bursts& b, Site site) {
         const U value = b.fill == Fill::pad_value ? U(core().registers.pad_value) : *reinterpret_cast<U*>(data);
         for (char* p = start; p < data; p += sizeof(U)) write_ub(reinterpret_cast<U*>(p), value);
         for (int64_t at = end; at < padded_end; at += sizeof(U)) {
-            write_ub(reinterpret_cast<U*>(ends.ub + at), b.fill == Fill::poison ? U(0x7ffa7ffa7ffa7ffa >> at % 2 * 8) : value);
+            write_ub(reinterpret_cast<U*>(ends.ub + at),
+                     b.fill == Fill::poison ? U(0x7ffa7ffa7ffa7ffa >> at % 2 * 8) : value);
         }
         if (burst % 16 == 15) tick(site);
     }

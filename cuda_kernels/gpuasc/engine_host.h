@@ -21,7 +21,8 @@ GPUASC_INLINE const Launch& launch() { return *core().launch; }
 GPUASC_INLINE char* ub_start() { return core().ub; }
 
 [[noreturn]] __attribute__((cold, noinline)) GPUASC_OUTLINE void fail(Fault fault, Site site, const char* subject = "",
-                                                              int64_t a = 0, int64_t b = 0, int64_t c = 0, int64_t d = 0, int64_t e = 0) {
+                                                                      int64_t a = 0, int64_t b = 0, int64_t c = 0,
+                                                                      int64_t d = 0, int64_t e = 0) {
     file(launch().shared->fault, fault, core().block, site, subject, {{a, b, c, d, e}});
     core().scheduler->stop(core());
     __builtin_unreachable();
@@ -101,12 +102,12 @@ private:
 }  // namespace gpuasc
 
 // Follows the kernel's source.
-#define GPUASC_NAMED_ENTRY(name, ...)                                                                   \
-    __attribute__((noinline)) static GPUASC_OUTLINE void run_##name() {                                 \
-        gpuasc::invoke(__VA_ARGS__, gpuasc::core().arguments);                                          \
-    }                                                                                                   \
+#define GPUASC_NAMED_ENTRY(name, ...)                                                                    \
+    __attribute__((noinline)) static GPUASC_OUTLINE void run_##name() {                                  \
+        gpuasc::invoke(__VA_ARGS__, gpuasc::core().arguments);                                           \
+    }                                                                                                    \
     extern "C" __attribute__((visibility("default"), used)) GPUASC_OUTLINE void name(gpuasc::Core* me) { \
-        *const_cast<gpuasc::Core* volatile*>(&gpuasc::running) = me;                                    \
-        run_##name();                                                                                   \
+        *const_cast<gpuasc::Core* volatile*>(&gpuasc::running) = me;                                     \
+        run_##name();                                                                                    \
     }
 #define GPUASC_ENTRY(...) GPUASC_NAMED_ENTRY(gpuasc_entry, __VA_ARGS__)

@@ -7,9 +7,15 @@
 namespace gpuasc::hw {
 
 // CUDA's 64-bit atomics take long long, never long.
-template <class T> struct Native { using type = T; };
-template <> struct Native<int64_t> { using type = long long; };
-template <> struct Native<uint64_t> { using type = unsigned long long; };
+template <class T> struct Native {
+    using type = T;
+};
+template <> struct Native<int64_t> {
+    using type = long long;
+};
+template <> struct Native<uint64_t> {
+    using type = unsigned long long;
+};
 template <class T> GPUASC_INLINE auto native(T* p) { return reinterpret_cast<typename Native<T>::type*>(p); }
 
 // A pointer that came through shared memory could point anywhere, and an atomic on it would be the slow kind.
@@ -33,8 +39,8 @@ template <class U> GPUASC_INLINE U cas(U* p, U compare, U value) { return atomic
 
 // Whether `fetch` exists. It takes 32- and 64-bit types.
 template <Op op, class T>
-constexpr bool has_fetch = op == Op::exch || op == Op::add || (!is_float<T> && op != Op::inc && op != Op::dec) ||
-                           same<T, uint32_t>;
+constexpr bool has_fetch =
+    op == Op::exch || op == Op::add || (!is_float<T> && op != Op::inc && op != Op::dec) || same<T, uint32_t>;
 
 // The float add flushes subnormal operands and results. With an addend of 2^-101 or more, a subnormal in
 // memory is too small to affect the rounding, and no sum but 0 is small enough to be flushed.

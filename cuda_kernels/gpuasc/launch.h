@@ -11,7 +11,9 @@ struct Site {
 };
 
 // As a default argument, the caller's place in its source.
-GPUASC_INLINE constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) { return {file, line}; }
+GPUASC_INLINE constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+}
 
 // A place in compiled code, from a return address. Python looks up its line.
 GPUASC_INLINE Site code_site(const void* address) { return {static_cast<const char*>(address), -1}; }
@@ -46,10 +48,10 @@ struct Report {
 };
 
 struct Shared {
-    Report fault;       // anything but empty stops the cores
-    Report warning;     // the first access to an allocation's slack
-    uint64_t queue;     // how many of the blocks beyond the resident ones have started
-    uint64_t progress;  // changes whenever a core finishes
+    Report fault;                             // anything but empty stops the cores
+    Report warning;                           // the first access to an allocation's slack
+    uint64_t queue;                           // how many of the blocks beyond the resident ones have started
+    uint64_t progress;                        // changes whenever a core finishes
     uint32_t released[16], arrivals[16][16];  // for each flag id: barriers passed, and arrivals at the next 16
 };
 
@@ -120,7 +122,8 @@ GPUASC_INLINE void poison(char* memory, uint64_t bytes) {
 template <class T> constexpr size_t padded_size = (sizeof(T) + 7) / 8 * 8;
 
 template <class... Rest> struct Unpack {
-    template <class Kernel, class... Ready> static GPUASC_INLINE void call(Kernel kernel, const char*, Ready&... ready) {
+    template <class Kernel, class... Ready>
+    static GPUASC_INLINE void call(Kernel kernel, const char*, Ready&... ready) {
         kernel(ready...);
     }
 };

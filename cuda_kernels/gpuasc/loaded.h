@@ -17,10 +17,12 @@ GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint6
     UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
     uint32_t& count = core().ub_arrays;
     for (uint32_t i = 0; i < count; ++i) {
-        if (arrays[i].declaration == declaration && arrays[i].function == function) return ub_start() + arrays[i].offset;
+        if (arrays[i].declaration == declaration && arrays[i].function == function)
+            return ub_start() + arrays[i].offset;
     }
     const uint64_t before = count ? arrays[count - 1].total : 0, total = before + whole_blocks(bytes);
-    const bool manual = count != 0 && (declaration == manual_declaration || arrays[0].declaration == manual_declaration);
+    const bool manual =
+        count != 0 && (declaration == manual_declaration || arrays[0].declaration == manual_declaration);
     if (manual) fail(Fault::unsupported, site, "asc_get_phy_buf_addr cannot be mixed with UB arrays");
     if (total > ASC_UB_SIZE) fail(Fault::ub_full, site, "", total, ASC_UB_SIZE);
     require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
@@ -108,7 +110,8 @@ template <int chip = GPUASC_CHIP> GPUASC_INLINE bool asc_get_saturation_flag(asc
     return mode == asc_saturation_mode::FLOAT ? gpuasc::core().registers.saturate : mode != asc_saturation_mode::INT;
 }
 
-template <int chip = GPUASC_CHIP> GPUASC_INLINE void asc_set_saturation_flag(asc_saturation_mode mode, bool enable, GPUASC_SITE) {
+template <int chip = GPUASC_CHIP>
+GPUASC_INLINE void asc_set_saturation_flag(asc_saturation_mode mode, bool enable, GPUASC_SITE) {
     if (mode == asc_saturation_mode::FLOAT) gpuasc::core().registers.saturate = enable;
     if (enable != asc_get_saturation_flag<chip>(mode)) {
         gpuasc::fail(gpuasc::Fault::unsupported, site, "only asc_saturation_mode::FLOAT can be changed");

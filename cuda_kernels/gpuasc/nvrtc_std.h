@@ -22,7 +22,9 @@ namespace std {
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
 using ::size_t, ::ptrdiff_t, ::intptr_t, ::uintptr_t;
 
-template <class T, T v> struct integral_constant { static constexpr T value = v; };
+template <class T, T v> struct integral_constant {
+    static constexpr T value = v;
+};
 using true_type = integral_constant<bool, true>;
 using false_type = integral_constant<bool, false>;
 
@@ -35,16 +37,23 @@ template <class T>
 constexpr bool is_integral_v = is_one_of<T, bool, char, int8_t, int16_t, int32_t, int64_t, long long, uint8_t, uint16_t,
                                          uint32_t, uint64_t, unsigned long long>;
 template <class T> struct is_integral : integral_constant<bool, is_integral_v<T>> {};
-template <class T> constexpr bool is_unsigned_v = is_one_of<T, bool, uint8_t, uint16_t, uint32_t, uint64_t, unsigned long long>;
+template <class T>
+constexpr bool is_unsigned_v = is_one_of<T, bool, uint8_t, uint16_t, uint32_t, uint64_t, unsigned long long>;
 template <class T> struct is_unsigned : integral_constant<bool, is_unsigned_v<T>> {};
 template <class T> constexpr bool is_signed_v = (is_integral_v<T> || is_floating_point_v<T>) && !is_unsigned_v<T>;
 template <class T> struct is_signed : integral_constant<bool, is_signed_v<T>> {};
 
-template <bool first, class A, class B> struct conditional { using type = A; };
-template <class A, class B> struct conditional<false, A, B> { using type = B; };
+template <bool first, class A, class B> struct conditional {
+    using type = A;
+};
+template <class A, class B> struct conditional<false, A, B> {
+    using type = B;
+};
 template <bool first, class A, class B> using conditional_t = typename conditional<first, A, B>::type;
 template <bool, class T = void> struct enable_if {};
-template <class T> struct enable_if<true, T> { using type = T; };
+template <class T> struct enable_if<true, T> {
+    using type = T;
+};
 template <bool on, class T = void> using enable_if_t = typename enable_if<on, T>::type;
 
 template <class T> constexpr const T& min(const T& a, const T& b) { return b < a ? b : a; }

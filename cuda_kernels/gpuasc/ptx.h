@@ -5,17 +5,18 @@
 
 namespace gpuasc::ptx {
 
-#define GPUASC_PTX_ACCESS(function, suffix, U, Register, type, constraint)                              \
-    GPUASC_INLINE U load_##function(const U* p) {                                                       \
-        Register value;                                                                                 \
-        asm volatile("ld." #function ".gpu." type " %0, [%1];" : "=" constraint(value) : "l"(p) : "memory"); \
-        return U(value);                                                                                \
-    }                                                                                                   \
-    GPUASC_INLINE void store_##suffix(U* p, U value) {                                                  \
+#define GPUASC_PTX_ACCESS(function, suffix, U, Register, type, constraint)                                      \
+    GPUASC_INLINE U load_##function(const U* p) {                                                               \
+        Register value;                                                                                         \
+        asm volatile("ld." #function ".gpu." type " %0, [%1];" : "=" constraint(value) : "l"(p) : "memory");    \
+        return U(value);                                                                                        \
+    }                                                                                                           \
+    GPUASC_INLINE void store_##suffix(U* p, U value) {                                                          \
         asm volatile("st." #suffix ".gpu." type " [%0], %1;" ::"l"(p), constraint(Register(value)) : "memory"); \
     }
-#define GPUASC_PTX_WIDTH(...) \
-    GPUASC_PTX_ACCESS(relaxed, relaxed, __VA_ARGS__) GPUASC_PTX_ACCESS(acquire, release, __VA_ARGS__)
+#define GPUASC_PTX_WIDTH(...)                        \
+    GPUASC_PTX_ACCESS(relaxed, relaxed, __VA_ARGS__) \
+    GPUASC_PTX_ACCESS(acquire, release, __VA_ARGS__)
 
 GPUASC_PTX_WIDTH(uint8_t, uint32_t, "u8", "r")
 GPUASC_PTX_WIDTH(uint16_t, uint16_t, "u16", "h")
@@ -51,11 +52,12 @@ GPUASC_INLINE void add(Pack<bfloat16_t, 2>* p, Pack<bfloat16_t, 2> value) {
     asm volatile("red.global.add.noftz.bf16x2 [%0], %1;" ::"l"(global(p)), "r"(bits(value)) : "memory");
 }
 
-#define GPUASC_PTX_VECTOR_ADD(T, instruction, Register, constraint)                                    \
-    GPUASC_INLINE void add(Pack<T, 16 / sizeof(T)>* p, Pack<T, 16 / sizeof(T)> value) {                \
-        const auto v = bit_cast<Pack<Register, 4>>(value);                                             \
-        asm volatile(instruction " [%0], {%1, %2, %3, %4};" ::"l"(global(p)), constraint(v.at[0]),     \
-                     constraint(v.at[1]), constraint(v.at[2]), constraint(v.at[3]) : "memory");        \
+#define GPUASC_PTX_VECTOR_ADD(T, instruction, Register, constraint)                                \
+    GPUASC_INLINE void add(Pack<T, 16 / sizeof(T)>* p, Pack<T, 16 / sizeof(T)> value) {            \
+        const auto v = bit_cast<Pack<Register, 4>>(value);                                         \
+        asm volatile(instruction " [%0], {%1, %2, %3, %4};" ::"l"(global(p)), constraint(v.at[0]), \
+                     constraint(v.at[1]), constraint(v.at[2]), constraint(v.at[3])                 \
+                     : "memory");                                                                  \
     }
 
 GPUASC_PTX_VECTOR_ADD(float, "red.global.add.v4.f32", float, "f")  // flushes subnormals, like atomicAdd

@@ -36,17 +36,28 @@ template <class T> struct Number {
     GPUASC_INLINE Number operator~() const { return T(~wide()); }
 };
 
-#define GPUASC_ARITHMETIC(op)                                                        \
+#define GPUASC_ARITHMETIC(op)                                                           \
     template <class T, class B> GPUASC_INLINE Number<T> operator op(Number<T> a, B b) { \
-        return Number<T>::narrow(a.wide() op Number<T>(b).wide());                   \
+        return Number<T>::narrow(a.wide() op Number<T>(b).wide());                      \
     }
-GPUASC_ARITHMETIC(+) GPUASC_ARITHMETIC(-) GPUASC_ARITHMETIC(*) GPUASC_ARITHMETIC(/)
-GPUASC_ARITHMETIC(&) GPUASC_ARITHMETIC(|) GPUASC_ARITHMETIC(^)
+GPUASC_ARITHMETIC(+)
+GPUASC_ARITHMETIC(-)
+GPUASC_ARITHMETIC(*)
+GPUASC_ARITHMETIC(/)
+GPUASC_ARITHMETIC(&)
+GPUASC_ARITHMETIC(|)
+GPUASC_ARITHMETIC(^)
 
-#define GPUASC_COMPARISON(op) \
-    template <class T, class B> GPUASC_INLINE bool operator op(Number<T> a, B b) { return a.value op Number<T>(b).value; }
-GPUASC_COMPARISON(<) GPUASC_COMPARISON(<=) GPUASC_COMPARISON(>) GPUASC_COMPARISON(>=)
-GPUASC_COMPARISON(==) GPUASC_COMPARISON(!=)
+#define GPUASC_COMPARISON(op)                                                      \
+    template <class T, class B> GPUASC_INLINE bool operator op(Number<T> a, B b) { \
+        return a.value op Number<T>(b).value;                                      \
+    }
+GPUASC_COMPARISON(<)
+GPUASC_COMPARISON(<=)
+GPUASC_COMPARISON(>)
+GPUASC_COMPARISON(>=)
+GPUASC_COMPARISON(==)
+GPUASC_COMPARISON(!=)
 
 // A count that is negative, or not below the width, shifts every bit out.
 template <class T, class B> GPUASC_INLINE Number<T> operator<<(Number<T> a, B count) {
@@ -64,7 +75,9 @@ template <class T> GPUASC_INLINE Number<T> floor_div(Number<T> a, typename Numbe
     else return a.value / b;
 }
 
-template <class T> GPUASC_INLINE Number<T> mod(Number<T> a, typename Number<T>::Element b) { return a - floor_div(a, b) * b; }
+template <class T> GPUASC_INLINE Number<T> mod(Number<T> a, typename Number<T>::Element b) {
+    return a - floor_div(a, b) * b;
+}
 
 template <class T> GPUASC_INLINE Number<T> min(Number<T> a, typename Number<T>::Element b) {
     return gpuasc::combine<gpuasc::Op::min>(a.value, b);
@@ -105,13 +118,17 @@ template <class T> GPUASC_INLINE T from_bits(gpuasc::Bits<T> bits) { return gpua
 template <class T> using Gm = gpuasc::Pointer<T, gpuasc::Space::gm>;
 template <class T> using Ub = gpuasc::Pointer<T, gpuasc::Space::ub>;
 
-template <class T> GPUASC_INLINE Gm<T> bound(T* p, Site site = here()) { return gpuasc::bound<gpuasc::Space::gm>(p, site); }
+template <class T> GPUASC_INLINE Gm<T> bound(T* p, Site site = here()) {
+    return gpuasc::bound<gpuasc::Space::gm>(p, site);
+}
 
 template <class T> GPUASC_INLINE Ub<T> ub(int64_t offset, int64_t count) {
     return {reinterpret_cast<T*>(gpuasc::ub_start() + offset), count, 0};
 }
 
-template <class P> GPUASC_INLINE typename P::Element load(P p, Site site = here()) { return gpuasc::load<false>(p, site); }
+template <class P> GPUASC_INLINE typename P::Element load(P p, Site site = here()) {
+    return gpuasc::load<false>(p, site);
+}
 
 template <class P> GPUASC_INLINE void store(P p, typename P::Element value, Site site = here()) {
     gpuasc::store<false>(p, value, site);
@@ -129,7 +146,8 @@ GPUASC_INLINE uint64_t asc_get_store_atomic_config() {
 
 class Range {
 public:
-    GPUASC_INLINE Range(int64_t start, int64_t stop, int64_t step, Site site = here()) : at(start), step(step), site(site) {
+    GPUASC_INLINE Range(int64_t start, int64_t stop, int64_t step, Site site = here())
+        : at(start), step(step), site(site) {
         if (step > 0 && start < stop) left = (uint64_t(stop) - at - 1) / uint64_t(step) + 1;
         if (step < 0 && start > stop) left = (at - uint64_t(stop) - 1) / (0 - uint64_t(step)) + 1;
     }

@@ -36,7 +36,8 @@ static_assert(sizeof(long) == 8, "gpuasc needs a platform with a 64-bit long");
 #endif
 
 // Older compilers cannot look at a float's bits in a constant expression, so there a half is never constexpr.
-#if defined(__CUDACC_RTC__) ? __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209 : __GNUC__ >= 11 || __clang_major__ >= 9
+#if defined(__CUDACC_RTC__) ? __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209 \
+                            : __GNUC__ >= 11 || __clang_major__ >= 9
 #define GPUASC_HAS_BIT_CAST
 #define GPUASC_CONSTEXPR constexpr
 #else
@@ -49,10 +50,22 @@ template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;
 
 template <int bytes> struct Sized;
-template <> struct Sized<1> { using Unsigned = uint8_t; using Signed = int8_t; };
-template <> struct Sized<2> { using Unsigned = uint16_t; using Signed = int16_t; };
-template <> struct Sized<4> { using Unsigned = uint32_t; using Signed = int32_t; };
-template <> struct Sized<8> { using Unsigned = uint64_t; using Signed = int64_t; };
+template <> struct Sized<1> {
+    using Unsigned = uint8_t;
+    using Signed = int8_t;
+};
+template <> struct Sized<2> {
+    using Unsigned = uint16_t;
+    using Signed = int16_t;
+};
+template <> struct Sized<4> {
+    using Unsigned = uint32_t;
+    using Signed = int32_t;
+};
+template <> struct Sized<8> {
+    using Unsigned = uint64_t;
+    using Signed = int64_t;
+};
 template <class T> using Bits = typename Sized<sizeof(T)>::Unsigned;
 template <class T> using SignedBits = typename Sized<sizeof(T)>::Signed;
 
@@ -128,11 +141,15 @@ private:
 };
 
 // Two of one type round to that type. Any other pair goes through float.
-#define GPUASC_FLOAT16_OPERATOR(op)                                                                       \
-    template <class Format> GPUASC_TRANSPARENT GPUASC_CONSTEXPR Float16<Format> operator op(Float16<Format> a, Float16<Format> b) { \
-        return float(a) op float(b);                                                                      \
+#define GPUASC_FLOAT16_OPERATOR(op)                                                                         \
+    template <class Format>                                                                                 \
+    GPUASC_TRANSPARENT GPUASC_CONSTEXPR Float16<Format> operator op(Float16<Format> a, Float16<Format> b) { \
+        return float(a) op float(b);                                                                        \
     }
-GPUASC_FLOAT16_OPERATOR(+) GPUASC_FLOAT16_OPERATOR(-) GPUASC_FLOAT16_OPERATOR(*) GPUASC_FLOAT16_OPERATOR(/)
+GPUASC_FLOAT16_OPERATOR(+)
+GPUASC_FLOAT16_OPERATOR(-)
+GPUASC_FLOAT16_OPERATOR(*)
+GPUASC_FLOAT16_OPERATOR(/)
 
 }  // namespace gpuasc
 

@@ -23,7 +23,8 @@ constexpr uint32_t most_ub_arrays = 128;  // gpuasc/source/entries.py leaves roo
 GPUASC_INLINE Region ub_array_near(char* ub, uint32_t count, const void* address) {
     const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub);
     if (count == 0) return {ub, 0};
-    while (--count != 0 && ub + arrays[count].offset > address) {}
+    while (--count != 0 && ub + arrays[count].offset > address) {
+    }
     return {ub + arrays[count].offset, arrays[count].bytes};
 }
 

@@ -7,7 +7,8 @@ namespace gpuasc {
 
 enum class Vector { add, sub, mul, max, min, duplicate };
 
-template <class T> constexpr bool is_vector_type = same<T, half> || same<T, float> || same<T, int16_t> || same<T, int32_t>;
+template <class T>
+constexpr bool is_vector_type = same<T, half> || same<T, float> || same<T, int16_t> || same<T, int32_t>;
 
 // A null `b` stands for `scalar`.
 template <Vector op, class T> void compute(T* to, const T* a, const T* b, T scalar, int64_t count);
@@ -19,7 +20,10 @@ template <Vector op, class T> void compute(T* to, const T* a, const T* b, T scal
         T result = scalar;
         if constexpr (op != Vector::duplicate) {
             const T x = a[i], y = b ? b[i] : scalar;
-            constexpr Op same_as = op == Vector::add ? Op::add : op == Vector::sub ? Op::sub : op == Vector::max ? Op::max : Op::min;
+            constexpr Op same_as = op == Vector::add   ? Op::add
+                                   : op == Vector::sub ? Op::sub
+                                   : op == Vector::max ? Op::max
+                                                       : Op::min;
             if constexpr (op != Vector::mul) result = combine<same_as>(x, y);
             else if constexpr (is_float<T>) result = canonical(T(float(x) * float(y)));
             else result = T(uint32_t(x) * uint32_t(y));

@@ -230,7 +230,8 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy) {
 aclError aclrtFree(void* devPtr) {
     LOCKED;
     REQUIRE(devPtr, INVALID_PARAM, "the pointer is null");
-    REQUIRE(state().gm.erase(reinterpret_cast<uintptr_t>(devPtr)), RT_PARAM_INVALID, "aclrtMalloc did not give this, or it was freed");
+    REQUIRE(state().gm.erase(reinterpret_cast<uintptr_t>(devPtr)), RT_PARAM_INVALID,
+            "aclrtMalloc did not give this, or it was freed");
     ask(release, reinterpret_cast<uintptr_t>(devPtr), 0);
     return ACL_SUCCESS;
 }
@@ -258,8 +259,10 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
     REQUIRE(count <= destMax, INVALID_PARAM, "count is more than destMax");
     const int64_t to_room = room_in_gm(dst), from_room = room_in_gm(src);
     const int real_kind = (to_room >= 0) + 2 * (from_room >= 0);
-    REQUIRE(kind == ACL_MEMCPY_DEFAULT || kind == real_kind, RT_PARAM_INVALID, "the kind does not match where the pointers point");
-    REQUIRE(count <= uint64_t(to_room) && count <= uint64_t(from_room), RT_PARAM_INVALID, "count goes past the end of an allocation");
+    REQUIRE(kind == ACL_MEMCPY_DEFAULT || kind == real_kind, RT_PARAM_INVALID,
+            "the kind does not match where the pointers point");
+    REQUIRE(count <= uint64_t(to_room) && count <= uint64_t(from_room), RT_PARAM_INVALID,
+            "count goes past the end of an allocation");
     std::vector<char> between(real_kind == ACL_MEMCPY_DEVICE_TO_DEVICE ? count : 0);
     if (from_room >= 0) read_chunks(to_room >= 0 ? between.data() : static_cast<char*>(dst), src, count);
     if (to_room >= 0) write_chunks(dst, from_room >= 0 ? between.data() : static_cast<const char*>(src), count, true);
@@ -278,7 +281,8 @@ aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count)
     return ACL_SUCCESS;
 }
 
-aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind, aclrtStream stream) {
+aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind,
+                          aclrtStream stream) {
     LOCKED;
     REQUIRE(is_stream(stream), RT_PARAM_INVALID, "there is no such stream");
     return aclrtMemcpy(dst, destMax, src, count, kind);
@@ -313,7 +317,9 @@ void begin_call(const char* kernel, const std::type_info& template_arguments, co
     }
 }
 
-void add_argument(const void* bytes, size_t size) { pending->bytes.append(static_cast<const char*>(bytes), size).append(-size % 8, 0); }
+void add_argument(const void* bytes, size_t size) {
+    pending->bytes.append(static_cast<const char*>(bytes), size).append(-size % 8, 0);
+}
 
 void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line) {
     LOCKED;

@@ -41,7 +41,8 @@ void scalar_atomics(T* gm, Arrivals arrivals, Positions index, Values<T> value, 
     else arrivals.each([=](uint64_t core) { alone(gm + where[core], operands[core], T()); });
 }
 
-template <Op op, bool saturate, class T> void combine_tile(T* __restrict to, const T* __restrict from, uint64_t length) {
+template <Op op, bool saturate, class T>
+void combine_tile(T* __restrict to, const T* __restrict from, uint64_t length) {
     uint64_t i = 0;
     for (; i + 16 <= length; i += 16) {  // a fixed count, which compilers turn into vector code at -O2
         for (int j = 0; j < 16; ++j) to[i + j] = combine_copied<op, saturate>(to[i + j], from[i + j]);
@@ -64,12 +65,12 @@ void copies(T* gm, Arrivals arrivals, Positions offset, const T* tiles, uint64_t
 
 #pragma GCC visibility push(default)
 
-#define SCALAR_ENTRY(name, op, T)                                                                             \
-    extern "C" void fetch_##name(const Arrivals* arrivals, T* gm, const void* index, uint64_t index_scalar,   \
-                                 const T* value, uint64_t value_scalar, const T* compare,                     \
-                                 uint64_t compare_scalar, T* old) {                                           \
-        scalar_atomics<Op::op, T>(gm, *arrivals, {index, index_scalar}, {value, value_scalar},                \
-                                  {compare, compare_scalar}, old);                                            \
+#define SCALAR_ENTRY(name, op, T)                                                                                  \
+    extern "C" void fetch_##name(const Arrivals* arrivals, T* gm, const void* index, uint64_t index_scalar,        \
+                                 const T* value, uint64_t value_scalar, const T* compare, uint64_t compare_scalar, \
+                                 T* old) {                                                                         \
+        scalar_atomics<Op::op, T>(gm, *arrivals, {index, index_scalar}, {value, value_scalar},                     \
+                                  {compare, compare_scalar}, old);                                                 \
     }
 GPUASC_SCALAR_ATOMICS(SCALAR_ENTRY)
 

@@ -32,8 +32,13 @@ struct Word {
     int bytes;
 
     bool has_changed() const {
-        const auto differs = [&](auto width) { return hw::load(static_cast<const decltype(width)*>(address)) != value; };
-        return bytes == 1 ? differs(uint8_t()) : bytes == 2 ? differs(uint16_t()) : bytes == 4 ? differs(uint32_t()) : differs(uint64_t());
+        const auto differs = [&](auto width) {
+            return hw::load(static_cast<const decltype(width)*>(address)) != value;
+        };
+        return bytes == 1   ? differs(uint8_t())
+               : bytes == 2 ? differs(uint16_t())
+               : bytes == 4 ? differs(uint32_t())
+                            : differs(uint64_t());
     }
 
     bool operator<(const Word& other) const {
@@ -282,7 +287,8 @@ bool Worker::work(Clock::time_point until) {
     if (!run.launch.loaded) return run_cores(until);
     CrashGuard guard;
     if (sigsetjmp(guard.landing, 1) == 0) return run_cores(until);
-    report(guard.signal == SIGFPE ? Fault::division_by_zero : Fault::crash, *current, code_site(guard.instruction), guard.signal);
+    report(guard.signal == SIGFPE ? Fault::division_by_zero : Fault::crash, *current, code_site(guard.instruction),
+           guard.signal);
     return true;
 }
 
@@ -321,8 +327,8 @@ using namespace gpuasc;
 #pragma GCC visibility push(default)
 
 // With no threads, the cores take turns in the order that the seed picks. Null if the system refuses resources.
-extern "C" void* gpuasc_start(const Launch* launch, Body* body, const char* arguments, uint64_t seed,
-                              uint64_t threads, uint64_t stack_bytes) try {
+extern "C" void* gpuasc_start(const Launch* launch, Body* body, const char* arguments, uint64_t seed, uint64_t threads,
+                              uint64_t stack_bytes) try {
     std::unique_ptr<Run> run(new Run{*launch, body, arguments, seed, threads, stack_bytes});
     // One mapping without guard pages, because each guard would count against the system's limit on mappings.
     void* const stacks = mmap(nullptr, launch->resident * stack_bytes, PROT_READ | PROT_WRITE,
@@ -334,7 +340,8 @@ extern "C" void* gpuasc_start(const Launch* launch, Body* body, const char* argu
     run->stacks = static_cast<char*>(stacks);
     for (uint64_t i = 0; i < run->worker_count(); ++i) run->workers.push_back(std::make_unique<Worker>(*run, i));
     run->working = threads;
-    for (uint64_t i = 0; i < threads; ++i) run->threads.emplace_back(work_on_a_thread, run.get(), run->workers[i].get());
+    for (uint64_t i = 0; i < threads; ++i)
+        run->threads.emplace_back(work_on_a_thread, run.get(), run->workers[i].get());
     return run.release();
 } catch (const std::exception&) {
     return nullptr;

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 // Saves the running fiber in *from, and resumes `to`.
-extern "C" __attribute__((visibility("hidden"))) void switch_fiber(void** from, void* to) __asm__("gpuasc_switch_fiber");
+extern "C" __attribute__((visibility("hidden"))) void switch_fiber(void** from,
+                                                                   void* to) __asm__("gpuasc_switch_fiber");
 extern "C" __attribute__((visibility("hidden"))) void enter_fiber() __asm__("gpuasc_enter_fiber");
 
 #if defined(__x86_64__)

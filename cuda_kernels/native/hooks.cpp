@@ -9,15 +9,27 @@ extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], _end
 
 namespace gpuasc {
 
-#define COPIES(U)                                         \
-    template void copy_in<U>(Ends, const Bursts&, Site);  \
+#define COPIES(U)                                        \
+    template void copy_in<U>(Ends, const Bursts&, Site); \
     template void copy_out<U>(Ends, const Bursts&, Site);
-COPIES(uint8_t) COPIES(uint16_t) COPIES(uint32_t) COPIES(uint64_t)
+COPIES(uint8_t)
+COPIES(uint16_t)
+COPIES(uint32_t)
+COPIES(uint64_t)
 
 #define COMPUTE(op, T) template void compute<Vector::op, T>(T*, const T*, const T*, T, int64_t);
-#define ARITHMETIC(T) COMPUTE(add, T) COMPUTE(sub, T) COMPUTE(mul, T) COMPUTE(max, T) COMPUTE(min, T)
-ARITHMETIC(half) ARITHMETIC(float) ARITHMETIC(int16_t) ARITHMETIC(int32_t)
-COMPUTE(duplicate, uint16_t) COMPUTE(duplicate, uint32_t)
+#define ARITHMETIC(T) \
+    COMPUTE(add, T)   \
+    COMPUTE(sub, T)   \
+    COMPUTE(mul, T)   \
+    COMPUTE(max, T)   \
+    COMPUTE(min, T)
+ARITHMETIC(half)
+ARITHMETIC(float)
+ARITHMETIC(int16_t)
+ARITHMETIC(int32_t)
+COMPUTE(duplicate, uint16_t)
+COMPUTE(duplicate, uint32_t)
 
 void poison_ub(char* memory, uint64_t bytes) { poison(memory, bytes); }
 
@@ -41,10 +53,12 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
     const Site site = code_site(caller);
     if (within(address, 0, me->ub, me->ub + launch().ub_bytes) && launch().ub_bytes != 0) {
         check<Space::ub, U>(address, size, site);
-    } else if (!within(address, size, __ehdr_start, _end) && !within(address, size, me->arguments, me->arguments + launch().argument_bytes)) {
+    } else if (!within(address, size, __ehdr_start, _end) &&
+               !within(address, size, me->arguments, me->arguments + launch().argument_bytes)) {
         check<Space::gm, U>(address, size, site);
         switch_point(site);
-        for (size_t at = 0; !writes && at < size && watching(); at += sizeof(U)) read_gm<false>(reinterpret_cast<U*>(address + at));
+        for (size_t at = 0; !writes && at < size && watching(); at += sizeof(U))
+            read_gm<false>(reinterpret_cast<U*>(address + at));
     }
     if (writes && watching()) changed();  // a hook is not told the value
 }
@@ -88,15 +102,19 @@ __attribute__((noinline)) void loop_round(Site site) {
 using gpuasc::access;
 
 #define CALLER __builtin_return_address(0)
-#define HOOKS(size, U)                                                                                   \
-    void __tsan_read##size(void* p) { access<U, false>(p, size, CALLER); }                               \
-    void __tsan_write##size(void* p) { access<U, true>(p, size, CALLER); }                               \
-    void __tsan_unaligned_read##size(void* p) { access<uint8_t, false>(p, size, CALLER); }               \
+#define HOOKS(size, U)                                                                     \
+    void __tsan_read##size(void* p) { access<U, false>(p, size, CALLER); }                 \
+    void __tsan_write##size(void* p) { access<U, true>(p, size, CALLER); }                 \
+    void __tsan_unaligned_read##size(void* p) { access<uint8_t, false>(p, size, CALLER); } \
     void __tsan_unaligned_write##size(void* p) { access<uint8_t, true>(p, size, CALLER); }
 
 extern "C" {
 
-HOOKS(1, uint8_t) HOOKS(2, uint16_t) HOOKS(4, uint32_t) HOOKS(8, uint64_t) HOOKS(16, uint8_t)
+HOOKS(1, uint8_t)
+HOOKS(2, uint16_t)
+HOOKS(4, uint32_t)
+HOOKS(8, uint64_t)
+HOOKS(16, uint8_t)
 
 void __tsan_read_range(void* p, size_t size) { access<uint8_t, false>(p, size, CALLER); }
 void __tsan_write_range(void* p, size_t size) { access<uint8_t, true>(p, size, CALLER); }

@@ -13,7 +13,8 @@ struct Parameter {
 };
 
 template <class T, class = void> constexpr int32_t size_if_known = 0;
-template <class T> constexpr int32_t size_if_known<T, std::enable_if_t<!std::is_void_v<T> && sizeof(T) != 0>> = sizeof(T);
+template <class T>
+constexpr int32_t size_if_known<T, std::enable_if_t<!std::is_void_v<T> && sizeof(T) != 0>> = sizeof(T);
 
 template <class T> constexpr Parameter describe() {
     static_assert(!std::is_reference_v<T>, "a kernel cannot take a reference");
@@ -23,8 +24,11 @@ template <class T> constexpr Parameter describe() {
     } else if constexpr (std::is_enum_v<T>) {
         return describe<std::underlying_type_t<T>>();
     } else {
-        const char kind = same<T, bool> ? 'b' : same<T, bfloat16_t> ? 'E' : is_float<T> || same<T, double> ? 'f'
-                          : std::is_integral_v<T> ? (std::is_signed_v<T> ? 'i' : 'u') : 'V';
+        const char kind = same<T, bool>                    ? 'b'
+                          : same<T, bfloat16_t>            ? 'E'
+                          : is_float<T> || same<T, double> ? 'f'
+                          : std::is_integral_v<T>          ? (std::is_signed_v<T> ? 'i' : 'u')
+                                                           : 'V';
         return {0, kind, size_if_known<T>};
     }
 }
@@ -38,6 +42,7 @@ template <class... Parameters> constexpr Signature<Parameters...> signature_of(v
 
 }  // namespace gpuasc
 
-#define GPUASC_LOADED_ENTRY(number, ...)                      \
-    GPUASC_NAMED_ENTRY(gpuasc_entry_##number, __VA_ARGS__)    \
-    extern "C" __attribute__((visibility("default"))) const auto gpuasc_signature_##number = gpuasc::signature_of(__VA_ARGS__);
+#define GPUASC_LOADED_ENTRY(number, ...)                                                     \
+    GPUASC_NAMED_ENTRY(gpuasc_entry_##number, __VA_ARGS__)                                   \
+    extern "C" __attribute__((visibility("default"))) const auto gpuasc_signature_##number = \
+        gpuasc::signature_of(__VA_ARGS__);

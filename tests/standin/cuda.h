@@ -15,8 +15,12 @@ extern "C" void* memcpy(void*, const void*, size_t) noexcept;
 
 namespace standin {
 
-struct Index { unsigned x; };
-struct Place { Index thread, block, block_size, grid_size; };
+struct Index {
+    unsigned x;
+};
+struct Place {
+    Index thread, block, block_size, grid_size;
+};
 
 const Place& place();
 void touch(const void* address, size_t size);  // checks the alignment, and may let another thread run
@@ -54,25 +58,35 @@ template <auto kernel, size_t... i> void call(void** arguments) {
 
 }  // namespace standin
 
-#define STANDIN_EXPORT(name)                                                  \
-    extern "C" __attribute__((visibility("default"))) void call_##name(void** arguments) { standin::call<name>(arguments); } \
-    extern "C" __attribute__((visibility("default"))) const long* sizes_##name() { return decltype(standin::describe(name))::sizes; }
+#define STANDIN_EXPORT(name)                                                               \
+    extern "C" __attribute__((visibility("default"))) void call_##name(void** arguments) { \
+        standin::call<name>(arguments);                                                    \
+    }                                                                                      \
+    extern "C" __attribute__((visibility("default"))) const long* sizes_##name() {         \
+        return decltype(standin::describe(name))::sizes;                                   \
+    }
 
 #define threadIdx (standin::place().thread)
 #define blockIdx (standin::place().block)
 #define blockDim (standin::place().block_size)
 #define gridDim (standin::place().grid_size)
 
-#define STANDIN_ATOMIC(name, T, result) \
-    inline T name(T* p, T v) { return standin::update(p, [v](T old) -> T { return result; }); }
-#define STANDIN_ORDERED(T) \
-    STANDIN_ATOMIC(atomicMax, T, old > v ? old : v) STANDIN_ATOMIC(atomicMin, T, old < v ? old : v)
-#define STANDIN_BITWISE(T)                                                                         \
-    STANDIN_ATOMIC(atomicAdd, T, 0ull + old + v) STANDIN_ATOMIC(atomicExch, T, ((void)old, v))     \
-    STANDIN_ATOMIC(atomicAnd, T, old & v) STANDIN_ATOMIC(atomicOr, T, old | v)                     \
-    STANDIN_ATOMIC(atomicXor, T, old ^ v) STANDIN_ORDERED(T)                                       \
-    inline T atomicCAS(T* p, T compare, T v) {                                                     \
-        return standin::update(p, [=](T old) { return old == compare ? v : old; });                \
+#define STANDIN_ATOMIC(name, T, result)                                \
+    inline T name(T* p, T v) {                                         \
+        return standin::update(p, [v](T old) -> T { return result; }); \
+    }
+#define STANDIN_ORDERED(T)                          \
+    STANDIN_ATOMIC(atomicMax, T, old > v ? old : v) \
+    STANDIN_ATOMIC(atomicMin, T, old < v ? old : v)
+#define STANDIN_BITWISE(T)                                                          \
+    STANDIN_ATOMIC(atomicAdd, T, 0ull + old + v)                                    \
+    STANDIN_ATOMIC(atomicExch, T, ((void)old, v))                                   \
+    STANDIN_ATOMIC(atomicAnd, T, old& v)                                            \
+    STANDIN_ATOMIC(atomicOr, T, old | v)                                            \
+    STANDIN_ATOMIC(atomicXor, T, old ^ v)                                           \
+    STANDIN_ORDERED(T)                                                              \
+    inline T atomicCAS(T* p, T compare, T v) {                                      \
+        return standin::update(p, [=](T old) { return old == compare ? v : old; }); \
     }
 
 STANDIN_BITWISE(int)

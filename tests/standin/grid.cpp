@@ -156,7 +156,8 @@ unsigned long long nanoseconds() { return std::chrono::steady_clock::now().time_
 extern "C" void __ubsan_handle_type_mismatch_v1(void*, void*) { standin::fail(standin::misaligned); }
 
 // At most `resident` blocks run at once. Returns 0 or a CUDA error code.
-extern "C" int run_grid(void (*kernel)(void**), void** arguments, unsigned blocks, unsigned threads, unsigned resident) {
+extern "C" int run_grid(void (*kernel)(void**), void** arguments, unsigned blocks, unsigned threads,
+                        unsigned resident) {
     using namespace standin;
     error = 0;
     std::atomic<unsigned> next{0};
@@ -166,7 +167,8 @@ extern "C" int run_grid(void (*kernel)(void**), void** arguments, unsigned block
             Block mine{kernel, arguments, std::vector<Thread>(threads), std::minstd_rand(++launches)};
             block = &mine;
             char* const stacks = take_stacks();
-            for (unsigned number; (number = next++) < blocks;) run_block(mine, stacks, {{0}, {number}, {threads}, {blocks}});
+            for (unsigned number; (number = next++) < blocks;)
+                run_block(mine, stacks, {{0}, {number}, {threads}, {blocks}});
             const std::lock_guard<std::mutex> hold(stack_lock);
             spare_stacks.push_back(stacks);
         });

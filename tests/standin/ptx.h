@@ -5,10 +5,18 @@
 
 namespace gpuasc::ptx {
 
-template <class U> U load_relaxed(const U* p) { return standin::touch(p, sizeof(U)), __atomic_load_n(p, __ATOMIC_RELAXED); }
-template <class U> U load_acquire(const U* p) { return standin::touch(p, sizeof(U)), __atomic_load_n(p, __ATOMIC_ACQUIRE); }
-template <class U> void store_relaxed(U* p, U v) { standin::touch(p, sizeof(U)), __atomic_store_n(p, v, __ATOMIC_RELAXED); }
-template <class U> void store_release(U* p, U v) { standin::touch(p, sizeof(U)), __atomic_store_n(p, v, __ATOMIC_RELEASE); }
+template <class U> U load_relaxed(const U* p) {
+    return standin::touch(p, sizeof(U)), __atomic_load_n(p, __ATOMIC_RELAXED);
+}
+template <class U> U load_acquire(const U* p) {
+    return standin::touch(p, sizeof(U)), __atomic_load_n(p, __ATOMIC_ACQUIRE);
+}
+template <class U> void store_relaxed(U* p, U v) {
+    standin::touch(p, sizeof(U)), __atomic_store_n(p, v, __ATOMIC_RELAXED);
+}
+template <class U> void store_release(U* p, U v) {
+    standin::touch(p, sizeof(U)), __atomic_store_n(p, v, __ATOMIC_RELEASE);
+}
 inline void fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
 [[noreturn]] inline void exit() { standin::exit_thread(); }
@@ -25,8 +33,8 @@ template <int fraction> uint16_t add16(uint16_t a, uint16_t b) {
     const auto decode = [](int x) {
         const int exponent = (x & 0x7fff) >> fraction, digits = x & (one - 1);
         const double size = (x & infinite) == infinite ? (digits ? __builtin_nan("") : __builtin_inf())
-                            : exponent ? __builtin_ldexp(one + digits, exponent - bias - fraction)
-                                       : __builtin_ldexp(digits, 1 - bias - fraction);
+                            : exponent                 ? __builtin_ldexp(one + digits, exponent - bias - fraction)
+                                                       : __builtin_ldexp(digits, 1 - bias - fraction);
         return x & 0x8000 ? -size : size;
     };
     const double sum = decode(a) + decode(b), size = __builtin_fabs(sum);
@@ -43,7 +51,9 @@ template <class T, int count> void add(Pack<T, count>* p, Pack<T, count> v) {
     standin::touch(p, bytes);
     for (int i = 0; i < count; ++i) {  // atomic per element only
         if constexpr (sizeof(T) == 4) atomicAdd(&p->at[i], v.at[i]);
-        else standin::update(&p->at[i].raw, [&](uint16_t old) { return add16<same<T, half> ? 10 : 7>(old, v.at[i].raw); });
+        else
+            standin::update(&p->at[i].raw,
+                            [&](uint16_t old) { return add16 < same<T, half> ? 10 : 7 > (old, v.at[i].raw); });
     }
 }
 
