@@ -29,6 +29,7 @@ class Error(Exception):
         if self.location is None:
             return self.message
         first, _, rest = self.message.partition("\n")
+        linecache.checkcache(self.location.file)
         text = linecache.getline(*self.location).strip()[:200]
         return "\n".join(filter(None, [f"{self.location}: {first}", text and f"    {text}", rest]))
 
