@@ -304,6 +304,21 @@ def test_a_huge_kernel_is_refused():
         k.source(1)
 
 
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("+".join(["n"] * 300), 900),
+        (f"max({', '.join(f'n + {i}' for i in range(2000))})", 2002),
+        ("np.int64(" * 40 + "n" + " < np.uint64(n))" * 40, 1),
+    ],
+    ids=["sum", "max", "comparisons"],
+)
+def test_a_long_expression_stays_linear(expression, expected):
+    k, out = define("p, n", f"p[0] = {expression}"), gpuasc.Device("numpy").zeros(1, np.int64)
+    k[1](out, 3)
+    assert out.numpy()[0] == expected and len(k.source(out, 3)) < 10 * len(expression)
+
+
 def test_a_kernel_without_source():
     names = {}
     exec("def k(p): pass", names)

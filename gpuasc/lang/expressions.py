@@ -42,35 +42,46 @@ def unsupported(node: ast.AST) -> Refusal:
 
 def evaluate(scope: Scope, node: ast.expr) -> Value:
     with scope.at(node):
-        match node:
-            case ast.Constant(value):
-                return Static(value)
-            case ast.Name(name):
-                return scope.look_up(name)
-            case ast.Attribute(owner, name):
-                return _attribute(scope, evaluate(scope, owner), name)
-            case ast.Subscript(owner, index):
-                return _subscript(scope, evaluate(scope, owner), index)
-            case ast.UnaryOp(ast.Not(), operand):
-                return values.unary("not", condition(scope, operand))
-            case ast.UnaryOp(operator, operand):
-                return values.unary(OPERATORS[type(operator)], evaluate(scope, operand))
-            case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
-                return arithmetic(
-                    scope, OPERATORS[type(operator)], evaluate(scope, left), evaluate(scope, right)
-                )
-            case ast.Compare(left, operators, rights):
-                return _compare(scope, evaluate(scope, left), list(zip(operators, rights, strict=True)))
-            case ast.BoolOp(operator, operands):
-                return _short_circuit(scope, isinstance(operator, ast.And), operands, evaluate)
-            case ast.IfExp(test, then, otherwise):
-                test_value = condition(scope, test)
-                return _choose(
-                    scope, test_value, lambda: evaluate(scope, then), lambda: evaluate(scope, otherwise)
-                )
-            case ast.Call():
-                return _call(scope, node)
-        raise unsupported(node)
+        return _bounded(scope, _evaluate(scope, node))
+
+
+def _bounded(scope: Scope, value: Value) -> Value:
+    """Cut up a large expression: later passes recurse over it, and some operations write an operand twice."""
+    return scope.held(value) if isinstance(value, ir.Op) and value.size > 40 else value
+
+
+def _reduce(scope: Scope, name: str, operands: list[Value]) -> Value:
+    return functools.reduce(lambda a, b: _bounded(scope, values.binary(name, a, b)), operands)
+
+
+def _evaluate(scope: Scope, node: ast.expr) -> Value:
+    match node:
+        case ast.Constant(value):
+            return Static(value)
+        case ast.Name(name):
+            return scope.look_up(name)
+        case ast.Attribute(owner, name):
+            return _attribute(scope, evaluate(scope, owner), name)
+        case ast.Subscript(owner, index):
+            return _subscript(scope, evaluate(scope, owner), index)
+        case ast.UnaryOp(ast.Not(), operand):
+            return values.unary("not", condition(scope, operand))
+        case ast.UnaryOp(operator, operand):
+            return values.unary(OPERATORS[type(operator)], evaluate(scope, operand))
+        case ast.BinOp(left, operator, right) if type(operator) in OPERATORS:
+            return arithmetic(scope, OPERATORS[type(operator)], evaluate(scope, left), evaluate(scope, right))
+        case ast.Compare(left, operators, rights):
+            return _compare(scope, evaluate(scope, left), list(zip(operators, rights, strict=True)))
+        case ast.BoolOp(operator, operands):
+            return _short_circuit(scope, isinstance(operator, ast.And), operands, evaluate)
+        case ast.IfExp(test, then, otherwise):
+            test_value = condition(scope, test)
+            return _choose(
+                scope, test_value, lambda: evaluate(scope, then), lambda: evaluate(scope, otherwise)
+            )
+        case ast.Call():
+            return _call(scope, node)
+    raise unsupported(node)
 
 
 def condition(scope: Scope, node: ast.expr) -> Value:
@@ -176,7 +187,7 @@ def _compare(scope: Scope, left: Value, rest: list[tuple[ast.cmpop, ast.expr]]) 
     (operator, node), *rest = rest
     if isinstance(operator, ast.In | ast.NotIn) and isinstance(node, ast.Tuple) and node.elts and not rest:
         tests = [values.binary("==", left, evaluate(scope, option)) for option in node.elts]
-        found = functools.reduce(functools.partial(values.binary, "|"), tests)
+        found = _reduce(scope, "|", tests)
         return found if isinstance(operator, ast.In) else values.unary("not", found)
     right = evaluate(scope, node)
     if (
@@ -218,7 +229,7 @@ def _call(scope: Scope, node: ast.Call) -> Value:
         and not _is_standard(function)
     ):
         return _invoke(scope, function, args, keywords)
-    if not keywords and (result := _builtin(called, args)) is not None:
+    if not keywords and (result := _builtin(scope, called, args)) is not None:
         return result
     if called is len and len(args) == 1:
         if not isinstance(sized := args[0], Static):
@@ -232,9 +243,9 @@ def _is_standard(function: FunctionType) -> bool:
     return file.startswith(("<frozen", str(getattr(sys, "_stdlib_dir", "<")))) and "-packages" not in file
 
 
-def _builtin(called: Any, args: list[Value]) -> Value | None:
+def _builtin(scope: Scope, called: Any, args: list[Value]) -> Value | None:
     if (called is min or called is max) and len(args) >= 2:
-        return functools.reduce(functools.partial(values.binary, called.__name__), args)
+        return _reduce(scope, called.__name__, args)
     if len(args) != 1:
         return None
     (value,) = args

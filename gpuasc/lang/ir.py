@@ -7,6 +7,7 @@ memory, has an effect or can fault is a statement. The operands of an Op already
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -60,6 +61,11 @@ class Op:
     name: str
     operands: tuple[Expr, ...]
     type: Type
+
+    @functools.cached_property
+    def size(self) -> int:
+        """How many operations it has when written out."""
+        return 1 + sum(operand.size for operand in self.operands if isinstance(operand, Op))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ import ast
 import builtins
 import contextlib
 import inspect
+import tokenize
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -36,21 +37,21 @@ def _parse(code: CodeType) -> ast.FunctionDef:
     where = Location(code.co_filename, code.co_firstlineno)
     if code.co_name == "<lambda>":
         raise CompileError("a lambda cannot run on an AI Core; use def", where)
+    unreadable = (
+        f"the source of {code.co_name} cannot be read, or has changed since it was imported; "
+        "define it in a file or a notebook"
+    )
     try:
         lines, first = inspect.getsourcelines(code)
         indented = lines[0][0].isspace()
         node = ast.parse("if 1:\n" * indented + "".join(lines)).body[0]
-    except (OSError, SyntaxError) as error:
-        raise CompileError(
-            f"the source of {code.co_name} cannot be read; define it in a file or a notebook", where
-        ) from error
+    except (OSError, SyntaxError, IndexError, tokenize.TokenError) as error:
+        raise CompileError(unreadable, where) from error
     node = node.body[0] if isinstance(node, ast.If) else node
     if isinstance(node, ast.AsyncFunctionDef):
         raise CompileError("an async function cannot run on an AI Core", where)
     if not isinstance(node, ast.FunctionDef) or node.name != code.co_name:
-        raise CompileError(
-            f"the file of {code.co_name} has changed since it was imported; import it again", where
-        )
+        raise CompileError(unreadable, where)
     return ast.increment_lineno(node, first - 1 - indented)
 
 
