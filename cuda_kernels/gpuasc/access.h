@@ -6,11 +6,7 @@
 #define GPUASC_LOADED 0
 #endif
 
-#ifdef __CUDACC_RTC__
-#include "gpuasc/engine_cuda.h"
-#else
-#include "gpuasc/engine_host.h"
-#endif
+#include "gpuasc/trace.h"
 
 // 0 promises that no core can learn of another's progress, so that nothing needs a fence.
 #ifndef GPUASC_COMMUNICATES
@@ -126,17 +122,29 @@ template <class T> GPUASC_INLINE void write_ub(T* p, T value) {
     *p = value;
 }
 
+template <class T>
+GPUASC_INLINE void trace_scalar(Kind kind, T* p, Site site, uint64_t value = 0, uint64_t old = 0, Op op = Op(),
+                                uint8_t flags = Flag::valued) {
+    if (tracing())
+        record(kind, scalar_pipe, site, {uint64_t(p), sizeof(T), value, old, uint8_t(op), type_code<T>, flags});
+}
+
 template <bool uncached, class T, Space space> GPUASC_INLINE T load(Pointer<T, space> p, Site site) {
     T* const address = p.element(site);
-    if constexpr (space == Space::ub) return *address;
+    if constexpr (space == Space::ub) return trace_ub(Kind::ub_read, scalar_pipe, address, sizeof(T), site), *address;
     switch_point(site);
+    trace_scalar(uncached ? Kind::load_dev : Kind::load, address, site);
     return read_gm<uncached>(address);
 }
 
 template <bool uncached, class T, Space space> GPUASC_INLINE void store(Pointer<T, space> p, T value, Site site) {
     T* const address = p.element(site);
-    if constexpr (space == Space::ub) return write_ub(address, value);
+    if constexpr (space == Space::ub) {
+        trace_ub(Kind::ub_write, scalar_pipe, address, sizeof(T), site);
+        return write_ub(address, value);
+    }
     switch_point(site);
+    trace_scalar(uncached ? Kind::store_dev : Kind::store, address, site, bits(value));
     if (watching()) note_write(address, bit_cast<T>(hw::load(word_at(address))), value);
     if (uncached && GPUASC_COMMUNICATES) hw::store_release(word_at(address), bits(value));
     else hw::store(word_at(address), bits(value));
@@ -149,6 +157,10 @@ template <Op op, class T> GPUASC_INLINE T scalar_atomic(Pointer<T, Space::gm> p,
     const T old = atomic<op>(address, value, compare);
     order();
     if (watching()) note_write(address, old, combine<op>(old, value, compare));
+    if (tracing()) {
+        const bool unchanged = bits(old) == bits(combine<op>(old, value, compare));
+        trace_scalar(Kind::atomic, address, site, bits(value), bits(old), op, unchanged ? Flag::unchanged : 0);
+    }
     return old;
 }
 

@@ -49,13 +49,17 @@ GPUASC_INLINE void asc_get_store_atomic_config(asc_store_atomic_config& config) 
     config.config = gpuasc::store_atomic_config();
 }
 
-template <int chip = GPUASC_CHIP> GPUASC_INLINE void asc_set_store_atomic_config_v1(uint16_t type, uint16_t op) {
+template <int chip = GPUASC_CHIP>
+GPUASC_INLINE void asc_set_store_atomic_config_v1(uint16_t type, uint16_t op, GPUASC_SITE) {
     static_assert(chip != 3510, "unsupported: asc_set_store_atomic_config_v1 needs dav-2201 or generic");
     gpuasc::store_atomic_config() = (type & 7) | (op & 3) << 3;
+    gpuasc::trace(gpuasc::Kind::config, PIPE_S, site, gpuasc::store_atomic_config());
 }
 
 // The mask is 0x15 in the vendor's code too, although 15 was probably meant.
-template <int chip = GPUASC_CHIP> GPUASC_INLINE void asc_set_store_atomic_config_v2(uint16_t type, uint16_t op) {
+template <int chip = GPUASC_CHIP>
+GPUASC_INLINE void asc_set_store_atomic_config_v2(uint16_t type, uint16_t op, GPUASC_SITE) {
     static_assert(chip == 3510, "unsupported: asc_set_store_atomic_config_v2 needs dav-3510");
     gpuasc::store_atomic_config() = (type & 0x15) | (op & 3) << 4;
+    gpuasc::trace(gpuasc::Kind::config, PIPE_S, site, 0xff);
 }

@@ -84,10 +84,10 @@ GPUASC_INLINE Bursts strided(Bursts b, bool inward, Site site) {
         gpuasc::copy<false, aligned>(dst, src, gpuasc::contiguous(size, aligned, site), site); \
     }                                                                                          \
     GPUASC_COPY asc_copy_gm2ub##suffix##_sync(D dst, S src, int64_t size, GPUASC_SITE) {       \
-        asc_copy_gm2ub##suffix(dst, src, size, site), asc_sync();                              \
+        asc_copy_gm2ub##suffix(dst, src, size, site), asc_sync(site);                          \
     }                                                                                          \
     GPUASC_COPY asc_copy_ub2gm##suffix##_sync(D dst, S src, int64_t size, GPUASC_SITE) {       \
-        asc_copy_ub2gm##suffix(dst, src, size, site), asc_sync();                              \
+        asc_copy_ub2gm##suffix(dst, src, size, site), asc_sync(site);                          \
     }
 
 GPUASC_CONTIGUOUS_COPIES(, false)

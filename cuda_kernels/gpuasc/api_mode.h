@@ -3,9 +3,18 @@
 
 #include "gpuasc/dialect.h"
 
-#define GPUASC_MODE_SETTER(op, suffix, type)                             \
-    GPUASC_INLINE void asc_set_atomic_##op##_##suffix() {                \
-        gpuasc::core().registers.mode = type | int(gpuasc::Op::op) << 3; \
+namespace gpuasc {
+
+GPUASC_INLINE void set_mode(int mode, Site site) {
+    core().registers.mode = uint8_t(mode);
+    trace(Kind::mode, scalar_pipe, site, mode);
+}
+
+}  // namespace gpuasc
+
+#define GPUASC_MODE_SETTER(op, suffix, type)                         \
+    GPUASC_INLINE void asc_set_atomic_##op##_##suffix(GPUASC_SITE) { \
+        gpuasc::set_mode(type | int(gpuasc::Op::op) << 3, site);     \
     }
 #define GPUASC_MODE_SETTERS(suffix, type) \
     GPUASC_MODE_SETTER(add, suffix, type) \
@@ -20,5 +29,5 @@ GPUASC_MODE_SETTERS(int, 4)
 GPUASC_MODE_SETTERS(int8, 5)
 GPUASC_MODE_SETTERS(bfloat, 6)
 
-GPUASC_INLINE void asc_disable_dma_atomic() { gpuasc::core().registers.mode = 0; }
-GPUASC_INLINE void asc_set_atomic_none() { asc_disable_dma_atomic(); }
+GPUASC_INLINE void asc_disable_dma_atomic(GPUASC_SITE) { gpuasc::set_mode(0, site); }
+GPUASC_INLINE void asc_set_atomic_none(GPUASC_SITE) { gpuasc::set_mode(0, site); }

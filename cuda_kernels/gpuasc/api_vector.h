@@ -25,11 +25,15 @@ GPUASC_INLINE void contiguous_vector(T* dst, const T* a, const T* b, T scalar, i
     require_range("count", count, 0, 0xffffffff, site);
     if (count == 0) return;
     T* const to = ub_elements(dst, count, site);
+    const Call call(false);
+    if (a) trace_vector_read(a, count * sizeof(T), site);
+    if (b) trace_vector_read(b, count * sizeof(T), site);
     if constexpr (op == Vector::duplicate) {
         compute<op>(word_at(to), word_at(to), word_at(to), bits(scalar), count);
     } else {
         compute<op>(to, ub_elements(a, count, site), b ? ub_elements(b, count, site) : nullptr, scalar, count);
     }
+    trace_vector_write(to, count * sizeof(T), count, site);
     tick(site);
 }
 
@@ -47,6 +51,7 @@ template <class T> struct Strided {
 template <Vector op, class T>
 GPUASC_INLINE void repeated_vector(Strided<T> dst, Strided<T> a, Strided<T> b, T scalar, int64_t repeats, Site site) {
     require_range("repeat", repeats, 0, 255, site);
+    const Call call(false);
     for (int64_t repeat = 0; repeat < repeats; ++repeat) {
         for (int i = 0; i < 8; ++i) {
             contiguous_vector<op, T>(dst.block(repeat, i), a.block(repeat, i), b.block(repeat, i), scalar,
@@ -60,17 +65,19 @@ GPUASC_INLINE void repeated_vector(Strided<T> dst, Strided<T> a, Strided<T> b, T
 #define GPUASC_VECTOR_CALL template <class T> GPUASC_INLINE void
 #define GPUASC_SCALAR typename gpuasc::Exactly<T>::type value
 
-#define GPUASC_CONTIGUOUS_CALLS(op, suffix)                                                                         \
+#define GPUASC_CONTIGUOUS_CALLS(op, suffix, syncs)                                                                  \
     GPUASC_VECTOR_CALL asc_##op##suffix(T* dst, const T* src0, const T* src1, int64_t count, GPUASC_SITE) {         \
         gpuasc::contiguous_vector<gpuasc::Vector::op, T>(dst, src0, src1, T(), count, site);                        \
+        if (syncs) asc_sync(site);                                                                                  \
     }                                                                                                               \
     GPUASC_VECTOR_CALL asc_##op##_scalar##suffix(T* dst, const T* src, GPUASC_SCALAR, int64_t count, GPUASC_SITE) { \
         gpuasc::contiguous_vector<gpuasc::Vector::op, T>(dst, src, nullptr, value, count, site);                    \
+        if (syncs) asc_sync(site);                                                                                  \
     }
 
 #define GPUASC_VECTOR_CALLS(op)                                                                                        \
-    GPUASC_CONTIGUOUS_CALLS(op, )                                                                                      \
-    GPUASC_CONTIGUOUS_CALLS(op, _sync)                                                                                 \
+    GPUASC_CONTIGUOUS_CALLS(op, , false)                                                                               \
+    GPUASC_CONTIGUOUS_CALLS(op, _sync, true)                                                                           \
     GPUASC_VECTOR_CALL asc_##op(T* dst, const T* src0, const T* src1, int64_t repeat, uint8_t dst_block,               \
                                 uint8_t src0_block, uint8_t src1_block, uint8_t dst_repeat, uint8_t src0_repeat,       \
                                 uint8_t src1_repeat, GPUASC_SITE) {                                                    \
@@ -94,7 +101,7 @@ GPUASC_VECTOR_CALL asc_duplicate(T* dst, GPUASC_SCALAR, int64_t count, GPUASC_SI
 }
 
 GPUASC_VECTOR_CALL asc_duplicate_sync(T* dst, GPUASC_SCALAR, int64_t count, GPUASC_SITE) {
-    asc_duplicate(dst, value, count, site);
+    asc_duplicate(dst, value, count, site), asc_sync(site);
 }
 
 GPUASC_VECTOR_CALL asc_duplicate(T* dst, GPUASC_SCALAR, int64_t repeat, uint16_t dst_block, uint16_t dst_repeat,

@@ -22,20 +22,33 @@ struct Bursts {
 
 struct Ends {
     char *gm, *ub;
+    uint8_t type;  // the type_code of the elements in GM
 };
 
 template <class G, class U>
-GPUASC_INLINE Ends checked_ends(Pointer<G, Space::gm> gm, Pointer<U, Space::ub> ub, const Bursts& b, Site site) {
+GPUASC_INLINE Ends checked_ends(Pointer<G, Space::gm> gm, Pointer<U, Space::ub> ub, const Bursts& b, uint8_t type,
+                                Site site) {
     require_multiple("the length in bytes", b.length, sizeof(G), site);
     char* const local = ub.bytes((b.count - 1) * b.ub_stride + b.left + b.length + b.right, site);
     require_ub_block(local, site);
-    return {gm.bytes((b.count - 1) * b.gm_stride + b.length, site), local};
+    return {gm.bytes((b.count - 1) * b.gm_stride + b.length, site), local, type};
 }
 
 template <class U> void copy_in(Ends ends, const Bursts& b, Site site);
 template <class U> void copy_out(Ends ends, const Bursts& b, Site site);
 
 #ifndef GPUASC_INSTRUMENTED  // which links native/hooks.cpp's optimised copy instead
+
+// An outward burst keeps its operands, and in an atomic mode what GM held.
+GPUASC_INLINE void trace_burst(Kind kind, char* gm, const char* ub, int64_t length, uint8_t type, Site site) {
+    if (!tracing()) return;
+    const bool outward = kind == Kind::copy_out;
+    const uint8_t mode = outward && (core().registers.mode & 7) ? core().registers.mode : 0;
+    const uint64_t data = outward ? keep(ub, length) : 0;
+    if (mode != 0) keep(gm, length);
+    record(kind, outward ? mte3_pipe : mte2_pipe, site,
+           {uint64_t(gm), uint64_t(length), data, uint64_t(ub - ub_start()), mode, type});
+}
 
 template <class U> GPUASC_INLINE void read_burst(char* to, char* from, int64_t length, Site site) {
     for (int64_t at = 0; at < length; at += sizeof(U)) {
@@ -50,6 +63,8 @@ template <class U> void copy_in(Ends ends, const Bursts& b, Site site) {
         char* const data = start + b.left;
         char* const from = ends.gm + burst * b.gm_stride;
         const uintptr_t alignment = uintptr_t(data) | uintptr_t(from) | b.length;
+        const Undisturbed whole(site);
+        trace_burst(Kind::copy_in, from, data, b.length, ends.type, site);
         if (alignment % 8 == 0) read_burst<uint64_t>(data, from, b.length, site);
         else if (alignment % sizeof(U) == 0) read_burst<U>(data, from, b.length, site);
         else read_burst<uint8_t>(data, from, b.length, site);
@@ -57,6 +72,9 @@ template <class U> void copy_in(Ends ends, const Bursts& b, Site site) {
         const bool packed = b.ub_stride == b.length && burst + 1 < b.count;  // the next burst follows at once
         const int64_t end = data + b.length - ends.ub, padded_end = packed ? end : whole_blocks(end + b.right);
         const U value = b.fill == Fill::pad_value ? U(core().registers.pad_value) : *reinterpret_cast<U*>(data);
+        const uint8_t flags = b.fill == Fill::poison ? Flag::undefined : 0;
+        trace_ub(Kind::ub_write, mte2_pipe, start, b.left, site, 0, flags);
+        trace_ub(Kind::ub_write, mte2_pipe, ends.ub + end, padded_end - end, site, 0, flags);
         for (char* p = start; p < data; p += sizeof(U)) write_ub(reinterpret_cast<U*>(p), value);
         for (int64_t at = end; at < padded_end; at += sizeof(U)) {
             write_ub(reinterpret_cast<U*>(ends.ub + at),
@@ -75,6 +93,9 @@ template <Op op, class T, bool saturate = false> void write_bursts(Ends ends, co
     for (int64_t burst = 0; burst < b.count; ++burst) {
         T* const to = reinterpret_cast<T*>(ends.gm + burst * b.gm_stride);
         const T* const from = reinterpret_cast<const T*>(ends.ub + burst * b.ub_stride);
+        const Undisturbed whole(site);
+        trace_burst(Kind::copy_out, reinterpret_cast<char*>(to), ends.ub + burst * b.ub_stride, b.length, ends.type,
+                    site);
         for (int64_t piece = 0; piece < pieces; ++piece) {
             if (piece * Pieces::piece_bytes % 16 == 0) switch_point(site);
             Pieces::piece(to, from, length, piece);
@@ -117,16 +138,18 @@ template <class U> void copy_out(Ends ends, const Bursts& b, Site site) {
 
 #endif
 
-// The plain copies take void*, so a raw pointer's type means nothing to them.
+// The plain copies take void*, so a raw pointer's type matters only to the checker.
 template <class P> GPUASC_INLINE P untyped(P p) { return p; }
 template <class T> GPUASC_INLINE uint8_t* untyped(T* p) { return (uint8_t*)p; }
 
-template <bool inward, bool typed, class G, class U> GPUASC_INLINE void copy(G gm, U ub, const Bursts& b, Site site) {
+template <bool inward, bool typed, class G, class U>
+GPUASC_INLINE void copy(G gm, U ub, const Bursts& b, Site site, uint8_t type = type_code<ElementOf<G>>) {
     if constexpr (!typed && !same<void(G, U), void(decltype(untyped(gm)), decltype(untyped(ub)))>) {
-        copy<inward, false>(untyped(gm), untyped(ub), b, site);
+        copy<inward, false>(untyped(gm), untyped(ub), b, site, type);
     } else if (b.count != 0 && b.length != 0) {
         static_assert(!typed || same<ElementOf<G>, ElementOf<U>>, "an _align copy needs two pointers of one type");
-        const Ends ends = checked_ends(bound<Space::gm>(gm, site), bound<Space::ub>(ub, site), b, site);
+        const Ends ends = checked_ends(bound<Space::gm>(gm, site), bound<Space::ub>(ub, site), b, type, site);
+        const Call call(false);
         if constexpr (inward) copy_in<Bits<ElementOf<G>>>(ends, b, site);
         else copy_out<Bits<ElementOf<G>>>(ends, b, site);
     }

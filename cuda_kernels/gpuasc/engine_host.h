@@ -105,6 +105,7 @@ private:
 #define GPUASC_NAMED_ENTRY(name, ...)                                                                    \
     __attribute__((noinline)) static GPUASC_OUTLINE void run_##name() {                                  \
         gpuasc::invoke(__VA_ARGS__, gpuasc::core().arguments);                                           \
+        gpuasc::trace(gpuasc::Kind::exit, gpuasc::scalar_pipe, {"", 0});                                 \
     }                                                                                                    \
     extern "C" __attribute__((visibility("default"), used)) GPUASC_OUTLINE void name(gpuasc::Core* me) { \
         *const_cast<gpuasc::Core* volatile*>(&gpuasc::running) = me;                                     \

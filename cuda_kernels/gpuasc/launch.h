@@ -60,6 +60,8 @@ struct Region {
     uint64_t bytes;
 };
 
+struct Trace;
+
 struct Launch {
     uint64_t cores, resident;
     uint64_t ub_bytes;
@@ -74,6 +76,8 @@ struct Launch {
     uint64_t dynamic_ub;  // bytes
     uint64_t slack;       // allocations have the spare bytes of aclrtMalloc, and using them is only a warning
     uint64_t* log;        // for printf, or null
+    uint64_t schedule;    // a position in SCHEDULES, in gpuasc/backends/protocol.py
+    Trace* trace;         // or null
 };
 
 // The state of a core that its calls change.

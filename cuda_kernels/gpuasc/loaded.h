@@ -102,7 +102,7 @@ GPUASC_INLINE void asc_set_ctrl(uint64_t config, GPUASC_SITE) {
     const uint64_t emulated = uint64_t(1) << ctrl_no_saturation | 31 << 6 | ctrl_fixed;
     if (config & ~emulated) fail(Fault::unsupported, site, "of CTRL, only bit 48 and bits 10:6 can be changed");
     core().registers.saturate = !(config >> ctrl_no_saturation & 1);
-    core().registers.mode = config >> 6 & 31;
+    set_mode(config >> 6 & 31, site);
 }
 
 template <int chip = GPUASC_CHIP> GPUASC_INLINE bool asc_get_saturation_flag(asc_saturation_mode mode) {

@@ -32,6 +32,7 @@ struct Core {
     uint32_t block, ticks, ub_arrays;
     bool preempt;      // switch at every access to GM
     bool watching;     // a loop seems to be waiting, so the words that the core reads are being listed
+    uint8_t call;      // for Call in tracer.h
     uint32_t watched;  // the length of that list
     uint64_t epoch;    // counts the lists
     Site site;         // where the core last gave way

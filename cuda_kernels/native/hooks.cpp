@@ -53,10 +53,13 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
     const Site site = code_site(caller);
     if (within(address, 0, me->ub, me->ub + launch().ub_bytes) && launch().ub_bytes != 0) {
         check<Space::ub, U>(address, size, site);
+        trace_ub(writes ? Kind::ub_write : Kind::ub_read, scalar_pipe, address, size, site);
     } else if (!within(address, size, __ehdr_start, _end) &&
                !within(address, size, me->arguments, me->arguments + launch().argument_bytes)) {
         check<Space::gm, U>(address, size, site);
+        if (tracing()) settle_store(*launch().trace);
         switch_point(site);
+        if (tracing()) record(writes ? Kind::store : Kind::load, scalar_pipe, site, {uint64_t(address), size});
         for (size_t at = 0; !writes && at < size && watching(); at += sizeof(U))
             read_gm<false>(reinterpret_cast<U*>(address + at));
     }

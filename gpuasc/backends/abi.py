@@ -12,7 +12,7 @@ import numpy as np
 
 from gpuasc.backends.code import Code
 from gpuasc.backends.faults import FAULTS, Stop, kernel_fault
-from gpuasc.backends.protocol import Launch, Memory, Settings
+from gpuasc.backends.protocol import SCHEDULES, Launch, Memory, Settings
 from gpuasc.dtypes import FLOAT16, UNSIGNED, Array, DType
 
 _REPORT = np.dtype(
@@ -39,9 +39,14 @@ def store_entry(op: str | None, dtype: DType, saturate: bool) -> str:
 
 
 def pack_launch(
-    launch: Launch, code: Code, settings: Settings, resident: int, addresses: tuple[int, int, int]
+    launch: Launch,
+    code: Code,
+    settings: Settings,
+    resident: int,
+    addresses: tuple[int, int, int],
+    trace: int = 0,
 ) -> bytes:
-    """`addresses` are those of the UB, the Shared and the regions."""
+    """`addresses` are those of the UB, the Shared and the regions, and `trace` is that of the Trace."""
     timeout = int(min(settings.timeout, 1e9) * 1e9)
     saturate = settings.saturate if launch.saturate is None else launch.saturate
     fields = launch.cores, resident, code.ub_bytes, *addresses, max(1, len(launch.regions)), timeout, saturate
@@ -51,8 +56,10 @@ def pack_launch(
         launch.dynamic_ub,
         launch.slack,
         launch.log.address if launch.log else 0,
+        SCHEDULES.index(settings.schedule),
+        trace,
     )
-    return struct.pack("14Q", *fields, *more)
+    return struct.pack("16Q", *fields, *more)
 
 
 def pack_regions(regions: Sequence[Memory]) -> bytes:

@@ -18,6 +18,7 @@ from gpuasc.lang.program import Program
 # element can work on the word around it.
 ALIGNMENT = 64
 RESIDENT_BYTES = 2 << 30  # for the UB and other state of the cores that run at once
+SCHEDULES = ("random", "pct")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Settings:
     resident: int | None
     timeout: float
     threads: int  # 0 for a seeded schedule
+    schedule: str = "random"
 
     def resident_cores(self, cores: int, bytes_per_core: int) -> int:
         """How many cores of a launch run at once. The others wait for a place."""

@@ -134,6 +134,6 @@ class NativeBackend(HostMemory):
     def _entry(self, code: Code) -> c_void_p:
         built = _entries.setdefault(code, {})
         if self._compiler not in built:
-            library = self._compiler.library(code.text, "kernel.cpp", code.options())
+            library = self._compiler.library(code.text, "kernel.cpp", code.options(TRACES=False))
             built[self._compiler] = ctypes.cast(library.gpuasc_entry, c_void_p)
         return built[self._compiler]
