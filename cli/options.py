@@ -32,11 +32,36 @@ op = click.option(
 )
 dtype = click.option("--dtype", multiple=True, metavar="NAME", help="Only this element type. Repeatable.")
 workload = click.option("--workload", multiple=True, metavar="NAME", help="Only this kernel. Repeatable.")
+schedule = click.option(
+    "--schedule",
+    type=click.Choice(["random", "pct"]),
+    default="random",
+    help="How the seed orders cores: at random (default), or by priority on the native backend.",
+)
+defines = click.option(
+    "-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro. Repeatable."
+)
+include_dirs = click.option(
+    "-I", "include_dirs", multiple=True, metavar="FOLDER", help="Look for includes here. Repeatable."
+)
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Stop the program after this long.",
+)
+resident = click.option(
+    "--resident", type=click.IntRange(min=1), help="Cores that run at once; the other blocks queue."
+)
 threads = click.option(
     "--threads",
     type=click.IntRange(min=1),
     help="For native: run freely on this many threads, with no seeded order.",
 )
+
+
+def macros(defines: tuple[str, ...]) -> dict[str, str | None]:
+    return {name: value if equals else None for name, equals, value in (d.partition("=") for d in defines)}
 
 
 def contention(names: tuple[str, ...]) -> click.Option:

@@ -9,12 +9,13 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
+from gpuasc import ambient
 from gpuasc.backends import open_backend
-from gpuasc.backends.protocol import Backend, Settings
+from gpuasc.backends.protocol import SCHEDULES, Backend, Settings
 from gpuasc.buffer import Buffer
 from gpuasc.chips import chip_named
 from gpuasc.dtypes import FLOAT32, POISON, is_float, storable
-from gpuasc.errors import UsageError
+from gpuasc.errors import UsageError, either
 from gpuasc.operands import Argument, check_owner, common_shape, tile_layout
 
 MOST_THREADS = 1024
@@ -42,6 +43,7 @@ class Device:
     resident: how many cores of a kernel run at once, the rest queueing. By default, as many as 2 GiB holds.
     timeout: a kernel faults after this many seconds in which no core finishes.
     threads: for "native", run cores freely on this many real threads instead of in a seeded order.
+    schedule: for "native", "pct" runs cores by priority, which finds bugs that need one to get far ahead.
     """
 
     def __init__(
@@ -54,20 +56,31 @@ class Device:
         resident: int | None = None,
         timeout: float = 30.0,
         threads: int | None = None,
+        schedule: str = "random",
     ) -> None:
+        over = ambient.current()
+        backend, arch = over.choose("backend", backend), over.choose("arch", arch)
+        resident, threads = over.choose("resident", resident), over.choose("threads", threads)
+        if over.schedule != "random":
+            schedule, threads, backend = over.schedule, over.threads, over.choose("backend", "native")
+        if not isinstance(schedule, str) or schedule not in SCHEDULES:
+            raise UsageError(f"unknown schedule {schedule!r}; use {either(SCHEDULES)}")
         if not isinstance(saturate, bool | np.bool_):
             raise UsageError(f"saturate must be True or False, not {saturate!r}")
         if not isinstance(timeout, numbers.Real) or timeout <= 0 or timeout != timeout:
             raise UsageError(f"timeout must be a positive number of seconds, or math.inf, not {timeout!r}")
         self._settings: Settings = Settings(
             chip_named(arch),
-            whole_number("seed", seed, 0),
+            whole_number("seed", seed, 0) + over.seed,
             bool(saturate),
             None if resident is None else whole_number("resident", resident, 1),
             math.inf if timeout > 1e9 else float(timeout),
             0 if threads is None else whole_number("threads", threads, 1, MOST_THREADS),
+            schedule,
         )
         self._backend: Backend = open_backend(backend, self._settings)
+        if over.opened:
+            over.opened(self)
 
     @property
     def backend(self) -> str:

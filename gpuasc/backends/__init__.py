@@ -22,6 +22,10 @@ BACKENDS: dict[str, Callable[[Settings], Backend]] = {
 
 def open_backend(name: object, settings: Settings) -> Backend:
     origin = ""
+    if settings.schedule != "random":
+        if name not in ("auto", "native") or settings.threads:
+            raise UsageError(f'the {settings.schedule} schedule needs backend "native", without threads')
+        name = "native"
     if name == "auto" and (chosen := os.environ.get("GPUASC_BACKEND")):
         name, origin = chosen, " in GPUASC_BACKEND"
     if settings.threads and name != "native":

@@ -8,46 +8,12 @@ import select
 import signal
 import socket
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from types import FrameType
 
 from gpuasc import toolchain
-from gpuasc.errors import Error
+from gpuasc.deadline import ProgramEnded, ended_by_signals
 from gpuasc.source.server import Server
-
-TIMED_OUT = 124  # as timeout(1) has it
-
-
-class ProgramEnded(Error):
-    """The program did not reach its own end."""
-
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
-        self.status = status
-
-
-@contextlib.contextmanager
-def _ended_by_signals(timeout: float | None) -> Iterator[None]:
-    """An exception from a handler also stops a kernel, which takes signals between its slices."""
-
-    def end(number: int, _: FrameType | None) -> None:
-        if number == signal.SIGALRM:
-            raise ProgramEnded(
-                f"the program did not finish within --timeout {timeout:g} s, and was stopped", TIMED_OUT
-            )
-        raise ProgramEnded(f"stopped by {signal.Signals(number).name}", 128 + number)
-
-    earlier = {
-        number: signal.signal(number, end) for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP)
-    }
-    signal.setitimer(signal.ITIMER_REAL, min(timeout or 0, 1e8))
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def _has_exited(child: subprocess.Popen[bytes], wait: bool) -> bool:
@@ -75,7 +41,7 @@ def run_program(
         with theirs:
             child = toolchain.from_private_file(image, start)
         try:
-            with _ended_by_signals(timeout):
+            with ended_by_signals(timeout):
                 with contextlib.suppress(ConnectionError):
                     # A process that it forked could keep the channel open after it has gone.
                     while (

@@ -1,0 +1,43 @@
+"""Stopping a user's program from outside."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+from collections.abc import Iterator
+from types import FrameType
+
+from gpuasc.errors import Error
+
+TIMED_OUT = 124  # as timeout(1) has it
+
+
+class ProgramEnded(Error):
+    """The program did not reach its own end."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@contextlib.contextmanager
+def ended_by_signals(timeout: float | None) -> Iterator[None]:
+    """An exception from a handler also stops a kernel, which takes signals between its slices."""
+
+    def end(number: int, _: FrameType | None) -> None:
+        if number == signal.SIGALRM:
+            raise ProgramEnded(
+                f"the program did not finish within --timeout {timeout:g} s, and was stopped", TIMED_OUT
+            )
+        raise ProgramEnded(f"stopped by {signal.Signals(number).name}", 128 + number)
+
+    earlier = {
+        number: signal.signal(number, end) for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP)
+    }
+    signal.setitimer(signal.ITIMER_REAL, min(timeout or 0, 1e8))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
