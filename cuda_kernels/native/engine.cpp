@@ -15,6 +15,7 @@
 #include "native/core.h"
 #include "native/crash.h"
 #include "native/fiber.h"
+#include "native/order.h"
 
 namespace gpuasc {
 namespace {
@@ -22,9 +23,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr uint32_t most_watched = 4096;  // words; a loop that polls more than this is never parked
-// Up to this many cores, those that have not started are as likely to go next as any other. Beyond it they are
-// held back, so that short cores share stacks that stay in cache.
-constexpr uint64_t crowded = 2048;
+constexpr uint64_t pct = 1;              // as Launch::schedule
 
 struct Word {
     const void* address;
@@ -55,16 +54,9 @@ struct Task : Core {
 // Cores that wait on the same words. They wake a few at a time: after the first takes a lock, the rest sleep on.
 struct Crowd {
     std::vector<Word> words;
-    std::vector<Task*> tasks;
+    std::vector<Turn> turns;
     size_t next_wave = 1;
 };
-
-template <class T> T take(std::vector<T>& items, size_t position) {
-    const T taken = items[position];
-    items[position] = items.back();
-    items.pop_back();
-    return taken;
-}
 
 class Run;
 
@@ -93,21 +85,23 @@ private:
         switch_fiber(&static_cast<Task&>(core).fiber, home);
     }
 
-    uint64_t random_below(uint64_t bound);
+    void admit(uint64_t block) { order->admit(uint32_t(block)), ++runnable; }
     Task* start(uint64_t block);
     void step();
     void wake();
     void wait_for_others();
     void check_progress(Clock::time_point now);
-    void report(Fault, const Task&, Site, int64_t detail);
+    void report(Fault, const Core&, Site, int64_t detail);
     bool run_cores(Clock::time_point until);
 
     Run& run;
     const uint64_t number;
-    uint64_t random_state, steps_to_wake = 0, steps = 0, progress = 0;
+    Random random;
+    std::unique_ptr<Order> order;
+    uint64_t runnable = 0;  // the number of blocks in `order`
+    uint64_t steps_to_wake = 0, steps = 0, progress = 0;
     Clock::time_point progress_at = Clock::now();
-    std::vector<uint32_t> unstarted;  // resident blocks
-    std::vector<Task*> tasks, runnable, spare;
+    std::vector<Task*> tasks, spare;
     std::list<Crowd> crowds;  // in order of arrival: an order by address would differ from run to run
     std::map<std::vector<Word>, Crowd*> crowd_of;
     Task* current = nullptr;
@@ -142,21 +136,14 @@ public:
 };
 
 // Each worker owns every n-th resident slot, with its stack and its UB.
-Worker::Worker(Run& run, uint64_t number) : run(run), number(number), random_state(run.seed + number) {
-    for (uint64_t block = number; block < run.launch.resident; block += run.worker_count()) {
-        unstarted.push_back(uint32_t(block));
-    }
+Worker::Worker(Run& run, uint64_t number) : run(run), number(number), random(run.seed + number) {
+    if (run.launch.schedule == pct) order = std::make_unique<PriorityOrder>(random);
+    else order = std::make_unique<RandomOrder>(random);
+    for (uint64_t block = number; block < run.launch.resident; block += run.worker_count()) admit(block);
 }
 
 Worker::~Worker() {
     for (Task* task : tasks) task->~Task();
-}
-
-uint64_t Worker::random_below(uint64_t bound) {  // SplitMix64
-    uint64_t x = random_state += 0x9e3779b97f4a7c15;
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-    x = (x ^ x >> 27) * 0x94d049bb133111eb;
-    return (x >> 32) * bound >> 32;
 }
 
 Task* Worker::start(uint64_t block) {
@@ -208,27 +195,24 @@ void Worker::park(Core& core, uint32_t first) {
 }
 
 void Worker::step() {
-    const uint64_t started = runnable.size(), room = crowded - std::min(started, crowded) + started / 64;
-    uint64_t chosen = random_below(started + std::min<uint64_t>(unstarted.size(), room));
-    if (chosen >= started) {
-        chosen = started;
-        runnable.push_back(start(take(unstarted, random_below(unstarted.size()))));
-    }
-    Task* const task = current = runnable[chosen];
+    Turn& turn = order->next();
+    if (!turn.core) turn.core = start(turn.block);
+    Task* const task = current = static_cast<Task*>(turn.core);
     switch_fiber(&home, task->fiber);
     if (why == Why::yielded) return;
-    take(runnable, chosen);
+    const Turn left = order->remove(why == Why::finished);
+    --runnable;
     if (why == Why::parked) {
         Crowd*& crowd = crowd_of[task->words];
         if (!crowd) crowd = &crowds.emplace_back(Crowd{task->words, {}});
-        crowd->tasks.push_back(task);
+        crowd->turns.push_back(left);
     } else {
         spare.push_back(task);
         Shared& shared = *run.launch.shared;
         hw::store(&shared.progress, uint64_t(task->block) + 1);
         if (run.blocks_are_queued()) {
             const uint64_t next = run.launch.resident + atomic<Op::add>(&shared.queue, uint64_t(1));
-            if (next < run.launch.cores) unstarted.push_back(uint32_t(next));
+            if (next < run.launch.cores) admit(next);
         }
     }
 }
@@ -239,27 +223,28 @@ void Worker::wake() {
     for (auto crowd = crowds.begin(); crowd != crowds.end();) {
         cost += crowd->words.size();
         const bool ripe = std::any_of(crowd->words.begin(), crowd->words.end(), [](Word w) { return w.has_changed(); });
-        std::vector<Task*>& waiting = crowd->tasks;
+        std::vector<Turn>& waiting = crowd->turns;
         for (size_t wave = ripe ? crowd->next_wave : 0; wave != 0 && !waiting.empty(); --wave) {
-            runnable.push_back(take(waiting, random_below(waiting.size())));
+            order->resume(take(waiting, random.below(waiting.size())));
+            ++runnable;
         }
         crowd->next_wave = ripe ? std::min(2 * crowd->next_wave, waiting.size()) : 1;
         if (waiting.empty()) crowd_of.erase(crowd->words);
         crowd = waiting.empty() ? crowds.erase(crowd) : std::next(crowd);
     }
-    steps_to_wake = cost + random_below(cost);
+    steps_to_wake = cost + random.below(cost);
 }
 
 // All cores here are parked. It is a deadlock once every worker has found the same since the last write.
 void Worker::wait_for_others() {
     std::unique_lock<std::mutex> hold(run.lock);
     ++run.writes;
-    for (wake(); runnable.empty() && !run.stopped(); wake()) {
+    for (wake(); runnable == 0 && !run.stopped(); wake()) {
         stuck_at = run.writes;
         if (std::all_of(run.workers.begin(), run.workers.end(), [&](auto& w) { return w->stuck_at >= run.writes; })) {
-            const Task* first = crowds.front().tasks.front();
+            const Core* first = crowds.front().turns.front().core;
             for (const Crowd& crowd : crowds) {
-                for (const Task* task : crowd.tasks) first = task->block < first->block ? task : first;
+                for (const Turn& turn : crowd.turns) first = turn.block < first->block ? turn.core : first;
             }
             report(Fault::deadlock, *first, first->site, run.blocks_are_queued());
         }
@@ -276,11 +261,11 @@ void Worker::check_progress(Clock::time_point now) {
         progress_at = now;
     }
     if (uint64_t(std::chrono::nanoseconds(now - progress_at).count()) <= run.launch.timeout_ns) return;
-    if (!runnable.empty()) report(Fault::timeout, *runnable.front(), runnable.front()->site, run.blocks_are_queued());
+    if (why == Why::yielded) report(Fault::timeout, *current, current->site, run.blocks_are_queued());
 }
 
-void Worker::report(Fault fault, const Task& task, Site site, int64_t detail) {
-    file(run.launch.shared->fault, fault, task.block, site, "", {{detail}});
+void Worker::report(Fault fault, const Core& core, Site site, int64_t detail) {
+    file(run.launch.shared->fault, fault, core.block, site, "", {{detail}});
 }
 
 bool Worker::work(Clock::time_point until) {
@@ -294,7 +279,7 @@ bool Worker::work(Clock::time_point until) {
 
 bool Worker::run_cores(Clock::time_point until) {
     while (!run.stopped()) {
-        if (runnable.empty() && unstarted.empty()) {
+        if (runnable == 0) {
             if (crowds.empty()) break;
             wait_for_others();
             continue;
