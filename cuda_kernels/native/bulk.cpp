@@ -11,34 +11,65 @@ struct Arrivals {
     uint64_t run_count, width, cores;
     uint64_t contended;  // other threads are at work too
 
+    GPUASC_INLINE uint64_t first(uint64_t run) const { return runs[run] * width; }
+    GPUASC_INLINE uint64_t end(uint64_t run) const { return first(run) + width < cores ? first(run) + width : cores; }
+
     template <class Work> GPUASC_INLINE void each(Work work) const {
-        for (uint64_t i = 0; i < run_count; ++i) {
-            const uint64_t first = runs[i] * width, end = first + width < cores ? first + width : cores;
-            for (uint64_t core = first; core < end; ++core) work(core);
+        for (uint64_t run = 0; run < run_count; ++run) {
+            for (uint64_t core = first(run), last = end(run); core < last; ++core) work(core);
         }
     }
 };
 
+constexpr int block = 16;       // cores served by straight-line code
+constexpr int lookahead = 256;  // cores; the hardware's prefetcher cannot foresee the jump to the next run
+
+// The elements of an operand for a block of cores. Without an array, every block gets the same spare one.
+template <class T> struct Blocks {
+    T* start;
+    uint64_t mask;
+
+    Blocks(T* array, T* spare) : start(array ? array : spare), mask(array ? ~uint64_t(0) : 0) {}
+    GPUASC_INLINE T* at(uint64_t core) const { return start + (core & mask); }
+    GPUASC_INLINE void prefetch(uint64_t core) const {
+        for (unsigned byte = 0; byte < block * sizeof(T); byte += 64) __builtin_prefetch(at(core) + byte / sizeof(T));
+    }
+};
+
+template <Op op, class T> GPUASC_INLINE T alone(T* p, T value, T compare) {
+    const T found = *p;
+    *p = combine<op>(found, value, compare);
+    return found;
+}
+
 template <Op op, class T>
 void scalar_atomics(T* gm, Arrivals arrivals, Positions index, Values<T> value, Values<T> compare, T* old) {
-    const auto serve = [&](auto update) {
-        arrivals.each([=](uint64_t core) {
-            const T found = update(gm + index[core], value[core], op == Op::cas ? compare[core] : T());
-            if (old) old[core] = found;
-        });
-    };
-    if (arrivals.contended) return serve([](T* p, T operand, T expected) { return atomic<op>(p, operand, expected); });
-    const auto alone = [](T* p, T operand, T expected) {
-        const T found = *p;
-        *p = combine<op>(found, operand, expected);
-        return found;
-    };
-    if (op == Op::cas || !index.array || index.scalar != 8 || !value.array) return serve(alone);
-    // The usual operands get loops without a branch.
-    const uint64_t* const where = static_cast<const uint64_t*>(index.array);
-    const T* const operands = value.array;
-    if (old) arrivals.each([=](uint64_t core) { old[core] = alone(gm + where[core], operands[core], T()); });
-    else arrivals.each([=](uint64_t core) { alone(gm + where[core], operands[core], T()); });
+    uint64_t widened[block];
+    T same_value[block], same_compare[block], unwanted[block];
+    for (int i = 0; i < block; ++i) same_value[i] = value[0], same_compare[i] = compare[0];
+    const bool wide = index.array && index.scalar == 8;
+    const Blocks<const uint64_t> indices(wide ? static_cast<const uint64_t*>(index.array) : nullptr, widened);
+    const Blocks<const T> values(value.array, same_value), compares(compare.array, same_compare);
+    const Blocks<T> olds(old, unwanted);
+
+    for (uint64_t run = 0; run < arrivals.run_count; ++run) {
+        uint64_t core = arrivals.first(run);
+        const uint64_t end = arrivals.end(run), next = arrivals.first(run + (run + 1 < arrivals.run_count));
+        for (; core + block <= end && !arrivals.contended; core += block) {
+            const uint64_t soon = core + lookahead < end ? core + lookahead : next + core + lookahead - end;
+            indices.prefetch(soon), values.prefetch(soon), olds.prefetch(soon);
+            for (int i = 0; i < block && !wide; ++i) widened[i] = index[core + i];
+            const uint64_t* const where = indices.at(core);
+            const T *const operands = values.at(core), *const expected = compares.at(core);
+            T* const found = olds.at(core);
+#pragma GCC unroll 4
+            for (int i = 0; i < block; ++i) found[i] = alone<op>(gm + where[i], operands[i], expected[i]);
+        }
+        for (; core < end; ++core) {
+            T *const p = gm + index[core], operand = *values.at(core), expected = *compares.at(core);
+            *olds.at(core) = arrivals.contended ? atomic<op>(p, operand, expected) : alone<op>(p, operand, expected);
+        }
+    }
 }
 
 template <Op op, bool saturate, class T>

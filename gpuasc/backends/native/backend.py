@@ -6,7 +6,8 @@ import ctypes
 import functools
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_bool, c_char_p, c_uint64, c_void_p
+from ctypes import c_bool, c_char_p, c_int64, c_uint64, c_void_p
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from gpuasc import toolchain
 from gpuasc.backends import abi
 from gpuasc.backends.code import Code, code_of
 from gpuasc.backends.faults import Stop
-from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name
+from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name, elements
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
-from gpuasc.dtypes import UINT8, UINT64, Array, bits
+from gpuasc.dtypes import INT64, UINT8, UINT64, Array, bits
 from gpuasc.errors import UsageError
 from gpuasc.toolchain import Compiler, find_compiler
 
 _SHUFFLED_RUNS = 1 << 9  # a bulk operation with more cores than this takes them in runs of neighbours
+_SCANNED = 1 << 16  # elements; for fewer, NumPy finds the extent as quickly
 _STACK_BYTES = 32 << 10  # a signal handler may need a third of this; only the pages in use cost memory
 _STACK_IN_USE = 16 << 10
 _SLICE_MS = 50
@@ -43,8 +45,18 @@ def _bulk(compiler: Compiler) -> ctypes.CDLL:
     return compiler.library(toolchain.source("native/bulk.cpp"), "bulk.cpp")
 
 
+@functools.cache
+def _extent(compiler: Compiler) -> ctypes.CDLL:
+    return compiler.library(toolchain.source("native/extent.cpp"), "extent.cpp")
+
+
+def _is_worth_scanning(array: Array) -> bool:
+    return array.size >= _SCANNED and array.dtype == INT64 and array.flags.c_contiguous and array.flags.aligned
+
+
 def _dense(gm: Memory, operand: Operand) -> Array:
-    return np.require(apart_from(gm, operand), requirements=("C", "A"))
+    array = apart_from(gm, operand)
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
 
 def _per_core(array: Array | None) -> tuple[int, int]:
@@ -63,6 +75,19 @@ class NativeBackend(HostMemory):
         self._rng = np.random.default_rng(settings.seed)
         schedule = f"{settings.threads} threads" if settings.threads else "seeded"
         self.hardware = f"{cpu_name()}, {self._compiler.version}, {schedule}"
+
+    def borrow(self, foreign: Any) -> tuple[Memory, tuple[int, ...]] | None:  # type: ignore[override]
+        """A long index is used where it is, so that `extent` is what checks it."""
+        if type(foreign) is np.ndarray and _is_worth_scanning(foreign):
+            return Memory(bits(foreign).reshape(-1), INT64), foreign.shape
+        return None
+
+    def extent(self, integers: Memory) -> tuple[int, int]:
+        if not _is_worth_scanning(elements(integers)):
+            return super().extent(integers)
+        found = (c_int64 * 2)()
+        _extent(self._compiler).extent(c_void_p(integers.address), c_uint64(integers.bits.size), found)
+        return found[0], found[1]
 
     def atomic(
         self,
