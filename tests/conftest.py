@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from collections import Counter
 
@@ -27,6 +28,10 @@ TARGETS = ["numpy", "native", "threads", *STANDINS, pytest.param("gpu", marks=py
 def missing(what):
     """Skip for want of a tool. CI has them all, and sets GPUASC_TEST_NO_SKIPS so that none goes unnoticed."""
     (pytest.fail if os.environ.get("GPUASC_TEST_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the tests
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -1,7 +1,9 @@
 """The atomics on bit patterns, in exact Python arithmetic. Shares nothing with gpuasc."""
 
+import functools
 import itertools
 import math
+import random
 from fractions import Fraction
 
 import ml_dtypes
@@ -19,6 +21,7 @@ DMA_TYPES = ["float32", "float16", "bfloat16", "int8", "int16", "int32"]
 bfloat16 = ml_dtypes.bfloat16
 
 
+@functools.cache
 def width(dtype):
     return 8 * np.dtype(dtype).itemsize
 
@@ -61,6 +64,7 @@ def encode(number, dtype):
     return sign | min(infinity, ((exponent - lowest) << fraction_bits) + digits)
 
 
+@functools.cache
 def step(op, dtype, old, value, compare=None, saturate=False):
     if op in ("exch", None):
         return value
@@ -95,6 +99,7 @@ def outcomes(op, dtype, start, values, compares=None, saturate=False):
     return found
 
 
+@functools.cache
 def edges(dtype):
     """Bit patterns at which implementations go wrong."""
     top = 1 << (width(dtype) - 1)
@@ -108,3 +113,17 @@ def edges(dtype):
 
 def patterns(dtype):
     return st.sampled_from(edges(dtype)) | st.integers(0, 2 ** width(dtype) - 1)
+
+
+def trials(*case, count=40):
+    """A seeded source of random numbers for each trial of a case."""
+    return [random.Random(repr((*case, number))) for number in range(count)]
+
+
+def pool(rng, dtype, count):
+    """Bit patterns: half of them edges, and the others of any magnitude."""
+    sizes = [width(dtype), rng.randint(1, width(dtype))]
+    return [
+        rng.choice(edges(dtype)) if rng.random() < 0.5 else rng.getrandbits(rng.choice(sizes))
+        for _ in range(count)
+    ]

@@ -16,14 +16,23 @@ from tests.conftest import missing
 ARCHES = [int(sm) for sm in os.environ.get("GPUASC_TEST_SMS", "75 80 90 120").split()]
 
 
-def build(source, name, sm, options=(), sloppy=False):
-    """Compile as the backend does, and check what must hold for all our code. `sloppy` is for a user's wrong code."""
+def some_arches(number):
+    """One before sm_90 and one from it on, where the source differs. Consecutive numbers cover them all."""
+    return ARCHES[number % 2 :: 2] or ARCHES
+
+
+def build(source, name, sm, options=(), sloppy=False, quick=False):
+    """Compile as the backend does, and check what must hold for all our code.
+
+    `sloppy` is for a user's wrong code. `quick` leaves out the optimiser, which takes up to 85% of the time.
+    """
     try:
         nvrtc = importlib.import_module("cupy").cuda.nvrtc
         nvrtc.getVersion()
     except (ImportError, RuntimeError):
         missing("CuPy and NVRTC (the extra cuda13)")
-    built = compile_cuda(nvrtc, source, name, sm, options)
+    quick = quick and nvrtc.getVersion() >= (13, 0)
+    built = compile_cuda(nvrtc, source, name, sm, [*options, *["--Ofast-compile=max"] * quick])
     log = re.sub(r"nvrtc: warning: Architectures prior to .*\n?", "", built.log)
     assert sloppy or log == "", log
     assert built.cubin.startswith(b"\x7fELF")
@@ -33,8 +42,9 @@ def build(source, name, sm, options=(), sloppy=False):
 
 
 def build_kernel(program, sm, sloppy=False):
+    """Users' C++ is optimised for the older architectures only; the runtime under it is, for all."""
     code = code_of(program)
-    return build(code.text, "kernel.cu", sm, cuda_options(code), sloppy)
+    return build(code.text, "kernel.cu", sm, cuda_options(code), sloppy, quick=code.loaded and sm >= 90)
 
 
 def files_named(built):

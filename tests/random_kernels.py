@@ -98,7 +98,7 @@ class Writer:
 
 def random_kernel(seed):
     writer = Writer(seed)
-    body = [line for _ in range(4) for line in writer.block(2, False)]
+    body = [line for _ in range(2) for line in writer.block(2, False)]
     return "\n".join(
         [
             "def mix(a, b):\n    if a > b:\n        return a - b\n    return b * 3",

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
+from tests import model
 from tests.kernels import define
 
 SKIPPED_TARGETS = ["standin-sm75"]
@@ -16,13 +16,12 @@ def blocks(size):
     return -(-size // 32) * 32
 
 
-@st.composite
-def copies(draw, arch, name, contiguous):
+def copies(rng, arch, name, contiguous):
     """The call's numbers, then count, length, GM stride, UB stride, left and right padding in bytes, and fill."""
     inward, aligned = name.startswith("gm"), "align" in name
-    count, length = draw(st.integers(1, 4)), 2 * draw(st.integers(1, 50))
-    left, right = (draw(st.sampled_from([0, 0, 1, 16])) * (inward and aligned) for _ in "lr")
-    gm_gap, ub_gap = draw(st.integers(0, 5)), draw(st.integers(0, 2))
+    count, length = rng.randint(1, 4), 2 * rng.randint(1, 50)
+    left, right = (rng.choice([0, 0, 1, 16]) * (inward and aligned) for _ in "lr")
+    gm_gap, ub_gap = rng.randint(0, 5), rng.randint(0, 2)
     gaps = [gm_gap, ub_gap] if inward else [ub_gap, gm_gap]
     if arch == "dav-2201":
         length = length if aligned else blocks(length)
@@ -41,9 +40,9 @@ def copies(draw, arch, name, contiguous):
         )
     if contiguous:
         return [length], (1, length, 0, 0, 0, 0, "first" if aligned else POISON)
-    packed = not left and not right and draw(st.booleans())
+    packed = not left and not right and rng.random() < 0.5
     strides = [length + gm_gap, length if packed else blocks(2 * left + length + 2 * right) + 32 * ub_gap]
-    constant = draw(st.booleans())
+    constant = rng.random() < 0.5
     fill = POISON if not aligned else PAD if constant or left or right else "first"
     numbers = [count, length, *[left, right, constant] * (inward and aligned), *strides]
     return numbers, (count, length, *strides, 2 * left, 2 * right, fill)
@@ -63,11 +62,15 @@ def expected_copy(inward, gm, ub, count, length, gm_stride, ub_stride, left, rig
 
 @pytest.mark.parametrize("arch", ["dav-2201", "dav-3510"])
 @pytest.mark.parametrize("name", ["gm2ub", "ub2gm", "gm2ub_align", "ub2gm_align"])
-@given(data=st.data())
-def test_each_core_copies_its_own_shape(device, arch, name, data):
-    inward, cores = name.startswith("gm"), data.draw(st.integers(1, 3))
-    forms = [data.draw(st.booleans()) for _ in range(cores)]
-    cases = [data.draw(copies(arch, name, contiguous)) for contiguous in forms]
+def test_each_core_copies_its_own_shape(device, arch, name):
+    for rng in model.trials(arch, name):
+        copy_random_shapes(device(arch=arch), arch, name, rng)
+
+
+def copy_random_shapes(dev, arch, name, rng):
+    inward, cores = name.startswith("gm"), rng.randint(1, 3)
+    forms = [rng.random() < 0.5 for _ in range(cores)]
+    cases = [copies(rng, arch, name, contiguous) for contiguous in forms]
     arity = {"dav-2201": 6 if "align" in name else 4, "dav-3510": 7 if name == "gm2ub_align" else 4}[arch]
     arguments = [f"n[{i}]" for i in range(arity)]
     if arch == "dav-3510" and "align" in name:
@@ -87,7 +90,6 @@ def test_each_core_copies_its_own_shape(device, arch, name, data):
         asc_copy_ub2gm_sync(ub_image + me * {UB}, tile, {2 * UB})
         """,
     )
-    dev = device(arch=arch)
     gm = np.arange(cores * GM, dtype=np.int16).reshape(cores, GM)
     ub = UNTOUCHED - np.arange(cores * UB, dtype=np.int16).reshape(cores, UB)
     numbers = [[*case[0], *[0] * (7 - len(case[0])), form] for case, form in zip(cases, forms, strict=True)]

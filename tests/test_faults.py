@@ -104,7 +104,8 @@ def test_a_wait_that_nobody_will_end(device, which):
         WAITING[40](dev.zeros(3, np.int32), which)
     fault = caught.value
     line = 5 + 2 * which + sum(body.count("\n") for body in WAITS[:which])
-    assert (fault.rule, fault.location.line) == (rule, line) and 0 < fault.core < 40
+    inner_loops = WAITS[which].count("\n") * (rule == "timeout")  # time can run out in either loop
+    assert fault.rule == rule and line <= fault.location.line <= line + inner_loops and 0 < fault.core < 40
     assert "resident" not in str(fault)
     tickets.run(dev, 100)
 

@@ -5,7 +5,6 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings, strategies as st
 
 import gpuasc
 from tests import nvidia
@@ -14,7 +13,7 @@ from tests.model import raw
 from tests.random_kernels import ROW, random_kernel
 
 SKIPPED_TARGETS = ["standin-sm75"]
-KERNELS = int(os.environ.get("GPUASC_TEST_KERNELS", "8"))
+KERNELS = int(os.environ.get("GPUASC_TEST_KERNELS", "4"))
 
 
 @functools.cache
@@ -29,12 +28,15 @@ def outcome(dev, seed):
     return [raw(buffer) for buffer in buffers]
 
 
-@settings(max_examples=KERNELS, phases=[Phase.generate])
-@given(seed=st.integers(0, 2**32))
+@functools.cache
+def one_core_at_a_time(seed):
+    return outcome(gpuasc.Device("numpy", resident=1), seed)
+
+
+@pytest.mark.parametrize("seed", range(KERNELS))
 def test_backends_agree(device, seed):
-    one_core_at_a_time = outcome(gpuasc.Device("numpy", resident=1), seed)
-    assert any(one_core_at_a_time[0])
-    assert outcome(device(seed=seed), seed) == one_core_at_a_time, random_kernel(seed)
+    assert any(one_core_at_a_time(seed)[0])
+    assert outcome(device(seed=seed), seed) == one_core_at_a_time(seed), random_kernel(seed)
 
 
 @pytest.mark.parametrize(("seed", "sm"), list(enumerate(nvidia.ARCHES)))

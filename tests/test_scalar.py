@@ -1,10 +1,10 @@
 """dev.atomic against the model, on every backend."""
 
+import functools
 import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
 from tests import model
 from tests.model import raw, typed
@@ -26,23 +26,31 @@ def test_every_pair_of_edge_values(dev, op, dtype, return_old):
     assert raw(old) == list(starts) if return_old else old is None
 
 
+@functools.cache
+def contended_cases(op, dtype):
+    """Up to five lanes on two elements, and every outcome that each element may have."""
+    cases = []
+    for rng in model.trials(op, dtype):
+        pool, lanes = model.pool(rng, dtype, rng.randint(1, 4)), range(rng.randint(1, 5))
+        starts, index = rng.choices(pool, k=2), [rng.randint(0, 1) for _ in lanes]
+        values, compares = (rng.choices(pool, k=len(lanes)) for _ in "vc")
+        queues = [[lane for lane in lanes if index[lane] == element] for element in (0, 1)]
+        legal = [
+            model.outcomes(op, dtype, start, [values[i] for i in queue], [compares[i] for i in queue])
+            for start, queue in zip(starts, queues, strict=True)
+        ]
+        cases.append((starts, index, values, compares, legal))
+    return cases
+
+
 @every_pair
-@given(data=st.data())
-def test_old_values_come_from_one_serial_order(dev, op, dtype, data):
-    pool = st.sampled_from(data.draw(st.lists(model.patterns(dtype), min_size=1, max_size=4)))
-    starts = data.draw(st.lists(pool, min_size=2, max_size=2))
-    lanes = data.draw(st.lists(st.tuples(st.integers(0, 1), pool, pool), min_size=1, max_size=5))
-    index, values, compares = map(list, zip(*lanes, strict=True))
-    gm = dev.array(typed(starts, dtype))
-    old = raw(
-        dev.atomic(
-            op, gm, index, typed(values, dtype), compare=typed(compares, dtype) if op == "cas" else None
-        )
-    )
-    for element, (start, final) in enumerate(zip(starts, raw(gm), strict=True)):
-        mine = [lane for lane in range(len(lanes)) if index[lane] == element]
-        legal = model.outcomes(op, dtype, start, [values[i] for i in mine], [compares[i] for i in mine])
-        assert (tuple(old[i] for i in mine), final) in legal
+def test_old_values_come_from_one_serial_order(dev, op, dtype):
+    for starts, index, values, compares, legal in contended_cases(op, dtype):
+        gm, compare = dev.array(typed(starts, dtype)), typed(compares, dtype) if op == "cas" else None
+        old = raw(dev.atomic(op, gm, index, typed(values, dtype), compare=compare))
+        for element, final in enumerate(raw(gm)):
+            seen = tuple(found for found, at in zip(old, index, strict=True) if at == element)
+            assert (seen, final) in legal[element], (starts, index, values, compares)
 
 
 def test_there_are_46_pairs():

@@ -1,12 +1,12 @@
 """dev.store against the model, on every backend."""
 
 import csv
+import functools
 import itertools
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 
 from tests import model
 from tests.model import raw, typed
@@ -31,23 +31,41 @@ def test_every_pair_of_edge_values(device, op, dtype, saturate, one_tile):
     ]
 
 
+@functools.cache
+def overlapping_cases(op, dtype, saturate):
+    """Up to three tiles, short or long, and every value that each element of GM may end with."""
+
+    @functools.cache
+    def finals(start, *values):
+        return {last for _, last in model.outcomes(op, dtype, start, values, None, saturate)}
+
+    cases = []
+    for rng in model.trials(op, dtype, saturate):
+        length = rng.choice([rng.randint(1, 20), rng.randint(126, 131)])
+        offsets = [rng.randint(0, 17) for _ in range(rng.randint(1, 3))]
+        pool = model.pool(rng, dtype, rng.randint(2, 5))
+        starts = rng.choices(pool, k=max(offsets) + length + rng.randint(0, 5))
+        tiles = [rng.choices(pool, k=length) for _ in offsets]
+        legal = [
+            finals(
+                start, *(tile[at - o] for o, tile in zip(offsets, tiles, strict=True) if o <= at < o + length)
+            )
+            for at, start in enumerate(starts)
+        ]
+        cases.append((starts, offsets, tiles, legal))
+    return cases
+
+
 @pytest.mark.parametrize(
     ("op", "dtype", "saturate"), [*MODES, (None, "uint64", False), (None, "uint8", False)]
 )
-@given(data=st.data())
-def test_overlapping_tiles_at_any_offset(device, op, dtype, saturate, data):
-    dev = device(saturate=saturate, seed=data.draw(st.integers(0, 9)))
-    length = data.draw(st.integers(1, 20) | st.integers(126, 131))
-    offsets = data.draw(st.lists(st.integers(0, 17), min_size=1, max_size=3))
-    pool = data.draw(st.lists(model.patterns(dtype), min_size=2, max_size=5))
-    random = data.draw(st.randoms(use_true_random=True))
-    starts = random.choices(pool, k=max(offsets) + length + data.draw(st.integers(0, 5)))
-    tiles = [random.choices(pool, k=length) for _ in offsets]
-    gm = dev.array(typed(starts, dtype))
-    dev.store(gm, offsets, typed(tiles, dtype), atomic=op)
-    for at, final in enumerate(raw(gm)):
-        values = [tile[at - o] for o, tile in zip(offsets, tiles, strict=True) if o <= at < o + length]
-        assert final in {last for _, last in model.outcomes(op, dtype, starts[at], values, None, saturate)}
+def test_overlapping_tiles_at_any_offset(device, op, dtype, saturate):
+    dev = device(saturate=saturate)
+    for starts, offsets, tiles, legal in overlapping_cases(op, dtype, saturate):
+        gm = dev.array(typed(starts, dtype))
+        dev.store(gm, offsets, typed(tiles, dtype), atomic=op)
+        wrong = [at for at, final in enumerate(raw(gm)) if final not in legal[at]]
+        assert wrong == [], (starts, offsets, tiles)
 
 
 @pytest.mark.parametrize("saturate", [False, True])

@@ -51,7 +51,9 @@ def _extent(compiler: Compiler) -> ctypes.CDLL:
 
 
 def _is_worth_scanning(array: Array) -> bool:
-    return array.size >= _SCANNED and array.dtype == INT64 and array.flags.c_contiguous and array.flags.aligned
+    return (
+        array.size >= _SCANNED and array.dtype == INT64 and array.flags.c_contiguous and array.flags.aligned
+    )
 
 
 def _dense(gm: Memory, operand: Operand) -> Array:
