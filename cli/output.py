@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import sys
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 JSON_VERSION = 1
+_QUIET_SECONDS = 10
 
 
 def emit_json(**fields: Any) -> None:
@@ -39,6 +42,11 @@ def heading(dev: Device) -> None:
 
 def marked(text: str, good: bool) -> str:
     return click.style(text, fg="green" if good else "red", bold=not good)
+
+
+def printable(text: str) -> str:
+    """A user's text, with anything that a terminal would act on spelled out."""
+    return "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in text)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[str] = ()) -> None:
@@ -65,3 +73,24 @@ def with_progress(items: Sequence[T], verb: str) -> Iterator[T]:
         yield item
         if 4 * done // len(items) != 4 * (done - 1) // len(items):
             click.echo(f"{verb}: {done} of {len(items)}", err=True)
+
+
+@contextlib.contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """For work of unknown length: a line that is redrawn on a terminal, and elsewhere printed now and then."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("starting") as status:
+            yield lambda text: status.update(Text(text))
+        return
+    shown_at = time.monotonic()
+
+    def show(text: str) -> None:
+        nonlocal shown_at
+        if time.monotonic() >= shown_at + _QUIET_SECONDS:
+            shown_at = time.monotonic()
+            click.echo(text, err=True)
+
+    yield show

@@ -2,121 +2,106 @@
 
 from __future__ import annotations
 
-import dataclasses
-import time
-from typing import TYPE_CHECKING, Any
+import re
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from gpuasc.errors import UsageError
 from gpuasc.stress.names import CONTENTIONS
 
-from . import options, output
+from . import options
+from .campaign import show_campaign
+from .matrix import show_matrix
 
-if TYPE_CHECKING:
-    from gpuasc.stress.campaign import Campaign, Control, Outcome
+_FOR_CASES = ("op", "dtype", "contention", "workload", "cores")
+_FOR_FILES = ("defines", "include_dirs", "timeout", "resident", "send")
+
+
+def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"(\d+\.?\d*|\.\d+)([smh]?)", text)
+    if parts is None or float(parts[1]) == 0:
+        raise click.BadParameter(f"{text!r} is not a time such as 90, 90s, 15m or 8h")
+    return float(parts[1]) * {"m": 60, "h": 3600}.get(parts[2], 1)
+
+
+def _refuse(context: click.Context, names: tuple[str, ...], reason: str) -> None:
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
+            raise UsageError(f"{option.opts[0]} {reason}")
 
 
 @click.command(params=[options.contention(CONTENTIONS)])
+@click.argument("file", required=False)
+@click.argument("arguments", nargs=-1, metavar="[-- ARGUMENTS]")
 @options.op
 @options.dtype
 @options.workload
 @click.option(
     "--cores", type=click.IntRange(min=1), default=4096, show_default=True, help="AI Cores in each case."
 )
+@click.option(
+    "--seeds", type=click.IntRange(1, 2**62), metavar="N", help="Run N seeds, from --seed on. For FILE: 100."
+)
+@click.option(
+    "--duration", callback=_seconds, metavar="TIME", help="Start seeds for this long: 90s, 15m, 8h."
+)
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Run N seeds at a time.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+@click.option("--out", metavar="PATH", help="Add each result to this file, and resume from it.")
+@click.option(
+    "--schedule",
+    type=click.Choice(["random", "pct", "both"]),
+    help="both takes random for even seeds and pct for odd ones. Default: both for FILE, else random.",
+)
+@options.defines
+@options.include_dirs
+@click.option("--send", multiple=True, metavar="PATH", help="A further file or folder that FILE needs.")
+@options.timeout
+@options.resident
 @options.backend
 @options.arch
 @options.seed
 @options.threads
 @options.as_json
-def stress(
-    op: tuple[str, ...],
-    dtype: tuple[str, ...],
-    contention: tuple[str, ...],
-    workload: tuple[str, ...],
-    cores: int,
-    as_json: bool,
-    **device: Any,
-) -> None:
-    """Run every atomic under contention, and check each result exactly."""
-    from gpuasc.stress.campaign import Campaign
+@click.pass_context
+def stress(context: click.Context, /, file: str | None, as_json: bool, **given: Any) -> None:
+    """Run FILE under many schedules, and list its distinct outcomes with a command to replay each.
+
+    FILE is an Ascend C program or a Python script. Without it, run every atomic under contention, and check each
+    result exactly.
+    """
+    from gpuasc.stress.matrix import Matrix
     from gpuasc.stress.selection import Selection
 
-    campaign = Campaign(device, cores, Selection(op, dtype, contention, workload))
-    start = time.perf_counter()
-    outcomes = [campaign.run(case) for case in output.with_progress(campaign.cases, "stressing")]
-    control = campaign.control()
-    seconds = time.perf_counter() - start
-    passed = control.passed and not any(outcome.problem for outcome in outcomes)
-    if as_json:
-        cases = [
-            {
-                **o.case.fields(),
-                "cores": o.cores,
-                "updates": o.updates,
-                "problem": o.problem,
-                "rerun": o.rerun,
-            }
-            for o in outcomes
-        ]
-        summary = {
-            "passed": passed,
-            "cores": cores,
-            "seconds": seconds,
-            "control": dataclasses.asdict(control),
-        }
-        output.emit_json(**output.device_fields(campaign.device), **summary, cases=cases)
-    else:
-        _report(campaign, outcomes, control)
-        updates = sum(outcome.updates for outcome in outcomes)
-        speed = (
-            f"; {updates:,} bulk updates run and checked, {updates / seconds:,.0f} a second"
-            if updates
-            else ""
+    device = {name: given[name] for name in ("backend", "arch", "threads", "schedule")}
+    planned = {name: given[name] for name in ("seeds", "duration", "jobs", "scheduler", "out")}
+    selection = Selection(given["op"], given["dtype"], given["contention"], given["workload"])
+    if file is None:
+        _refuse(context, _FOR_FILES, "needs a FILE to run")
+        device["schedule"] = device["schedule"] or "random"
+        if all(value is None for value in planned.values()):
+            if device["schedule"] == "both":
+                raise UsageError("--schedule both needs --seeds or --duration")
+            matrix = Matrix({**device, "seed": given["seed"]}, given["cores"], selection)
+            context.exit(show_matrix(matrix, given["cores"], as_json))
+
+    from gpuasc.stress.campaign import Campaign, Plan
+    from gpuasc.stress.subjects import BuiltIn, Program, Subject, program_options
+
+    subject: Subject = BuiltIn(device, given["cores"], selection)
+    if file is not None:
+        _refuse(context, _FOR_CASES, "is for the built-in cases, and cannot go with FILE")
+        subject = Program(
+            program_options({**device, "resident": given["resident"]}),
+            file,
+            given["arguments"],
+            options.macros(given["defines"]),
+            given["include_dirs"],
+            given["timeout"],
+            given["send"],
         )
-        verdict = output.marked("PASS" if passed else "FAIL", passed)
-        click.echo(f"\n{verdict}: {_tally(outcomes)} cases exact in {seconds:.1f} s{speed}")
-    click.get_current_context().exit(0 if passed else 1)
-
-
-def _tally(outcomes: list[Outcome]) -> str:
-    good = sum(not outcome.problem for outcome in outcomes)
-    return output.marked(f"{good}/{len(outcomes)}", good == len(outcomes))
-
-
-def _tables(outcomes: list[Outcome]) -> None:
-    operations: dict[str, list[Outcome]] = {}
-    kernels = []
-    for outcome in outcomes:
-        fields = outcome.case.fields()
-        if "workload" in fields:
-            kernels.append([fields["workload"], f"{outcome.cores:,}", _tally([outcome])])
-        else:
-            name = f"{'tile' if fields['form'] == 'tile' else 'scalar'} {fields['op']}"
-            operations.setdefault(name, []).append(outcome)
-    rows, columns = [], []
-    for name, group in operations.items():
-        columns = list(dict.fromkeys(o.case.fields()["contention"] for o in group))
-        tallies = [_tally([o for o in group if o.case.fields()["contention"] == c]) for c in columns]
-        rows.append([name, " ".join(dict.fromkeys(o.case.fields()["dtype"] for o in group)), *tallies])
-    for header, body in (["operation", "types", *columns], rows), (["kernel", "cores", "exact"], kernels):
-        if body:
-            click.echo()
-            output.table(header, body, right=[*columns, "cores", "exact"])
-
-
-def _report(campaign: Campaign, outcomes: list[Outcome], control: Control) -> None:
-    output.heading(campaign.device)
-    _tables(outcomes)
-    for outcome in outcomes:
-        if outcome.problem:
-            click.echo(
-                f"\n{output.marked('FAIL', False)} {outcome.case}: {outcome.problem}\n  rerun: {outcome.rerun}"
-            )
-    verdict = (
-        f"{control.cores - control.plain:,} lost, caught" if control.caught else "NOT caught losing updates"
-    )
-    click.echo(f"\ncontrol: {control.cores:,} cores add 1 to a counter")
-    click.echo(f"  atomic add  {output.marked(f'{control.atomic:,}', control.atomic == control.cores)}")
-    click.echo(f"  plain +=    {control.plain:,} ({output.marked(verdict, control.caught)})")
-    if not control.passed:
-        click.echo(f"  rerun: {campaign.command()}")
+    context.exit(show_campaign(Campaign(subject, Plan(given["seed"], **planned)), as_json))

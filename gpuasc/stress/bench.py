@@ -11,9 +11,9 @@ from gpuasc.backends.host import cpu_count
 from gpuasc.device import Device
 from gpuasc.stress import oracle
 from gpuasc.stress.baselines import YARDSTICKS
-from gpuasc.stress.campaign import check_size
 from gpuasc.stress.cases import Case, Job, all_cases
 from gpuasc.stress.kernels import loop_of_atomics
+from gpuasc.stress.matrix import check_size
 from gpuasc.stress.names import BENCH_CONTENTIONS
 from gpuasc.stress.selection import Selection
 from gpuasc.stress.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds

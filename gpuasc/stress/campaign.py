@@ -1,89 +1,156 @@
-"""A stress run: each case on a fresh device, judged exactly, beside a control that must fail."""
+"""Many seeds of one subject, and the distinct outcomes that they give."""
 
 from __future__ import annotations
 
-import shlex
-from dataclasses import dataclass
-from typing import Any
+import contextlib
+import itertools
+import math
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
 
-import numpy as np
+from gpuasc.errors import BackendUnavailable, UsageError
+from gpuasc.stress.journal import Journal
+from gpuasc.stress.result import Result, build
+from gpuasc.stress.runner import LocalPool
+from gpuasc.stress.subjects import Subject
 
-from gpuasc.chips import Chip
-from gpuasc.device import Device
-from gpuasc.errors import UsageError
-from gpuasc.stress import oracle
-from gpuasc.stress.cases import Case, Job, all_cases
-from gpuasc.stress.kernels import racy_increment
-from gpuasc.stress.selection import Selection
-from gpuasc.stress.workloads import Workload, all_workloads
-
-_MOST_CORES = 1 << 24  # the oracle needs about 200 bytes for each update
-_CONTROL_CORES = 4096  # with a few cores, a race may well go right
-
-
-def check_size(chip: Chip, cores: int) -> None:
-    chip.check_cores(cores)
-    if cores > _MOST_CORES:
-        raise UsageError(f"results can be checked for at most {_MOST_CORES:,} cores, not {cores:,}")
+_USUAL_SEEDS = 100
 
 
-@dataclass(frozen=True)
-class Outcome:
-    case: Case | Workload
-    cores: int
-    updates: int  # that the oracle followed one by one; 0 for a workload
-    problem: str | None
-    rerun: str
+class Pool(Protocol):
+    def run(self, seeds: Iterator[int]) -> Iterator[Result]: ...
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
-class Control:
-    """What a counter reached when each core added 1 to it."""
+class Plan:
+    first_seed: int = 0
+    seeds: int | None = None
+    duration: float | None = None  # seconds after which no seed starts
+    jobs: int | None = None
+    scheduler: str | None = None
+    out: str | None = None
 
-    cores: int
-    atomic: int
-    plain: int
-    caught: bool  # the oracle rejected the plain count
+    def __post_init__(self) -> None:
+        if self.scheduler is not None and self.jobs is not None:
+            raise UsageError("--jobs is for this machine; with --scheduler, each worker is one job")
+        if self.scheduler == "":
+            raise UsageError("--scheduler needs an address, such as tcp://10.0.0.1:8786")
 
     @property
-    def passed(self) -> bool:
-        return self.caught and self.atomic == self.cores
+    def count(self) -> int | None:
+        return self.seeds or (None if self.duration else _USUAL_SEEDS)
+
+
+@dataclass
+class Outcome:
+    example: Result  # that of its lowest seed, whatever the order of arrival
+    seeds: list[int] = field(default_factory=list)
+    schedules: Counter[str] = field(default_factory=Counter)
 
 
 class Campaign:
-    """Each case gets a device of its own, so that it runs the same alone as among the others."""
+    def __init__(self, subject: Subject, plan: Plan) -> None:
+        if sys.platform != "linux":
+            raise BackendUnavailable("campaigns need Linux")
+        self.subject, self.plan = subject, plan
+        self._identity = {**subject.identity(), "gpuasc": build()}
+        self._outcomes: dict[str, Outcome] = {}
+        self._done: set[int] = set()
+        self.machines: Counter[tuple[str, str]] = Counter()  # runs for each backend and hardware
+        self.failures = self.resumed = 0
+        self.seconds = 0.0
+        self.interrupted = False
+        self.repeats: bool | None = None  # whether a seed gave its outcome again, if that was tried
 
-    def __init__(self, options: dict[str, Any], cores: int, selection: Selection) -> None:
-        self.device = Device(**options)
-        self._options = {name: value for name, value in options.items() if value is not None}
-        self._options["backend"] = self.device.backend
-        self._cores = cores
-        chip = self.device._settings.chip
-        check_size(chip, cores)
-        self.cases: list[Case | Workload] = [*selection.cases(all_cases(chip))]
-        self.cases += selection.workloads(all_workloads(chip))
+    @property
+    def runs(self) -> int:
+        return len(self._done)
 
-    def run(self, case: Case | Workload) -> Outcome:
-        dev = Device(**self._options)
-        rerun = self.command(**{name: value for name, value in case.fields().items() if name != "form"})
-        if isinstance(case, Workload):
-            cores = case.cores(self._cores)
-            return Outcome(case, cores, 0, case.judge(dev, cores), rerun)
-        job = Job(case, self._cores, dev.seed, tile_length=min(37, max(1, 2**22 // self._cores)))
-        gm, call = job.prepare(dev)
-        return Outcome(case, self._cores, job.updates.index.size, job.judge(gm, call()), rerun)
+    @property
+    def passed(self) -> bool:
+        return self.runs > 0 and not self.failures and not self.interrupted
 
-    def control(self) -> Control:
-        dev, cores = Device(**self._options), _CONTROL_CORES
-        updates = oracle.Updates(
-            "add", np.zeros(1, np.int32), np.zeros(cores, np.int64), np.ones(cores, np.int32)
+    @property
+    def is_seeded(self) -> bool:
+        """Whether the seed fixes the order. On a GPU or on threads, it cannot."""
+        return not self.subject.options["threads"] and all(backend != "cuda" for backend, _ in self.machines)
+
+    def outcomes(self) -> list[Outcome]:
+        """Failures first, and then the commonest first."""
+        return sorted(
+            self._outcomes.values(), key=lambda it: (it.example.status == 0, -len(it.seeds), it.example.seed)
         )
-        atomic, plain = dev.array(updates.initial), dev.array(updates.initial)
-        dev.store(atomic, updates.index, updates.value, "add")
-        racy_increment[cores](plain)
-        caught = oracle.judge_final(updates, plain.numpy()) is not None
-        return Control(cores, int(atomic.numpy()[0]), int(plain.numpy()[0]), caught)
 
-    def command(self, **filters: str) -> str:
-        options = {**self._options, "cores": self._cores, **filters}
-        return shlex.join(["gpuasc", "stress", *(f"--{name}={value}" for name, value in options.items())])
+    def run(self, arrived: Callable[[Result], None], say: Callable[[str], None]) -> None:
+        """Ctrl-C ends it early, with what has finished still counted."""
+        start = time.monotonic()
+        try:
+            with contextlib.ExitStack() as stack:
+                self._run(stack, arrived, say)
+        except KeyboardInterrupt:
+            self.interrupted = True
+        self.seconds = time.monotonic() - start
+
+    def _run(
+        self, stack: contextlib.ExitStack, arrived: Callable[[Result], None], say: Callable[[str], None]
+    ) -> None:
+        journal = None
+        if self.plan.out is not None:
+            if os.path.abspath(self.plan.out) in self.subject.files:
+                raise UsageError(f"--out: {self.plan.out} is one of the program's own files")
+            journal = stack.enter_context(contextlib.closing(Journal(self.plan.out, self._identity)))
+            for result in journal.read():
+                if 0 <= result.seed - self.plan.first_seed < (self.plan.count or math.inf):
+                    self._count(result)
+            self.resumed = self.runs
+        if self.runs == self.plan.count:
+            return
+        pool = stack.enter_context(contextlib.closing(self._pool(say)))
+        for result in pool.run(self._seeds()):
+            if journal:
+                journal.add(result)
+            self._count(result)
+            arrived(result)
+        if len(self._outcomes) > 1 and self.is_seeded:
+            example = self.outcomes()[0].example
+            (again,) = pool.run(iter([example.seed]))
+            self.repeats = again.digest == example.digest
+
+    def _seeds(self) -> Iterator[int]:
+        plan = self.plan
+        deadline = time.monotonic() + (plan.duration or math.inf)
+        for seed in itertools.islice(itertools.count(plan.first_seed), plan.count):
+            if seed not in self._done:
+                yield seed
+                if time.monotonic() >= deadline:
+                    return
+
+    def _pool(self, say: Callable[[str], None]) -> Pool:
+        if self.plan.scheduler is None:
+            return LocalPool(self.subject, self.plan.jobs or 1)
+        try:
+            from gpuasc.stress.cluster import ClusterPool
+        except ImportError as error:
+            raise BackendUnavailable(
+                f'--scheduler needs Dask: pip install "gpuasc[dask]" ({error})'
+            ) from None
+        return ClusterPool(self.subject, self.plan.scheduler, say)
+
+    def _count(self, result: Result) -> None:
+        if result.seed in self._done:
+            return
+        self._done.add(result.seed)
+        outcome = self._outcomes.setdefault(result.digest, Outcome(result))
+        if result.seed < outcome.example.seed:
+            outcome.example = result
+        outcome.seeds.append(result.seed)
+        outcome.schedules[result.schedule] += 1
+        self.machines[result.backend, result.hardware] += 1
+        self.failures += result.status != 0

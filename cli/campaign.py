@@ -1,0 +1,118 @@
+"""The report of `gpuasc stress` on many seeds."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import output
+
+if TYPE_CHECKING:
+    from gpuasc.stress.campaign import Campaign, Outcome
+    from gpuasc.stress.result import Result
+
+_MOST_FAILURES, _MOST_PASSES, _MOST_LINES = 8, 4, 6
+_BAR = 20
+
+
+def show_campaign(campaign: Campaign, as_json: bool) -> int:
+    """Runs it, and returns the exit status."""
+    announced = False
+
+    def say(text: str) -> None:
+        print(output.printable(text), file=sys.stderr)  # rich moves sys.stderr clear of its status line
+
+    with output.status_line() as show:
+
+        def arrived(result: Result) -> None:
+            nonlocal announced
+            if result.status and not announced:
+                announced = True
+                say(f"seed {result.seed} fails: {campaign.subject.replay(result)}")
+            total = f" of {campaign.plan.count:,}" if campaign.plan.count else ""
+            show(f"stressing: {campaign.runs:,}{total} seeds, {campaign.failures:,} failed")
+
+        campaign.run(arrived, say)
+    if as_json:
+        output.emit_json(**_fields(campaign))
+    else:
+        _report(campaign)
+    return 130 if campaign.interrupted else 0 if campaign.passed else 1
+
+
+def _fields(campaign: Campaign) -> dict[str, Any]:
+    names = "passed", "runs", "failures", "resumed", "interrupted", "repeats", "seconds"
+    outcomes = [
+        {
+            "count": len(outcome.seeds),
+            "schedules": dict(sorted(outcome.schedules.items())),
+            **{name: getattr(outcome.example, name) for name in ("status", "stdout", "stderr", "digest")},
+            "replay": campaign.subject.replay(outcome.example),
+            "seeds": sorted(outcome.seeds),
+        }
+        for outcome in campaign.outcomes()
+    ]
+    return {
+        "program": campaign.subject.identity()["program"],
+        "arch": campaign.subject.options["arch"],
+        "machines": [{"backend": b, "hardware": h, "runs": n} for (b, h), n in campaign.machines.items()],
+        "seeded": campaign.is_seeded,
+        **{name: getattr(campaign, name) for name in names},
+        "outcomes": outcomes,
+    }
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _report(campaign: Campaign) -> None:
+    click.echo(f"{output.printable(campaign.subject.name)}, arch {campaign.subject.options['arch']}")
+    for (backend, hardware), runs in campaign.machines.items():
+        click.echo(
+            output.printable(f"{_counted(runs, 'run')} with {backend}{hardware and f' on {hardware}'}")
+        )
+    outcomes = campaign.outcomes()
+    for failed, most in (True, _MOST_FAILURES), (False, _MOST_PASSES):
+        group = [outcome for outcome in outcomes if bool(outcome.example.status) == failed]
+        for outcome in group[:most]:
+            _outcome(campaign, outcome)
+        if rest := group[most:]:
+            kind, runs = "failing" if failed else "passing", sum(len(outcome.seeds) for outcome in rest)
+            click.echo(
+                f"\n{_counted(len(rest), f'more {kind} outcome')} in {_counted(runs, 'run')}; --json lists all"
+            )
+    click.echo()
+    if not campaign.is_seeded:
+        click.echo("note: on a GPU or on threads no seed fixes the order, so a replay can end differently")
+    if campaign.repeats is False:
+        click.echo(
+            f"note: seed {outcomes[0].example.seed} ended differently when run again, so replays are not exact. "
+            "Does the program print times or addresses, or draw unseeded random numbers?"
+        )
+    verdict = "INTERRUPTED" if campaign.interrupted else "PASS" if campaign.passed else "FAIL"
+    resumed = f" ({campaign.resumed:,} resumed)" if campaign.resumed else ""
+    click.echo(
+        f"{output.marked(verdict, campaign.passed)}: {campaign.failures:,} of {_counted(campaign.runs, 'run')} "
+        f"failed{resumed}; {_counted(len(outcomes), 'distinct outcome')}; {campaign.seconds:.1f} s"
+    )
+
+
+def _outcome(campaign: Campaign, outcome: Outcome) -> None:
+    example, count = outcome.example, len(outcome.seeds)
+    bar = "#" * math.ceil(_BAR * count / campaign.runs)
+    verdict = output.marked(
+        f"FAIL {bar:{_BAR}}" if example.status else f"pass {bar:{_BAR}}", not example.status
+    )
+    schedules = ", ".join(
+        f"{runs:,} {name}" for name, runs in sorted(outcome.schedules.items(), reverse=True)
+    )
+    click.echo(f"\n{verdict} {_counted(count, 'run')} ({schedules}), exit status {example.status}")
+    for text in example.stdout, example.stderr:
+        lines = [line for line in text.splitlines() if line.strip()]
+        for line in ["..."] * (len(lines) > _MOST_LINES) + lines[-_MOST_LINES:]:
+            click.echo(f"  | {output.printable(line)}")
+    click.echo(f"  replay: {output.printable(campaign.subject.replay(example))}")
