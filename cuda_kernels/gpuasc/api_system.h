@@ -4,7 +4,11 @@
 #include "gpuasc/api_mode.h"
 
 GPUASC_INLINE int64_t asc_get_block_idx() { return gpuasc::core().block; }
+#if GPUASC_LOADED
+GPUASC_INLINE int64_t asc_get_block_num() { return gpuasc::launch().cores >> gpuasc::core().tensors.paired; }
+#else
 GPUASC_INLINE int64_t asc_get_block_num() { return gpuasc::launch().cores; }
+#endif
 
 GPUASC_INLINE void asc_init(GPUASC_SITE) {
     gpuasc::set_mode(0, site);

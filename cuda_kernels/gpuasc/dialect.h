@@ -20,10 +20,17 @@
 #endif
 
 #define GM_ADDR __gm__ uint8_t*
-#define ASC_IS_AIV constexpr(true)
-#define ASC_IS_AIC constexpr(false)
+#define ASC_IS_AIV constexpr(g_coreType == ::AscendC::AIV)
+#define ASC_IS_AIC constexpr(g_coreType == ::AscendC::AIC)
 #define ASCEND_IS_AIV ASC_IS_AIV
 #define ASCEND_IS_AIC ASC_IS_AIC
+#define ASCEND_IS_NOT_AIC ASC_IS_AIV
+#define ASCEND_IS_NOT_AIV ASC_IS_AIC
+
+namespace AscendC {
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
+}
+constexpr int32_t g_coreType = AscendC::AIV;
 
 constexpr uint32_t ASC_UB_SIZE = GPUASC_CHIP == 2201 ? 196352 : 253952;
 

@@ -13,6 +13,9 @@ struct Core {
     Registers registers;
     uint32_t block, ticks, ub_arrays;
     uint64_t progress, deadline;  // the launch's progress when last seen to change, and when to give up on it
+#if GPUASC_LOADED
+    TensorState tensors;
+#endif
 };
 
 // In shared memory because the vendor's calls take no context, and CUDA has no thread_local.

@@ -36,6 +36,9 @@ enum class Fault : uint32_t {
     stack_full,
     division_by_zero,
     crash,
+    misuse,
+    tensor_overrun,
+    no_free_buffer,
 };
 
 struct Report {

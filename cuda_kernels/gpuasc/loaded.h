@@ -13,6 +13,14 @@ namespace gpuasc {
 
 constexpr uint32_t dynamic_declaration = 0, manual_declaration = 1;
 
+// The first statement of every kernel.
+GPUASC_INLINE void start_core(bool paired) {
+    TensorState& mine = core().tensors;
+    mine = {{~uint64_t(0), ~uint64_t(0)}, 0, nullptr, reinterpret_cast<uint8_t*>(ub_block)};
+    mine.scale.raw = 0x3c00;
+    mine.paired = paired;
+}
+
 GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
     UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
     uint32_t& count = core().ub_arrays;
@@ -23,7 +31,7 @@ GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint6
     const uint64_t before = count ? arrays[count - 1].total : 0, total = before + whole_blocks(bytes);
     const bool manual =
         count != 0 && (declaration == manual_declaration || arrays[0].declaration == manual_declaration);
-    if (manual) fail(Fault::unsupported, site, "asc_get_phy_buf_addr cannot be mixed with UB arrays");
+    if (manual) fail(Fault::unsupported, site, "LocalTensor and asc_get_phy_buf_addr cannot be mixed with UB arrays");
     if (total > ASC_UB_SIZE) fail(Fault::ub_full, site, "", total, ASC_UB_SIZE);
     require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
     const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
@@ -69,20 +77,16 @@ constexpr uint64_t ctrl_fixed = 0x1000000000000008;
 
 }  // namespace gpuasc
 
-constexpr gpuasc::BuiltinVariable<asc_get_block_idx> block_idx = {};
-constexpr gpuasc::BuiltinVariable<asc_get_block_num> block_num = {};
-
-GPUASC_INLINE int64_t get_block_idx() { return asc_get_block_idx(); }
+// A block is a group of one or two vector cores. asc_get_block_idx numbers the cores, and these the groups.
+GPUASC_INLINE int64_t get_block_idx() { return asc_get_block_idx() >> gpuasc::core().tensors.paired; }
 GPUASC_INLINE int64_t get_block_num() { return asc_get_block_num(); }
-GPUASC_INLINE int64_t asc_get_sub_block_id() { return 0; }
-GPUASC_INLINE int64_t asc_get_sub_block_num() { return 1; }
+GPUASC_INLINE int64_t asc_get_sub_block_id() { return asc_get_block_idx() & gpuasc::core().tensors.paired; }
+GPUASC_INLINE int64_t asc_get_sub_block_num() { return 1 + gpuasc::core().tensors.paired; }
+GPUASC_INLINE int64_t get_subblockid() { return asc_get_sub_block_id(); }
+GPUASC_INLINE int64_t get_subblockdim() { return asc_get_sub_block_num(); }
 
-namespace AscendC {
-GPUASC_INLINE int64_t GetBlockIdx() { return asc_get_block_idx(); }
-GPUASC_INLINE int64_t GetBlockNum() { return asc_get_block_num(); }
-GPUASC_INLINE int64_t GetSubBlockIdx() { return 0; }
-GPUASC_INLINE int64_t GetSubBlockNum() { return 1; }
-}  // namespace AscendC
+constexpr gpuasc::BuiltinVariable<get_block_idx> block_idx = {};
+constexpr gpuasc::BuiltinVariable<get_block_num> block_num = {};
 
 GPUASC_INLINE uint64_t asc_get_phy_buf_addr(uint64_t offset, GPUASC_SITE) {
     return uint64_t(gpuasc::declare_ub(gpuasc::manual_declaration, nullptr, ASC_UB_SIZE, site)) + offset;

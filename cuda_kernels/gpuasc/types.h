@@ -4,6 +4,9 @@
 #ifdef __CUDACC_RTC__
 #define GPUASC_INLINE __forceinline__
 #define GPUASC_UNROLL _Pragma("unroll")
+#define GPUASC_NOINLINE [[maybe_unused]] static __noinline__  // too long to build at each call
+#define GPUASC_APART GPUASC_NOINLINE                          // and on the host, built once in native/hooks.cpp
+#define GPUASC_SQRT sqrt
 using int8_t = signed char;
 using uint8_t = unsigned char;
 using int16_t = short;
@@ -18,6 +21,9 @@ static_assert(sizeof(long) == 8, "gpuasc needs a platform with a 64-bit long");
 #include <stddef.h>
 #include <stdint.h>
 #define GPUASC_UNROLL
+#define GPUASC_NOINLINE GPUASC_INLINE
+#define GPUASC_APART
+#define GPUASC_SQRT __builtin_sqrt
 // Beside a user's instrumented code, the runtime must not be inlined, or its own accesses would reach the hooks.
 #if !defined(GPUASC_INSTRUMENTED)
 #define GPUASC_INLINE inline __attribute__((always_inline))

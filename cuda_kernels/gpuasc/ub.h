@@ -19,6 +19,20 @@ struct UbArray {
 
 constexpr uint32_t most_ub_arrays = 128;  // gpuasc/source/entries.py leaves room for them
 
+// What a core keeps for a user's C++, and above all for its tensor calls.
+struct TensorState {
+    uint64_t mask[2];  // of vector calls
+    uint64_t reduced;  // the bits of the last reduction's result
+    void* pipe;
+    uint8_t* workspace;
+    const void* referenced[2];  // the last elements that tensor(i) gave
+    uint32_t buffers;           // how many its queues have had
+    uint16_t pair_flags;        // the flag ids that it last set for its group alone
+    half scale;                 // of SetDeqScale
+    bool counts;                // the mask is a number of elements
+    bool paired;                // each block has two vector cores
+};
+
 // The array that starts last at or before an address.
 GPUASC_INLINE Region ub_array_near(char* ub, uint32_t count, const void* address) {
     const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub);

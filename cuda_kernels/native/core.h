@@ -41,6 +41,7 @@ struct Core {
     const Launch* launch;
     Scheduler* scheduler;
     Probe probe;
+    TensorState tensors;
 
     GPUASC_INLINE void stop_watching() { watching = false, watched = 0, ++epoch; }
 };

@@ -2,6 +2,8 @@
 // compiler then calls these functions before each plain access, so `p[i]` is checked and is a switch point.
 // The parts of the runtime that loop over elements are here too, where they are optimised.
 #define GPUASC_LOADED 1
+#include "ascendc/move_unit.h"
+#include "ascendc/reduce_unit.h"
 #include "gpuasc/dma.h"
 #include "gpuasc/vector.h"
 
@@ -51,6 +53,7 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
     Core* const me = running;
     if (me == nullptr || size == 0 || within(address, size, me->stack, me + !writes)) return;
     const Site site = code_site(caller);
+    const Call call(place == me->tensors.referenced[0] || place == me->tensors.referenced[1]);
     if (within(address, 0, me->ub, me->ub + launch().ub_bytes) && launch().ub_bytes != 0) {
         check<Space::ub, U>(address, size, site);
         trace_ub(writes ? Kind::ub_write : Kind::ub_read, scalar_pipe, address, size, site);

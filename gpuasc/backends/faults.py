@@ -31,6 +31,15 @@ FAULTS = {
     "stack_full": ("crash", "its stack is full; keep large arrays in UB, and do not recurse without end"),
     "division_by_zero": ("division-by-zero", "the divisor is 0, or the quotient does not fit"),
     "crash": ("crash", "it was stopped by signal {0}"),
+    "misuse": ("bad-argument", "{subject}"),
+    "tensor_overrun": (
+        "out-of-bounds",
+        "an access of {0:,} bytes from byte {1:,} is outside the tensor's UB buffer ({2:,} bytes)",
+    ),
+    "no_free_buffer": (
+        "deadlock",
+        "AllocTensor waits for ever: of the queue's buffers ({0}), none is free; call FreeTensor first",
+    ),
 }
 _NEAR = 1 << 24
 

@@ -10,8 +10,10 @@ import numpy as np
 
 from gpuasc.buffer import Buffer
 from gpuasc.casting import cast, host_array
+from gpuasc.device import Device
 from gpuasc.dtypes import BFLOAT16, UINT8, UINT64, Array, DType, is_float
 from gpuasc.errors import UsageError
+from gpuasc.source.records import require_cpp_layout
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,24 @@ def read_signature(library: ctypes.CDLL, number: int, names: list[str | None]) -
     return parameters
 
 
-def marshal(parameter: Parameter, given: Any) -> Buffer | Array:
+def _bytes_of(struct: Any) -> bytes:
+    if isinstance(struct, np.ndarray | np.void):
+        return struct.astype(struct.dtype.newbyteorder("=")).tobytes()
+    return bytes(memoryview(struct))
+
+
+def marshal(parameter: Parameter, given: Any, dev: Device) -> Buffer | Array:
     """A buffer, or the bytes to pass."""
     name, dtype = parameter.name, parameter.dtype
+    record = isinstance(given, np.ndarray | np.void) and given.dtype.names and not given.dtype.hasobject
+    is_struct = record or isinstance(given, bytes | bytearray | memoryview | ctypes.Structure)
     if parameter.is_pointer:
         if given is None:
             return np.zeros((), UINT64)
+        if is_struct and dtype in (None, UINT8) and (data := _bytes_of(given)):  # such as tiling data
+            if record:
+                require_cpp_layout(f"the record given for {name}", given.dtype)
+            return dev.array(np.frombuffer(data, UINT8))
         if not isinstance(given, Buffer):
             raise UsageError(
                 f"{parameter} needs a buffer or None, not {type(given).__name__}; make one with dev.array(...)"
@@ -58,14 +72,9 @@ def marshal(parameter: Parameter, given: Any) -> Buffer | Array:
             raise UsageError(f"{parameter} needs a buffer of {dtype}, not of {given.dtype}")
         return given
     if dtype is None:
-        record = isinstance(given, np.ndarray | np.void) and given.dtype.names and not given.dtype.hasobject
-        if not (record or isinstance(given, bytes | bytearray | memoryview | ctypes.Structure)):
+        if not is_struct:
             raise UsageError(f"{parameter} needs bytes or a NumPy record, not {type(given).__name__}")
-        data = (
-            given.astype(given.dtype.newbyteorder("=")).tobytes()
-            if record and not given.dtype.isnative
-            else bytes(memoryview(given))
-        )
+        data = _bytes_of(given)
         if len(data) != parameter.size:
             hint = "; a record needs np.dtype(..., align=True) to be laid out as in C++" * bool(record)
             raise UsageError(f"{parameter} was given {len(data)} bytes{hint}")

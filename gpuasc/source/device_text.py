@@ -7,6 +7,7 @@ import re
 from tree_sitter import Node
 
 from gpuasc.source.diagnostics import unsupported
+from gpuasc.source.hardware import group_of
 from gpuasc.source.host_text import without_keywords
 from gpuasc.source.reach import Reach, is_host_function
 from gpuasc.source.syntax import ATTRIBUTE, Edits, Item, Syntax, descendants, innermost, names_in, renamed
@@ -20,14 +21,9 @@ _BUILTIN_VARIABLES = {"block_idx", "block_num"}
 _CUDA_NAMES = re.compile(
     r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(u?(char|short|int|long|longlong)|float|double)[1-4]"
 )
-_UNSUPPORTED = {
-    **dict.fromkeys(["cube", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf"], "the Cube core"),
-    **dict.fromkeys(["simd_vf", "simd_callee"], "register-level vector code"),
-    **dict.fromkeys(["simt_vf", "simt_callee"], "SIMT code"),
-}
 
 
-def device_text(syntax: Syntax, reach: Reach, kept: set[int]) -> str:
+def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -> str:
     edits = without_keywords(syntax)
     items = [item for number, item in enumerate(syntax.items) if number in kept]
     dynamic = {name: kind for item in items for name, kind in _dynamic_arrays(syntax, item.core)}
@@ -38,8 +34,6 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int]) -> str:
     ]
     for item in (*dropped, *reach.host_functions):
         edits.blank(item.whole.start_byte, item.whole.end_byte)
-    for item in items:
-        _refuse_other_hardware(syntax, item)
     members = [item for item in syntax.members(items) if item.core.type != "function_definition"]
     for item in members:
         _refuse_shared_ub(syntax, item)
@@ -49,6 +43,9 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int]) -> str:
     for function in syntax.functions(items):
         if not is_host_function(syntax, function):
             _rewrite_function(syntax, function, dynamic, edits)
+            if "global" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
+                _, vector_cores = group_of(syntax, function, key)
+                edits.insert(body.start_byte + 1, f"::gpuasc::start_core({vector_cores} == 2); ")
             _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
     return clear_of_cuda(syntax.source.alone(edits.result()))
 
@@ -84,18 +81,7 @@ def _call_builtin_variables(syntax: Syntax, function: Item, names: set[str], edi
         names -= syntax.declared_inside(function.core)
         for node in descendants(function.core, {"identifier"}):
             if syntax.text(node) in names:
-                edits.replace(node.start_byte, node.end_byte, f"asc_get_{syntax.text(node)}()")
-
-
-def _refuse_other_hardware(syntax: Syntax, item: Item) -> None:
-    for keyword in syntax.keywords_in(item.whole.start_byte, item.whole.end_byte):
-        where = syntax.source.locate
-        if keyword.name in _UNSUPPORTED:
-            raise unsupported(f"{_UNSUPPORTED[keyword.name]} (__{keyword.name}__)", where(keyword.start))
-        if keyword.name == "mix" and keyword.arguments.replace(" ", "") != "0,1":
-            raise unsupported(
-                f"the Cube core (__mix__({keyword.arguments}); use __mix__(0, 1))", where(keyword.start)
-            )
+                edits.replace(node.start_byte, node.end_byte, f"::get_{syntax.text(node)}()")
 
 
 def _is_in_ub(syntax: Syntax, declaration: Node) -> bool:

@@ -17,9 +17,24 @@ _UNKNOWN = re.compile(
 )
 _VENDORS = re.compile(
     r"asc_|acl[A-Zr]|ACL_|ASC_|AscendC|vector_[a-z]+\d*(_t)?$"
-    r"|(pipe_barrier|(set|wait)_flag|(ld|st)_(dev|atomic)|dcci|dsb|g_coreType|threadIdx_|blockIdx_)$"
+    r"|(pipe_barrier|(set|wait)_flag|(ld|st)_(dev|atomic)|dcci|dsb|threadIdx_|blockIdx_)$"
     r"|(set_atomic|set_vector|copy_gm_to|copy_ubuf_to)_"
 )
+_OUT_OF_SCOPE = {
+    "the Cube core": r"(?i:matmul)\w*|Mmad\w*|Fixpipe\w*|LoadData\w*|Load[23]D\w*|N[dz]2N[dz]\w*|Gemm|Conv[23]D\w*"
+    r"|TCubeTiling|CubeFormat|REGIST_MATMUL_OBJ|TSCM",
+    "register-level vector code": r"MicroAPI|Reg|RegTensor|MaskReg|__VEC_SCOPE__|__local_mem__|VF_CALL|asc_vf_call",
+    "SIMT code": r"Simt|LAUNCH_BOUND",
+}
+_TILING = 'describe it with gpuasc.load(..., tiling={{"Name": record_dtype}})'
+_ADVICE = [
+    ("gpuasc_tiling", f"GET_TILING_DATA needs the struct that the vendor's build generates; {_TILING}"),
+    (r"\w*Tiling(Data\w*|Param\w*)", "{0} is not declared; if the vendor's build generates it, " + _TILING),
+    (
+        r"(ORIG_)?DTYPE_\w+",
+        "{0} is not defined; give an argument's type as with -D DTYPE_X=float, or in defines=",
+    ),
+]
 _VENDOR_HEADERS = re.compile(
     r"\b(?:c_api|simt_api|acl|aclnn|basic_api|adv_api|lib|tiling|utils/\w+|kernel_\w+)\b"
 )
@@ -30,9 +45,12 @@ def unsupported(what: str, location: Location | None) -> CompileError:
 
 
 def compile_error(
-    output: bytes | str, files: Collection[str], host_functions: Collection[str] = ()
+    output: bytes | str, files: Collection[str], host_functions: Collection[str] = (), tensors: bool = False
 ) -> CompileError:
-    """`files` are the user's. With `host_functions`, this is device code, from which those were removed."""
+    """`files` are the user's. With `host_functions`, this is device code, from which those were removed.
+
+    `tensors` says that the source uses the C++ API, where any unknown name may be one of the vendor's.
+    """
     lines = (output.decode(errors="replace") if isinstance(output, bytes) else output).splitlines()
     first = next((i for i, line in enumerate(lines) if re.search(r"\berror( #[\w-]+)?:", line)), None)
     if first is None or "ld returned" in lines[first] or "linker command" in lines[first]:
@@ -55,10 +73,18 @@ def compile_error(
             return CompileError(
                 f"{name} is a host function; mark it __aicore__ to call it from a kernel", location
             )
-        if "AscendC" in cause and "AscendC" not in name:
+        if advice := next((text for pattern, text in _ADVICE if re.fullmatch(pattern, name)), None):
+            return CompileError(advice.format(name), location)
+        if part := next((part for part, names in _OUT_OF_SCOPE.items() if re.fullmatch(names, name)), None):
+            return unsupported(f"{name} ({part})", location)
+        if "AscendC" in cause.partition("did you mean")[0] and "AscendC" not in name:
             return unsupported(f"AscendC::{name}", location)
         if _VENDORS.match(name):
             return unsupported(name.removesuffix("_"), location)
+        if tensors:
+            return CompileError(
+                f"{name} is not declared; if it is the vendor's, it is unsupported; {SUPPORTED}", location
+            )
     header = re.match(r"'?(.+?)(?:' file not found|: No such file)", cause)
     if header and _VENDOR_HEADERS.match(header[1]):
         return unsupported(f"the header {header[1]}", location)
@@ -68,6 +94,11 @@ def compile_error(
         return CompileError("these template arguments do not fit the kernel", location)
     if call := re.search(r"no matching function for call to '(asc_\w+)", cause):
         return unsupported(f"this form of {call[1]}, on this arch,", location)
+    call = re.search(r"no matching (?:member )?function for call to '(?:[^(]*::)?(\w+)[<(']", cause)
+    if call and any("ascendc/" in line for line in lines[first + 1 : first + 4]):
+        return unsupported(f"this form of {call[1]}", location)
+    if member := re.search(r"AscendC::(\w+).* has no member named '(\w+)'", cause):
+        return unsupported(f"{member[1]}::{member[2]}", location)
     cause = cause.replace("gpuasc::Float16<gpuasc::Half>", "half").replace(
         "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
     )

@@ -23,6 +23,31 @@ from gpuasc.source.unit import Unit
 
 _UB_OVERHEAD = 128 * (32 + 32)  # a table entry and an unused block for each array; see gpuasc/ub.h
 _STACK_BYTES = 224 << 10
+_PAIR_BYTES = 128  # for each core, after the log; see pair_counts in ascendc/cross_core.h
+
+# What the names in a kernel say about it.
+_ANY_MODE = {
+    "asc_set_store_atomic_config_v1",
+    "asc_set_ctrl",
+    "SetStoreAtomicConfig",
+    "SetAtomicType",
+    "SetCtrlSpr",
+}
+_BARRIERS = {"asc_sync_inter_wait", "SyncAll", "CrossCoreWaitFlag", "IBSet", "IBWait", "WaitPreBlock"}
+_SIGNALS = (
+    "asc_atomic_",
+    "asc_load_dev",
+    "asc_dcci",
+    "volatile",
+    "Atomic",
+    "ReadGmBy",
+    "DataCache",
+    "DataCopy",
+)
+_UB_USERS = {
+    "__ubuf__", "asc_get_phy_buf_addr", "LocalTensor", "LocalMemAllocator", "TPipe", "InitOutput",
+    "InitGlobalMemory", "Fill",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -30,18 +55,21 @@ class Entry:
     code: Code
     parameters: list[Parameter]
     prints: bool
+    vector_cores: int  # in each block
 
     def run(self, dev: Device, launch: Launch, arrays: Sequence[Extent]) -> KernelFault | None:
         """Launch it, and pass on what it prints. Returns the fault that was only a warning, if any."""
         backend = dev._backend
-        log = backend.allocate(LOG_BYTES, UINT8, 0) if self.prints else None
+        launch = launch._replace(cores=launch.cores * self.vector_cores)
+        pairs = _PAIR_BYTES * launch.cores * (self.vector_cores == 2)
+        log = backend.allocate(LOG_BYTES + pairs, UINT8, 0) if self.prints or pairs else None
         try:
             warning = backend.launch(launch._replace(log=log))
         except Stop as stop:
             raise explain(stop, arrays, dev._settings.timeout, plain_pointers=True) from None
         finally:
-            if log is not None:
-                sys.stdout.write(formatted(backend.read(log).tobytes(), launch.cores))
+            if log is not None and self.prints:
+                sys.stdout.write(formatted(backend.read(log)[:LOG_BYTES].tobytes(), launch.cores))
                 sys.stdout.flush()
         return explain(warning, arrays, dev._settings.timeout, plain_pointers=True) if warning else None
 
@@ -76,17 +104,15 @@ class Entries:
 
         names = device.names
         modes = {MODE_SETTERS[name] for name in names & MODE_SETTERS.keys()}
-        any_mode = names & {"asc_set_store_atomic_config_v1", "asc_set_ctrl"}
-        barrier = "asc_sync_inter_wait" in names
-        signals = any(
-            name.startswith(("asc_atomic_", "asc_load_dev", "asc_dcci", "volatile")) for name in names
-        )
+        for op, setter in enumerate(("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin")):
+            modes |= {op << 3 | code for code in range(1, 7) if setter in names}
+        any_mode, barrier = names & _ANY_MODE, bool(names & _BARRIERS)
+        signals = any(name.startswith(_SIGNALS) for name in names)
         code = Code(
             text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({clear_of_cuda(expression)})\n",
             chip=self._chip,
             modes=2**32 - 1 if any_mode else sum(1 << mode for mode in modes),
-            ub_bytes=(self._chip.ub_bytes + _UB_OVERHEAD)
-            * bool(names & {"__ubuf__", "asc_get_phy_buf_addr"}),
+            ub_bytes=(self._chip.ub_bytes + _UB_OVERHEAD) * bool(names & _UB_USERS),
             stack_bytes=_STACK_BYTES,
             argument_bytes=sum(-(-parameter.size // 8) * 8 for parameter in parameters),
             loops=barrier or "loop_round" in device.text,
@@ -96,4 +122,4 @@ class Entries:
             native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
             explain=unit.explain,
         )
-        return Entry(code, parameters, "::gpuasc::print" in device.text)
+        return Entry(code, parameters, "::gpuasc::print" in device.text, unit.vector_cores(expression))

@@ -13,9 +13,12 @@ from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.buffer import Buffer
 from gpuasc.chips import CHIPS, GENERIC, Chip
 from gpuasc.device import Device, device_of, whole_number
+from gpuasc.dtypes import DType
 from gpuasc.errors import CompileError, UsageError, either
 from gpuasc.source.arguments import marshal
 from gpuasc.source.entries import Entries
+from gpuasc.source.records import structs_of, type_name
+from gpuasc.source.tiling import KEY
 from gpuasc.source.unit import Unit
 
 
@@ -26,9 +29,9 @@ class NoSuchKernel(UsageError, AttributeError):
 class Module:
     """`module.name`, or `module["space::name<float, 8>"]`, is a kernel."""
 
-    def __init__(self, make_unit: Callable[[int], Unit]) -> None:
+    def __init__(self, make_unit: Callable[[int, int | None], Unit]) -> None:
         self._make_unit = make_unit
-        self._built: dict[Chip, Entries] = {}
+        self._built: dict[tuple[Chip, int | None], Entries] = {}
         # Each chip has its own build, and which one will run is not known yet. Fail now if none can.
         errors = []
         for chip in CHIPS.values():
@@ -39,10 +42,10 @@ class Module:
                 errors.append(error)
         raise errors[0]
 
-    def _for(self, chip: Chip) -> Entries:
-        if chip not in self._built:
-            self._built[chip] = Entries(self._make_unit(chip.number), chip)
-        return self._built[chip]
+    def _for(self, chip: Chip, key: int | None = None) -> Entries:
+        if (chip, key) not in self._built:
+            self._built[chip, key] = Entries(self._make_unit(chip.number, key), chip)
+        return self._built[chip, key]
 
     def __repr__(self) -> str:
         return f"<gpuasc module {self._unit.path!r}>"
@@ -69,7 +72,7 @@ class Module:
             )
         if not parts[2] and all(k.is_template for k in self._unit.kernels if k.name == found[0]):
             raise UsageError(f'{wanted} is a template; give its arguments, as in module["{wanted}<float>"]')
-        if not parts[2] and found[0] not in self._unit.plain:
+        if not parts[2] and found[0] not in self._unit.unique:
             raise UsageError(
                 f"{wanted} is overloaded, which only a launch from C++ can resolve; give it a name of its own"
             )
@@ -77,7 +80,7 @@ class Module:
 
 
 class LoadedKernel:
-    """`kernel[cores](*args)`, or `kernel[cores, dynamic_ub_bytes](*args)`."""
+    """`kernel[cores](*args)`, or `kernel[cores, dynamic_ub_bytes](*args)`. An operator also takes `tiling_key=`."""
 
     def __init__(self, module: Module, expression: str) -> None:
         self._module, self._expression = module, expression
@@ -95,17 +98,27 @@ class LoadedKernel:
             self._launch, cores, whole_number("the dynamic UB size", dynamic_ub, 0, GENERIC.ub_bytes)
         )
 
-    def _launch(self, cores: int, dynamic_ub: int, *args: Any, device: Device | None = None) -> None:
+    def _launch(
+        self,
+        cores: int,
+        dynamic_ub: int,
+        *args: Any,
+        device: Device | None = None,
+        tiling_key: int | None = None,
+    ) -> None:
         dev = device_of({f"argument {i}": given for i, given in enumerate(args, 1)}, device)
         if dev is None:
             raise UsageError(f"{self._expression} has no buffer to say which device runs it; pass device=")
         chip = dev._settings.chip
         chip.check_cores(cores)
-        entry = self._module._for(chip)[self._expression]
+        key = None if tiling_key is None else whole_number("tiling_key", tiling_key, 0, 2**64 - 1)
+        entry = self._module._for(chip, key)[self._expression]
         if len(args) != len(entry.parameters):
             signature = ", ".join(map(str, entry.parameters))
             raise UsageError(f"{self._expression} takes ({signature}), and was given {len(args)} arguments")
-        checked = [marshal(parameter, given) for parameter, given in zip(entry.parameters, args, strict=True)]
+        checked = [
+            marshal(parameter, given, dev) for parameter, given in zip(entry.parameters, args, strict=True)
+        ]
         values = [given._for_writing() if isinstance(given, Buffer) else given for given in checked]
         regions = {p.name: v for p, v in zip(entry.parameters, values, strict=True) if isinstance(v, Memory)}
         launch = Launch(entry.code, cores, values, list(regions.values()), dynamic_ub)
@@ -116,10 +129,19 @@ def load(
     path: str | os.PathLike[str],
     defines: Mapping[str, object] | None = None,
     include_dirs: Sequence[str | os.PathLike[str]] = (),
+    tiling: DType | Mapping[str, DType] | None = None,
 ) -> Module:
-    """Compile the kernels of an Ascend C file. They run with your own rights, as any C++ would."""
+    """Compile the kernels of an Ascend C file. They run with your own rights, as any C++ would.
+
+    `tiling` gives, as record dtypes by name, the structs that the vendor's build would generate for an operator.
+    """
     if not isinstance(path, str | os.PathLike) or not isinstance(defines, Mapping | None):
         raise UsageError("load takes a path, and defines as a dict of names and values")
     folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
-    where, macros, folders = os.path.abspath(path), dict(defines or {}), [os.path.abspath(f) for f in folders]
-    return Module(lambda chip: Unit(where, chip, macros, folders))
+    where, folders = os.path.abspath(path), [os.path.abspath(f) for f in folders]
+    macros, structs = {name: type_name(value) for name, value in (defines or {}).items()}, structs_of(tiling)
+
+    def make_unit(chip: int, key: int | None) -> Unit:
+        return Unit(where, chip, macros if key is None else {**macros, KEY: f"{key}UL"}, folders, structs)
+
+    return Module(make_unit)

@@ -76,11 +76,22 @@ def _spaces(text: str) -> str:
     return re.sub(r"[^\n]", " ", text)
 
 
+def hollowed(text: str) -> str:
+    """The same length, without directives and without what is inside quotes."""
+
+    def hollow(match: re.Match[str]) -> str:
+        if match["number"]:
+            return match[0].replace("'", "0")
+        empty = {"#": "", "'": "0"}.get(match[0][0], '""')
+        return empty + _spaces(match[0][len(empty) :])
+
+    return _OPAQUE.sub(hollow, text)
+
+
 class Syntax:
     def __init__(self, source: Preprocessed) -> None:
         self.source = source
-        # `code` is the text without what is inside quotes, and without directives.
-        self.code = _OPAQUE.sub(self._hollow, source.text)
+        self.code = hollowed(source.text)
         self.keywords = [Keyword(m[1], m[2] or "", *m.span()) for m in _KEYWORD.finditer(self.code)]
         self._keyword_starts = [keyword.start for keyword in self.keywords]
         self.launches = list(self._find_launches())
@@ -102,14 +113,6 @@ class Syntax:
         self.items = list(
             _items(parser.parse(re.sub(r"[\x80-\xff]", "_", plain.result()).encode()).root_node, "", self)
         )
-
-    @staticmethod
-    def _hollow(match: re.Match[str]) -> str:
-        text = match[0]
-        if match["number"]:
-            return text.replace("'", "0")
-        empty = {"#": "", "'": "0"}.get(text[0], '""')
-        return empty + _spaces(text[len(empty) :])
 
     def _find_launches(self) -> Iterator[LaunchSite]:
         for opening in _OPENING.finditer(self.code):

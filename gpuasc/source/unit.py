@@ -14,9 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuasc import toolchain
-from gpuasc.errors import BackendUnavailable, Location
+from gpuasc.errors import BackendUnavailable, CompileError, Location, UsageError, either
+from gpuasc.source import tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
+from gpuasc.source.hardware import group_of, refusal
 from gpuasc.source.host_text import host_text
 from gpuasc.source.kernels import Definition, find_kernels, name_of
 from gpuasc.source.preprocess import Preprocessor
@@ -34,6 +36,12 @@ _HEADERS = {
     "math.h": r"(sqrt|exp2?|log2?|pow|sin|cos|tanh?|floor|ceil|round|rint|trunc|f?abs|fmod|fm(in|ax)"
     r"|is(nan|inf|finite))f?",
 }
+# Like the vendor's compiler, we define these for device code only. Few sources look at them.
+_ARCH_MACROS = {
+    2201: ("__NPU_ARCH__=2201", "__CCE_AICORE__=220", "__DAV_C220_VEC__", "__DAV_VEC__"),
+    3510: ("__NPU_ARCH__=3510", "__CCE_AICORE__=310", "__DAV_C310__", "__DAV_C310_VEC__", "__DAV_VEC__"),
+}
+_ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
 _INSTRUMENTED = (
     "-O0", "-gdwarf-4", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions",
     "-fsanitize=thread,integer-divide-by-zero", "-w", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
@@ -54,27 +62,54 @@ class Unit:
         chip: int,
         defines: Mapping[str, object],
         include_dirs: Sequence[str | os.PathLike[str]],
+        structs: tiling.Structs | None = None,
     ) -> None:
         """`chip` is the number that the runtime knows it by."""
         if sys.platform != "linux":
             raise BackendUnavailable("Ascend C sources need Linux")
-        self.chip = chip
+        self.chip, self._structs = chip, structs
+        self._key = tiling.value_of(str(defines.get(tiling.KEY)))
         self.compiler = toolchain.find_compiler()
-        preprocessor = Preprocessor(self.compiler, path, defines, include_dirs)
-        host = preprocessor.run(f"-DGPUASC_CHIP={chip}")
-        # Like the vendor's compiler, we define __NPU_ARCH__ for device code only. Few sources look at it.
-        texts = [Path(file).read_bytes().replace(b"\0", b"") for file in host.files if os.path.isfile(file)]
-        differs = "NPU_ARCH" in str(defines) or any(b"NPU_ARCH" in text for text in texts)
-        self._host = Syntax(host)
-        arch = f"-D__NPU_ARCH__={chip or 3510}"
-        self._device = Syntax(preprocessor.run(f"-DGPUASC_CHIP={chip}", arch)) if differs else self._host
-        self.path = preprocessor.path
-        self.files = list(dict.fromkeys([self.path, *host.files, *self._device.source.files]))
+        self._preprocessor = Preprocessor(
+            self.compiler, path, tiling.with_original_types(defines), include_dirs
+        )
+        self.path = self._preprocessor.path
+        self._device = self._read(*(f"-D{macro}" for macro in _ARCH_MACROS[chip or 3510]))
+        source = self._device.source
+        self.files = list(dict.fromkeys([self.path, *source.files]))
+        texts = [Path(file).read_bytes().replace(b"\0", b"") for file in self.files if os.path.isfile(file)]
+        self._halves_differ = any(_ARCH_TEST.search(text) for text in (*texts, ascii(defines).encode()))
+        self._has_tensors = any("kernel_operator.h" in text for text in source.system) or bool(
+            re.search(r"\bAscendC\b(?!::AI[CV])", self._device.code)
+        )
         self.kernels = list(find_kernels(self._device))
         self._reach = Reach(self._device)
-        # The kernels that a name alone picks out. They are built together, before anything runs.
+        # The kernels that a name alone picks out. Those that can be are built together, before anything runs.
         counts = Counter(kernel.name for kernel in self.kernels)
-        self.plain = [k.name for k in self.kernels if not k.is_template and counts[k.name] == 1]
+        self.unique = [k.name for k in self.kernels if not k.is_template and counts[k.name] == 1]
+        ready = [name for name in self.unique if not self.needed_keys(name)]
+        able = [name for name in ready if not self._refusal(name)]
+        self.plain = able if able or len(ready) < len(self.kernels) else ready
+
+    def _read(self, *options: str) -> Syntax:
+        source = self._preprocessor.run(f"-DGPUASC_CHIP={self.chip}", *options)
+        return Syntax(tiling.specialised(source, self._key, self._structs))
+
+    def needed_keys(self, entry: str) -> list[int | None]:
+        """The tiling keys that the kernel chooses between, if none has been given."""
+        if tiling.KEY not in self._device.code or tiling.KEY not in self._reach.needed(entry)[1]:
+            return []
+        return tiling.keys_of(self._device.code) or [None]
+
+    def vector_cores(self, entry: str) -> int:
+        """In each block."""
+        kernel = self.definition(entry)
+        return group_of(self._device, kernel.item, self._key)[1] if kernel else 1
+
+    def _refusal(self, entry: str) -> CompileError | None:
+        kernel, items = self.definition(entry), self._device.items
+        needed = (items[number] for number in sorted(self._reach.needed(entry)[0]))
+        return refusal(self._device, kernel.item, self._key, needed) if kernel else None
 
     def definition(self, entry: str) -> Definition | None:
         """The kernel that an expression such as `ns::k<float>` names."""
@@ -87,13 +122,20 @@ class Unit:
         return [name_of(self._device, parameter) for parameter in kernel.parameters] if kernel else []
 
     def device(self, *entries: str) -> DeviceText:
+        for entry in entries:
+            if keys := self.needed_keys(entry):
+                choice = f", which is {either(map(str, keys))}" * (None not in keys)
+                raise UsageError(
+                    f"{entry} needs a tiling key{choice}; launch it with tiling_key=, or define {tiling.KEY}"
+                )
+            if error := self._refusal(entry):
+                raise error
         kept, names = self._reach.needed(" ".join(entries))
-        return DeviceText(
-            f'#include "gpuasc/loaded.h"\n{device_text(self._device, self._reach, kept)}\n', names
-        )
+        headers = '#include "gpuasc/loaded.h"\n' + '#include "ascendc/api.h"\n' * self._has_tensors
+        return DeviceText(f"{headers}{device_text(self._device, self._reach, kept, self._key)}\n", names)
 
     def explain(self, output: bytes | str) -> Exception:
-        return compile_error(output, self.files, self._reach.host_names)
+        return compile_error(output, self.files, self._reach.host_names, tensors=self._has_tensors)
 
     def library(self, entries: Sequence[str]) -> bytes:
         """The entries for the native engine, as gpuasc_entry_0 and so on, with their signatures."""
@@ -121,10 +163,11 @@ class Unit:
         return f'#line {kernel.location.line} "{file}"\n'
 
     def executable(self) -> bytes:
-        text = host_text(self._host, list(find_kernels(self._host)))
+        host = self._read() if self._halves_differ else self._device
+        text, files = host_text(host, list(find_kernels(host))), [*self.files, *host.source.files]
         calls = functools.partial(self.compiler.runtime_object, "native/acl.cpp")
         return self.compiler.build(
-            text, "program.ii", ("-O0", "-w"), (), calls, lambda output: compile_error(output, self.files)
+            text, "program.ii", ("-O0", "-w"), (), calls, lambda output: compile_error(output, files)
         )
 
     def line_of(self, library: bytes, offset: int) -> Location | None:

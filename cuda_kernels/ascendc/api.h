@@ -1,0 +1,10 @@
+// The C++ API for the device half of a source. Only the vendor's names are in its namespace, since users open it.
+#pragma once
+
+#include "ascendc/atomic.h"
+#include "ascendc/copy.h"
+#include "ascendc/cross_core.h"
+#include "ascendc/elementwise.h"
+#include "ascendc/rearrange.h"
+#include "ascendc/reduce.h"
+#include "ascendc/scalar.h"

@@ -1,0 +1,144 @@
+// Synchronisation between cores. Where the vendor passes flags in GM by copies, uncached scalar accesses to the
+// same words give the same order here, in a form that the checker follows.
+#pragma once
+
+#include "ascendc/tensor.h"
+
+namespace gpuasc {
+
+constexpr int sync_all_flag = 14;  // the vendor's
+
+// A core's flag has a 32-byte block to itself.
+struct GmFlags {
+    const AscendC::GlobalTensor<int32_t>& workspace;
+    Site site;
+
+    GPUASC_INLINE int32_t get(int64_t number) const { return load<true>(workspace.element(8 * number, site), site); }
+    GPUASC_INLINE void set(int64_t number, int32_t value) const {
+        store<true>(workspace.element(8 * number, site), value, site);
+    }
+
+    GPUASC_INLINE void await(int64_t number, int32_t value, bool or_more = false) const {
+        for (While<0> loop(site);; loop.again()) {
+            const int32_t seen = get(number);
+            if (seen == value || (or_more && seen > value)) break;
+        }
+        changed();
+    }
+};
+
+template <bool vector_only> GPUASC_INLINE int64_t cores_in_sync() {
+    return vector_only ? get_block_num() : launch().cores;
+}
+
+// For each core and flag id, how often it has arrived and how often it has passed. They follow the printf log.
+GPUASC_INLINE uint32_t* pair_counts(uint32_t block, int id) {
+    return reinterpret_cast<uint32_t*>(launch().log + log_bytes / 8) + 2 * (16 * block + id);
+}
+
+GPUASC_INLINE uint64_t pair_key(int id) { return 16 * (1 + get_block_idx()) + id; }
+
+GPUASC_INLINE void arrive_in_pair(pipe_t pipe, int id, Site site) {
+    if (asc_get_sub_block_num() != 2)
+        fail(Fault::unsupported, site, "CrossCoreSetFlag<1> needs a __mix__(1, 2) kernel");
+    uint32_t* const mine = pair_counts(core().block, id);
+    if (mine[0] - mine[1] == 15) fail(Fault::barrier_overrun, site, "", id);
+    switch_point(site);
+    trace(Kind::arrive, pipe, site, pair_key(id));
+    hw::store_release(mine, mine[0] + 1);
+    changed();
+}
+
+GPUASC_INLINE void wait_in_pair(pipe_t pipe, int id, Site site) {
+    uint32_t* const mine = pair_counts(core().block, id);
+    for (While<0> loop(site); mine[0] == mine[1] || read_gm<true>(pair_counts(core().block ^ 1, id)) == mine[1];) {
+        loop.again();
+    }
+    ++mine[1];
+    trace(Kind::pass, pipe, site, pair_key(id));
+    changed();
+}
+
+}  // namespace gpuasc
+
+namespace AscendC {
+
+template <bool vector_only = true> GPUASC_INLINE void SyncAll(GPUASC_SITE) {
+    asc_sync(site);
+    asc_sync_inter_arrive(PIPE_MTE3, gpuasc::sync_all_flag, site);
+    asc_sync_inter_wait(PIPE_S, gpuasc::sync_all_flag, site);
+}
+
+// Each core counts its own arrivals, and waits until the others have as many.
+template <bool vector_only = true>
+GPUASC_INLINE void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>&, int32_t used = 0,
+                           GPUASC_SITE) {
+    const gpuasc::GmFlags flags{workspace, site};
+    const int64_t me = vector_only ? get_block_idx() : asc_get_block_idx();
+    asc_sync(site);
+    const int32_t round = flags.get(me) + 1;
+    flags.set(me, round);
+    for (int64_t other = 0; other < (used ? used : gpuasc::cores_in_sync<vector_only>()); ++other) {
+        flags.await(other, round, true);
+    }
+}
+
+template <uint8_t mode, pipe_t pipe> GPUASC_INLINE void CrossCoreSetFlag(uint16_t id, GPUASC_SITE) {
+    static_assert(mode < 2, "unsupported: CrossCoreSetFlag with the Cube core (modes 2 and 4)");
+    uint16_t& in_pair = gpuasc::core().tensors.pair_flags;
+    in_pair = (in_pair & ~(1 << id % 16)) | mode << id % 16;
+    if constexpr (mode == 0) asc_sync_inter_arrive(pipe, id, site);
+    else gpuasc::arrive_in_pair(pipe, id % 16, site);
+}
+
+// The flag's mode is the one that this core last set it in. On dav-2201 every pipe waits.
+template <uint8_t mode = 0, pipe_t pipe = PIPE_S> GPUASC_INLINE void CrossCoreWaitFlag(uint16_t id, GPUASC_SITE) {
+    static_assert(mode < 2, "unsupported: CrossCoreWaitFlag for the Cube core (modes 2 and 4)");
+    constexpr pipe_t held = GPUASC_CHIP == 2201 ? PIPE_S : pipe;
+    if (gpuasc::core().tensors.pair_flags >> id % 16 & 1) gpuasc::wait_in_pair(held, id % 16, site);
+    else asc_sync_inter_wait(held, id, site);
+}
+
+#define GPUASC_FLIP_FLAG(Name, before, after)                                                                   \
+    template <bool vector_only = true>                                                                          \
+    GPUASC_INLINE void Name(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>&, int32_t block, \
+                            int32_t event, GPUASC_SITE) {                                                       \
+        const gpuasc::GmFlags flags{workspace, site};                                                           \
+        const int64_t number = get_block_num() * (vector_only ? 1 : 2) * event + block;                         \
+        asc_sync(site), flags.await(number, before), flags.set(number, after), asc_sync(site);                  \
+    }
+GPUASC_FLIP_FLAG(IBSet, 0, 1)
+GPUASC_FLIP_FLAG(IBWait, 1, 0)
+
+// The ordered chain. A core's flag holds the round that it has finished, and the last core clears them all.
+// The round is kept in UB, after a block for each core.
+GPUASC_INLINE void InitDetermineComputeWorkspace(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>& ub,
+                                                 GPUASC_SITE) {
+    const gpuasc::GmFlags flags{workspace, site};
+    asc_sync(site);
+    for (int64_t core = 0; asc_get_block_idx() == 0 && core < get_block_num(); ++core) flags.set(core, 0);
+    ub.SetValue(8 * get_block_num(), 1, site);
+    asc_sync(site);
+}
+
+GPUASC_INLINE void WaitPreBlock(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>& ub, GPUASC_SITE) {
+    const gpuasc::GmFlags flags{workspace, site};
+    const int64_t me = asc_get_block_idx();
+    asc_sync(site);
+    if (me != 0) flags.await(me - 1, ub.GetValue(8 * get_block_num(), site));
+    flags.await(me, 0);
+}
+
+GPUASC_INLINE void NotifyNextBlock(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>& ub,
+                                   GPUASC_SITE) {
+    const gpuasc::GmFlags flags{workspace, site};
+    const int64_t me = asc_get_block_idx(), cores = get_block_num();
+    asc_sync(site);
+    const int32_t round = ub.GetValue(8 * cores, site);
+    if (me + 1 != cores) flags.set(me, round);
+    for (int64_t core = me; me + 1 == cores && core >= 0; --core) flags.set(core, 0);  // core 0 goes on at the last
+    ub.SetValue(8 * cores, round + 1, site);
+    asc_sync(site);
+}
+
+}  // namespace AscendC

@@ -1,0 +1,65 @@
+// The macros that the vendor's operator build provides. gpuasc/source/tiling.py reads what the tiling ones leave.
+#pragma once
+
+#define TILING_KEY_IS(key) gpuasc_key_is(TILING_KEY_VAR, key)
+#define TILING_KEY_LIST(...) gpuasc_key_is(TILING_KEY_VAR, __VA_ARGS__)
+
+#define REGISTER_NONE_TILING
+#define REGISTER_TILING_DEFAULT(...) gpuasc_register("1", __VA_ARGS__);
+#define REGISTER_TILING_FOR_TILINGKEY(condition, ...) gpuasc_register(condition, __VA_ARGS__);
+
+#define __tiling_data_ptr__ __gm__ const
+#define GET_TILING_DATA_WITH_STRUCT(Struct, name, address) \
+    Struct name;                                           \
+    ::gpuasc::read_tiling(&name, sizeof name, address);
+#define GET_TILING_DATA(name, address) GET_TILING_DATA_WITH_STRUCT(gpuasc_tiling, name, address)
+#define GET_TILING_DATA_MEMBER(Struct, member, name, address) \
+    decltype(((Struct*)0)->member) name;                      \
+    ::gpuasc::read_tiling(&name, sizeof name, &((const Struct*)(address))->member);
+#define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, address) const Struct* name = (const Struct*)(address);
+#define COPY_TILING_WITH_STRUCT(Struct, address, name)          \
+    GET_TILING_DATA_WITH_STRUCT(Struct, gpuasc_##name, address) \
+    const Struct* name = &gpuasc_##name;
+#define COPY_TILING_WITH_ARRAY(T, count, address, name)                  \
+    T gpuasc_##name[count];                                              \
+    ::gpuasc::read_tiling(gpuasc_##name, sizeof gpuasc_##name, address); \
+    const T(*name)[count] = &gpuasc_##name;
+
+#define KERNEL_TASK_TYPE_DEFAULT(type) gpuasc_task_type(-1, type);
+#define KERNEL_TASK_TYPE(key, type) gpuasc_task_type(key, type);
+
+// These list the template arguments to build ahead of time. Here a template is built when it is launched.
+#define ASCENDC_TPL_ARGS_DECL(...)
+#define ASCENDC_TPL_SEL(...)
+#define ASCENDC_TPL_1_BW 1
+#define ASCENDC_TPL_2_BW 2
+#define ASCENDC_TPL_4_BW 4
+#define ASCENDC_TPL_8_BW 8
+
+// The values of ORIG_DTYPE_*. gpuasc/source/tiling.py has the same names.
+#define DT_FLOAT 0
+#define DT_FLOAT16 1
+#define DT_INT8 2
+#define DT_INT32 3
+#define DT_UINT8 4
+#define DT_INT16 6
+#define DT_UINT16 7
+#define DT_UINT32 8
+#define DT_INT64 9
+#define DT_UINT64 10
+#define DT_DOUBLE 11
+#define DT_BOOL 12
+#define DT_BF16 27
+#define DT_INT4 29
+#define DT_HIFLOAT8 34
+#define DT_FLOAT8_E5M2 35
+#define DT_FLOAT8_E4M3FN 36
+#define DT_FLOAT8_E8M0 37
+#define DT_FLOAT4_E2M1 40
+#define DT_FLOAT4_E1M2 41
+
+#define likely(condition) (!!(condition))
+#define unlikely(condition) (!!(condition))
+#define ASSERT(...) assert(__VA_ARGS__)
+#define ASCENDC_ASSERT(condition, ...) assert(condition)
+#define ascendc_assert(...) assert(__VA_ARGS__)

@@ -1,0 +1,123 @@
+// The vector pipe's instructions that only move elements about.
+#pragma once
+
+#include "ascendc/vector_unit.h"
+
+namespace gpuasc {
+
+// Element [i][j][k] of `dst` comes from the same of `src`. Steps are in bytes.
+struct Grid {
+    int64_t counts[3], dst_steps[3], src_steps[3];
+};
+
+struct Transposition {
+    Span dst[16], src[16];
+    int size, repeats, dst_stride, src_stride;
+    bool dst_high, src_high;  // for bytes: which half of each block
+};
+
+GPUASC_APART void move_grid(Span dst, Span src, int size, const Grid&, Site);
+GPUASC_APART void transpose(const Transposition&, Site);
+GPUASC_APART void gather(const Operand& dst, Span src, Span offsets, const Lanes&, Site);
+// Packs the elements whose bit in `pattern` is set, and counts them. A scalar pattern is one byte, repeated.
+GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& pattern, int64_t length, int64_t repeats,
+                              Site);
+
+#ifndef GPUASC_INSTRUMENTED
+
+class Mover {
+public:
+    GPUASC_INLINE Mover(int size, Site site) : call(true), runs(site), size(size), site(site) {}
+
+    GPUASC_INLINE void move(const Span& dst, int64_t to, const Span& src, int64_t from) {
+        put(dst, to, src.any(from, size, site), read_bits(src.any(from, size, site), size));
+    }
+
+    GPUASC_INLINE void put(const Span& dst, int64_t to, const char* origin, uint64_t raw) {
+        char* const place = dst.own(to, size, site);
+        write_lane(place, size, raw);
+        runs.add({place, size}, {origin, size});
+    }
+
+private:
+    Call call;
+    Runs runs;
+    int size;
+    Site site;
+};
+
+GPUASC_APART void move_grid(Span dst, Span src, int size, const Grid& g, Site site) {
+    dst.require_aligned(ub_block, site), src.require_aligned(ub_block, site);
+    Mover mover(size, site);
+    for (int64_t i = 0; i < g.counts[0]; ++i) {
+        for (int64_t j = 0; j < g.counts[1]; ++j) {
+            for (int64_t k = 0; k < g.counts[2]; ++k) {
+                mover.move(dst, i * g.dst_steps[0] + j * g.dst_steps[1] + k * g.dst_steps[2], src,
+                           i * g.src_steps[0] + j * g.src_steps[1] + k * g.src_steps[2]);
+            }
+        }
+    }
+}
+
+// Column c of the 16 source blocks becomes row c, of 16 elements. A row of 32-bit ones takes two blocks.
+GPUASC_APART void transpose(const Transposition& t, Site site) {
+    const int columns = t.size == 4 ? 8 : 16;
+    Mover mover(t.size, site);
+    for (int i = 0; i < 16; ++i) t.dst[i].require_aligned(ub_block, site), t.src[i].require_aligned(ub_block, site);
+    for (int repeat = 0; repeat < t.repeats; ++repeat) {
+        const int step = t.repeats == 1 ? 1 : repeat;  // a lone repeat is moved by the strides too
+        const int64_t from = step * t.src_stride * ub_block + 16 * (t.size == 1 && t.src_high);
+        const int64_t to = step * t.dst_stride * ub_block + 16 * (t.size == 1 && t.dst_high);
+        uint32_t tile[16][16];
+        for (int row = 0; row < 16; ++row) {
+            const char* const block = t.src[row].any(from, columns * t.size, site);
+            for (int c = 0; c < columns; ++c) tile[c][row] = uint32_t(read_bits(block + c * t.size, t.size));
+        }
+        for (int c = 0; c < columns; ++c) {
+            for (int row = 0; row < 16; ++row) {
+                mover.put(t.dst[t.size == 4 ? 2 * c + row / 8 : c], to + row % columns * t.size,
+                          t.src[row].address() + from + c * t.size, tile[c][row]);
+            }
+        }
+    }
+}
+
+GPUASC_APART void gather(const Operand& dst, Span src, Span offsets, const Lanes& lanes, Site site) {
+    const int size = dst.type.size();
+    dst.span.require_aligned(ub_block, site), offsets.require_aligned(ub_block, site);
+    Mover mover(size, site);
+    for (int64_t repeat = 0; repeat < lanes.rounds(); ++repeat) {
+        const int end = lanes.end(repeat);
+        const char* const row = offsets.any(4 * repeat * lanes.width, 4 * end, site);
+        trace_vector_read(row, 4 * end, site);
+        for (int lane = 0; lane < end; ++lane) {
+            if (!lanes.has(repeat, lane)) continue;
+            const int64_t from = read_bits(row + 4 * lane, 4);
+            require_multiple("an offset of Gather", src.at + from, size, site);
+            mover.move(dst.span, dst.offset(repeat, lane, lanes.width), src, from);
+        }
+    }
+}
+
+GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& pattern, int64_t length, int64_t repeats,
+                              Site site) {
+    const int size = src.type.size();
+    dst.require_aligned(ub_block, site), src.span.require_aligned(ub_block, site);
+    Mover mover(size, site);
+    int64_t kept = 0;
+    for (int64_t repeat = 0; repeat < repeats; ++repeat) {
+        const int64_t start = repeat * pattern.repeat_stride * ub_block, bytes = (length + 7) / 8;
+        const char* const chosen = pattern.in_ub() ? pattern.span.any(start, bytes, site) : nullptr;
+        if (chosen) trace_vector_read(chosen, bytes, site);
+        for (int lane = 0; lane < length; ++lane) {
+            if ((chosen ? chosen[lane / 8] : pattern.raw) >> lane % 8 & 1) {
+                mover.move(dst, size * kept++, src.span, src.offset(repeat, lane, 0));
+            }
+        }
+    }
+    return kept;
+}
+
+#endif
+
+}  // namespace gpuasc

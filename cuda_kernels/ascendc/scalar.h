@@ -1,0 +1,39 @@
+// Conversions and bit counts on the scalar pipe.
+#pragma once
+
+#include "ascendc/mask.h"
+
+// The vendor's compiler has these built in. Any more exact overload of the user's or of CUDA's wins.
+template <class A, class B> constexpr auto min(A a, B b) -> decltype(a + b) { return b < a ? b : a; }
+template <class A, class B> constexpr auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
+
+namespace AscendC {
+
+template <class From, class To, RoundMode mode> GPUASC_INLINE To ScalarCast(From value) {
+    const uint64_t result = gpuasc::convert_scalar(gpuasc::bits(value), {gpuasc::element_code<From>},
+                                                   {gpuasc::element_code<To>}, gpuasc::Rounding(mode));
+    return gpuasc::bit_cast<To>(gpuasc::Bits<To>(result));
+}
+template <class From, class To, RoundMode mode> GPUASC_INLINE To Cast(From value) {
+    return ScalarCast<From, To, mode>(value);
+}
+
+template <class T> GPUASC_INLINE float ToFloat(const T& value) { return float(value); }
+GPUASC_INLINE bfloat16_t ToBfloat16(float value) { return value; }
+GPUASC_INLINE bfloat16_t Cast(float value) { return value; }
+GPUASC_INLINE float Cast(bfloat16_t value) { return value; }
+
+template <int bit> GPUASC_INLINE int64_t GetBitCount(uint64_t value) {
+    return __builtin_popcountll(bit ? value : ~value);
+}
+template <int bit> GPUASC_INLINE int64_t GetSFFValue(uint64_t value) {
+    const uint64_t wanted = bit ? value : ~value;
+    return wanted ? __builtin_ctzll(wanted) : -1;
+}
+GPUASC_INLINE int64_t CountLeadingZero(uint64_t value) { return value ? __builtin_clzll(value) : 64; }
+
+template <int bit> GPUASC_INLINE int64_t ScalarGetCountOfValue(uint64_t value) { return GetBitCount<bit>(value); }
+template <int bit> GPUASC_INLINE int64_t ScalarGetSFFValue(uint64_t value) { return GetSFFValue<bit>(value); }
+GPUASC_INLINE int64_t ScalarCountLeadingZero(uint64_t value) { return CountLeadingZero(value); }
+
+}  // namespace AscendC

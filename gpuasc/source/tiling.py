@@ -1,0 +1,115 @@
+"""What the vendor's operator build adds to a source: its tiling key, its tiling structs and its DTYPE macros.
+
+The macros of ascendc/macros.h leave calls of `gpuasc_key_is` and `gpuasc_register` in the preprocessed text.
+"""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from gpuasc.errors import UsageError, either
+from gpuasc.source.preprocess import Preprocessed
+from gpuasc.source.syntax import Edits, hollowed
+
+KEY = "TILING_KEY_VAR"
+
+# NumPy's name: that in C++, and the value of ORIG_DTYPE_*.
+TYPES = {
+    "float32": ("float", "DT_FLOAT"),
+    "float16": ("half", "DT_FLOAT16"),
+    "bfloat16": ("bfloat16_t", "DT_BF16"),
+    "float64": ("double", "DT_DOUBLE"),
+    "bool": ("bool", "DT_BOOL"),
+    **{f"{u}int{n}": (f"{u}int{n}_t", f"DT_{u.upper()}INT{n}") for u in ("", "u") for n in (8, 16, 32, 64)},
+}
+
+_ARGUMENTS = r"\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
+_KEY_TEST = re.compile(rf"\bgpuasc_key_is\s*{_ARGUMENTS}")
+_BRANCH = re.compile(r"\bif\s*(?:constexpr\s*)?(\([\s(]*gpuasc_key_is[^{};]*\))\s*\{")
+_REGISTRATION = re.compile(r'\bgpuasc_register\s*\(\s*(""\s*),([^;]*)\)\s*;')
+_ARITHMETIC = (
+    ast.Expression, ast.Constant, ast.BoolOp, ast.boolop, ast.Compare, ast.cmpop, ast.UnaryOp, ast.unaryop,
+    ast.BinOp, ast.Add, ast.Sub, ast.Mult,
+)  # fmt: skip
+
+
+class Structs(NamedTuple):
+    default: str  # the name of the one that GET_TILING_DATA reads
+    text: str
+
+
+def value_of(expression: str) -> int | None:
+    """Of a C expression in integer literals, or None if it is more than that."""
+    text = re.sub(r"(?<=[\da-fA-F])[uUlL]+\b", "", " ".join(expression.split()))
+    text = re.sub(r"\b0+(?=\d)", "0o", text).replace("&&", " and ").replace("||", " or ")
+    try:
+        tree = ast.parse(text, mode="eval")
+    except (SyntaxError, ValueError):
+        return None
+    for node in ast.walk(tree):
+        if not isinstance(node, _ARITHMETIC) or not isinstance(getattr(node, "value", 0), int):
+            return None
+    try:
+        return int(eval(compile(tree, "<key>", "eval"), {}))
+    except TypeError:
+        return None
+
+
+def with_original_types(defines: Mapping[str, object]) -> dict[str, object]:
+    codes = dict(TYPES.values())
+    originals = {
+        f"ORIG_{name}": codes[str(value)]
+        for name, value in defines.items()
+        if str(name).startswith("DTYPE_") and str(value) in codes
+    }
+    return {**originals, **defines}
+
+
+def keys_of(code: str) -> list[int | None]:
+    """Every key that the text tests for. None stands for one that only the compiler can work out."""
+    tests = _KEY_TEST.finditer(code)
+    return list(dict.fromkeys(value_of(key) for test in tests for key in test[1].split(",")[1:]))
+
+
+def _dead_branches(code: str, key: int) -> Iterator[tuple[int, int]]:
+    def outcome(test: re.Match[str]) -> str:
+        return "unknown" if None in keys_of(test[0]) else str(int(key in keys_of(test[0])))
+
+    for branch in _BRANCH.finditer(code):
+        if value_of(_KEY_TEST.sub(outcome, branch[1])) == 0:
+            depth = 1
+            for brace in re.compile("[{}]").finditer(code, branch.end()):
+                if (depth := depth + (1 if brace[0] == "{" else -1)) == 0:
+                    yield branch.end(), brace.start()
+                    break
+
+
+def specialised(source: Preprocessed, key: int | None, structs: Structs | None) -> Preprocessed:
+    """With the generated structs, and without the branches of other keys, which may use what we lack."""
+    if not structs and "gpuasc_" not in source.text:
+        return source
+    code, edits = hollowed(source.text), Edits(source.text)
+    if key is not None:
+        keys = keys_of(code)
+        if keys and None not in keys and key not in keys:
+            raise UsageError(
+                f"{source.files[0]} has no branch for tiling key {key}; use {either(map(str, keys))}"
+            )
+        for start, end in _dead_branches(code, key):
+            edits.blank(start, end)
+    registered = []
+    for call in _REGISTRATION.finditer(code):
+        edits.blank(*call.span())
+        condition = source.text[slice(*call.span(1))].split('"')[1]
+        if value_of(condition.replace(KEY, str(key))):
+            registered.append((call.start(), " ".join(call[2].split())))
+    for use in re.finditer(r"\bgpuasc_tiling\b", code):
+        earlier = [name for offset, name in registered if offset < use.start()]
+        if names := earlier or [name for _, name in registered] or ([structs.default] if structs else []):
+            edits.replace(*use.span(), names[-1])
+    definitions = f'# 1 "<tiling>"\n{structs.text}\n' if structs else ""
+    return dataclasses.replace(source, text=definitions + edits.result())
