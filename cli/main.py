@@ -10,6 +10,7 @@ import gpuasc
 from gpuasc.errors import Error
 
 from .bench import bench
+from .check import check
 from .info import info
 from .output import emit_error
 from .run import run
@@ -30,7 +31,9 @@ class _Group(click.Group):
 
 
 @click.group(
-    cls=_Group, commands=[info, stress, bench, run], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Group,
+    commands=[info, stress, bench, run, check],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(gpuasc.__version__, prog_name="gpuasc")
 def main() -> None:

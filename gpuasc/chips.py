@@ -26,6 +26,7 @@ class Chip:
     scalar_atomics: bool
     max_cores: int  # blocks in one launch
     ub_bytes: int
+    vector_cores: int | None = None  # on its largest part
 
     @property
     def number(self) -> int:
@@ -66,8 +67,8 @@ CHIPS = {
     chip.name: chip
     for chip in (
         GENERIC,
-        Chip("dav-2201", scalar_atomics=False, max_cores=65_535, ub_bytes=196_352),
-        Chip("dav-3510", scalar_atomics=True, max_cores=65_535, ub_bytes=253_952),
+        Chip("dav-2201", scalar_atomics=False, max_cores=65_535, ub_bytes=196_352, vector_cores=48),
+        Chip("dav-3510", scalar_atomics=True, max_cores=65_535, ub_bytes=253_952, vector_cores=72),
     )
 }
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import numbers
 import operator
-from typing import Any, Literal, overload
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -15,8 +17,12 @@ from gpuasc.backends.protocol import SCHEDULES, Backend, Settings
 from gpuasc.buffer import Buffer
 from gpuasc.chips import chip_named
 from gpuasc.dtypes import FLOAT32, POISON, is_float, storable
-from gpuasc.errors import UsageError, either
+from gpuasc.errors import Error, UsageError, either
 from gpuasc.operands import Argument, check_owner, common_shape, tile_layout
+from gpuasc.trace import LARGEST_LIMIT, MOST_EVENTS
+
+if TYPE_CHECKING:
+    from gpuasc.check.report import Report
 
 MOST_THREADS = 1024
 
@@ -79,6 +85,9 @@ class Device:
             schedule,
         )
         self._backend: Backend = open_backend(backend, self._settings)
+        self._faulted: Callable[[Error, int], bool] | None = (
+            None  # takes the faults of a program that goes on
+        )
         if over.opened:
             over.opened(self)
 
@@ -107,7 +116,9 @@ class Device:
 
     def empty(self, shape: int | tuple[int, ...], dtype: Any = FLOAT32) -> Buffer:
         """A new buffer of poison, so that a missing initialisation shows."""
-        return self._allocate(shape, dtype, POISON)
+        buffer = self._allocate(shape, dtype, POISON)
+        buffer._memory.blank = True
+        return buffer
 
     def array(self, data: Any, dtype: Any = None) -> Buffer:
         """A new buffer with a copy of `data`: a list, a buffer, or a NumPy, CuPy or torch array."""
@@ -172,6 +183,19 @@ class Device:
         if cores and length:
             backend.store(atomic, buffer._for_writing(), cores, positions, values, length)
 
+    def check(
+        self, *, ignore: Collection[str] = (), auto_sync: bool = True, limit: int = MOST_EVENTS
+    ) -> AbstractContextManager[Report]:
+        """`with dev.check() as report:` checks the work in the block. A fault ends it, and becomes a finding.
+
+        ignore: rules to leave out.
+        auto_sync: whether the vendor's compiler would add its own syncs between calls on tensors.
+        limit: the most events in one launch's trace.
+        """
+        from gpuasc.check.checker import check
+
+        return check(self, ignore, bool(auto_sync), whole_number("limit", limit, 1, LARGEST_LIMIT))
+
     def synchronize(self) -> None:
         """Wait for all earlier work. Reading a buffer does so by itself; this is for timing."""
         self._backend.synchronize()
@@ -198,6 +222,7 @@ class Device:
             )
         values = source.values(buffer.dtype)
         self._backend.write(buffer._for_writing(), values)
+        buffer._memory.blank = False
 
 
 def device_of(arguments: dict[str, Any], dev: Device | None = None) -> Device | None:

@@ -114,9 +114,9 @@ def run(dev: Device, program: Program, cores: int, arguments: dict[str, Any]) ->
     program.chip.check_cores(cores)
     given = {name: a._for_writing() if isinstance(a, Buffer) else a for name, a in arguments.items()}
     regions = {name: a for name, a in given.items() if isinstance(a, Memory)}
+    arrays = [Extent("GM", memory.address, name) for name, memory in regions.items()]
+    arrays += [Extent("UB", ub.offset, f"the UB array of line {ub.location.line}") for ub in program.ub]
     try:
-        dev._backend.launch(Launch(program, cores, list(given.values()), list(regions.values())))
+        dev._backend.launch(Launch(program, cores, list(given.values()), list(regions.values()), arrays))
     except Stop as stop:
-        arrays = [Extent("GM", memory.address, name) for name, memory in regions.items()]
-        arrays += [Extent("UB", ub.offset, f"the UB array of line {ub.location.line}") for ub in program.ub]
         raise explain(stop, arrays, dev._settings.timeout) from None

@@ -28,7 +28,7 @@ def run_file(
     device_options: dict[str, Any],
     opened: Callable[[Any], None] | None = None,
 ) -> int:
-    """Its exit status. `device_options` are fields of Ambient. With `opened`, a fault is the caller's to report."""
+    """Its exit status. `device_options` are fields of Ambient. With `opened`, a script's KernelFault is raised."""
     if not is_script(file):
         from gpuasc.source.whole import build_and_run
 
@@ -48,8 +48,9 @@ def run_file(
         except (ProgramEnded, CompileError, BackendUnavailable, UsageError):
             raise
         except Exception as error:
-            if not (opened and isinstance(error, KernelFault)):
-                _print_from(os.path.abspath(file), error)
+            if opened and isinstance(error, KernelFault):
+                raise
+            _print_from(os.path.abspath(file), error)
             return 1
     return 0
 

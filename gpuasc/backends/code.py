@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from gpuasc.chips import Chip
 from gpuasc.errors import Location
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
+from gpuasc.trace import Site
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Code:
     may_wait: bool  # for another core
     polls: bool  # so that it must be resident together with the cores it waits for
     locate: Callable[[str, int], Location]  # from a Report's file and line
+    describe: Callable[[list[tuple[str, int]]], list[Site]]  # likewise, for a trace
     communicates: bool = True
     pointers: int = 0  # how many allocations it can use, if that is fixed
     requirements: dict[int, ir.Require] = field(default_factory=dict)  # by line
@@ -49,6 +52,13 @@ class Code:
 _codes: weakref.WeakKeyDictionary[Program, Code] = weakref.WeakKeyDictionary()
 
 
+def _describe(reference: weakref.ref[Program], places: list[tuple[str, int]]) -> list[Site]:
+    program = reference()
+    assert program is not None
+    calls = (program.source.sites.get(line) for _, line in places)
+    return [program.sites[call] if isinstance(call, ir.Call) else Site(program.location) for call in calls]
+
+
 def code_of(program: Program | Code) -> Code:
     if isinstance(program, Code):
         return program
@@ -66,6 +76,7 @@ def code_of(program: Program | Code) -> Code:
             may_wait=traits.may_wait,
             polls=traits.polls,
             locate=lambda _, line: source.sites[line].location if line in source.sites else home,
+            describe=functools.partial(_describe, weakref.ref(program)),
             communicates=traits.communicates,
             pointers=sum(isinstance(parameter.type, ir.Pointer) for parameter in parameters),
             requirements={line: site for line, site in source.sites.items() if isinstance(site, ir.Require)},

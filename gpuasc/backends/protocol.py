@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from gpuasc.backends.code import Code
-from gpuasc.backends.faults import Stop
+from gpuasc.backends.faults import Extent, Stop
 from gpuasc.chips import Chip
 from gpuasc.dtypes import Array, DType
 from gpuasc.lang.program import Program
+from gpuasc.trace import Trace
 
 # Allocations start on a multiple of ALIGNMENT and are padded to one, so that an update of a narrow
 # element can work on the word around it.
@@ -42,6 +43,7 @@ class Memory:
 
     bits: Any  # a flat NumPy or CuPy array of unsigned integers as wide as `dtype`
     dtype: DType
+    blank: bool = False  # it was made of poison, and may still hold some
 
     @property
     def address(self) -> int:
@@ -57,6 +59,8 @@ class Launch(NamedTuple):
     cores: int
     arguments: Sequence[Memory | np.generic | Array]
     regions: Sequence[Memory]  # the GM that the cores may use
+    arrays: Sequence[Extent] = ()  # the names of those regions, and of the arrays in UB
+    trace: Trace | None = None  # to fill, on a CPU backend without threads
     # For a user's C++:
     dynamic_ub: int = 0
     slack: bool = False  # the regions have the spare bytes of aclrtMalloc after them

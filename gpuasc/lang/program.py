@@ -12,6 +12,7 @@ from gpuasc.lang.analysis import Traits
 from gpuasc.lang.emit import Source
 from gpuasc.lang.intrinsics import ub_bytes
 from gpuasc.lang.scope import Scope, Unit
+from gpuasc.lang.sites import Sites
 from gpuasc.lang.statements import compile_function
 
 
@@ -37,6 +38,10 @@ class Program:
     @functools.cached_property
     def source(self) -> Source:
         return Source(self.kernel)
+
+    @functools.cached_property
+    def sites(self) -> Sites:
+        return Sites(self.kernel)
 
     def is_current(self) -> bool:
         """Whether the constants and helpers that it took from outside are still the same."""

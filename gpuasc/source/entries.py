@@ -64,7 +64,7 @@ class Entry:
         pairs = _PAIR_BYTES * launch.cores * (self.vector_cores == 2)
         log = backend.allocate(LOG_BYTES + pairs, UINT8, 0) if self.prints or pairs else None
         try:
-            warning = backend.launch(launch._replace(log=log))
+            warning = backend.launch(launch._replace(log=log, arrays=arrays))
         except Stop as stop:
             raise explain(stop, arrays, dev._settings.timeout, plain_pointers=True) from None
         finally:
@@ -97,10 +97,17 @@ class Entries:
         device, kernel = unit.device(expression), unit.definition(expression)
         home = kernel.location if kernel else Location(unit.path, 1)
 
-        def locate(file: str, line: int) -> Location:
-            if not file:
-                return unit.line_of(image, line - library.gpuasc_base()) or home
-            return next((Location(name, line) for name in unit.files if name.endswith(file)), home)
+        known: dict[tuple[str, int], Location] = {("", 0): home}
+
+        def locate(places: list[tuple[str, int]]) -> list[Location]:
+            """Without a file, the line is an address in the library."""
+            new = [place for place in places if place not in known]
+            offsets = [line - library.gpuasc_base() for file, line in new if not file]
+            lines = iter(unit.lines_of(image, offsets) if offsets else ())
+            for file, line in new:
+                named = (Location(name, line) for name in unit.files if name.endswith(file))
+                known[file, line] = next(named if file else lines, None) or home
+            return [known[place] for place in places]
 
         names = device.names
         modes = {MODE_SETTERS[name] for name in names & MODE_SETTERS.keys()}
@@ -118,7 +125,8 @@ class Entries:
             loops=barrier or "loop_round" in device.text,
             may_wait=barrier or (signals and "loop_round" in device.text),
             polls=barrier,
-            locate=locate,
+            locate=lambda file, line: locate([(file, line)])[0],
+            describe=lambda places: [unit.sites[location] for location in locate(places)],
             native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
             explain=unit.explain,
         )

@@ -121,7 +121,7 @@ class LoadedKernel:
         ]
         values = [given._for_writing() if isinstance(given, Buffer) else given for given in checked]
         regions = {p.name: v for p, v in zip(entry.parameters, values, strict=True) if isinstance(v, Memory)}
-        launch = Launch(entry.code, cores, values, list(regions.values()), dynamic_ub)
+        launch = Launch(entry.code, cores, values, list(regions.values()), dynamic_ub=dynamic_ub)
         entry.run(dev, launch, [Extent("GM", memory.address, name) for name, memory in regions.items()])
 
 

@@ -44,7 +44,9 @@ class Server:
     def __init__(self, dev: Device, entries: Entries) -> None:
         self._dev, self._entries = dev, entries
         self._starts: list[int] = []
-        self._allocations: dict[int, tuple[Memory, int, int]] = {}  # memory, bytes asked for, serial number
+        self._allocations: dict[
+            int, tuple[Memory, Memory, int]
+        ] = {}  # all, the part asked for, a serial number
         self._allocated = 0
         self._said: set[tuple[str, Location | None]] = set()
         self.failed = False
@@ -64,9 +66,11 @@ class Server:
                 answer = self._allocate(a)
             case 1:
                 self._starts.pop(bisect.bisect_left(self._starts, a))
-                answer = self._allocations.pop(a)[1]
+                answer = self._allocations.pop(a)[1].bits.size
             case 2:
                 backend.write(self._part(a, size), np.frombuffer(payload, UINT8))
+                if a in self._allocations and size >= self._allocations[a][1].bits.size:
+                    self._allocations[a][1].blank = False
                 answer = size
             case 3:
                 answer, data = b, backend.read(self._part(a, b)).tobytes()
@@ -83,7 +87,11 @@ class Server:
             return 0
         self._allocated += 1
         bisect.insort(self._starts, memory.address)
-        self._allocations[memory.address] = memory, size, self._allocated
+        self._allocations[memory.address] = (
+            memory,
+            Memory(memory.bits[:size], UINT8, blank=True),
+            self._allocated,
+        )
         return memory.address
 
     def _part(self, address: int, size: int) -> Memory:
@@ -102,10 +110,15 @@ class Server:
                     f"a launch on {chip.name} takes 1 to {chip.max_cores:,} blocks and up to {chip.ub_bytes:,} bytes "
                     f"of dynamic UB, not {cores:,} and {dynamic_ub:,}"
                 )
-            regions = [Memory(memory.bits[:size], UINT8) for memory, size, _ in self._allocations.values()]
+            regions = [asked for _, asked, _ in self._allocations.values()]
             names = [Extent("GM", start, f"allocation {n}") for start, (_, _, n) in self._allocations.items()]
             launch = Launch(
-                entry.code, cores, [np.frombuffer(arguments, UINT8)], regions, dynamic_ub, slack=True
+                entry.code,
+                cores,
+                [np.frombuffer(arguments, UINT8)],
+                regions,
+                dynamic_ub=dynamic_ub,
+                slack=True,
             )
             launch = launch._replace(saturate={"0": False, "1": True}.get(saturate))
             if warning := entry.run(self._dev, launch, names):
@@ -115,7 +128,8 @@ class Server:
                     "It is within the spare bytes that aclrtMalloc adds, so the run goes on.",
                 )
         except KernelFault as fault:
-            self._say("error", fault, f"In the launch at {place}.")
+            if not (self._dev._faulted and self._dev._faulted(fault, self._dev.seed)):
+                self._say("error", fault, f"In the launch at {place}.")
             return _CORE_TIMEOUT if fault.rule in ("deadlock", "timeout") else _CORE_EXCEPTION
         except UsageError as error:
             self._say("error", Error(error.message, Location(file, int(line))), "")

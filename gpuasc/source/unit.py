@@ -23,6 +23,7 @@ from gpuasc.source.host_text import host_text
 from gpuasc.source.kernels import Definition, find_kernels, name_of
 from gpuasc.source.preprocess import Preprocessor
 from gpuasc.source.reach import Reach
+from gpuasc.source.sites import Sites
 from gpuasc.source.syntax import Syntax
 
 # What device code may take from the standard library on the CPU, and the names that call for each header.
@@ -170,16 +171,26 @@ class Unit:
             text, "program.ii", ("-O0", "-w"), (), calls, lambda output: compile_error(output, files)
         )
 
-    def line_of(self, library: bytes, offset: int) -> Location | None:
-        """The user's line for a return address in a library."""
+    @functools.cached_property
+    def sites(self) -> Sites:
+        return Sites(self._device)
+
+    def lines_of(self, library: bytes, offsets: Sequence[int]) -> list[Location | None]:
+        """The user's line for each return address in a library."""
         with tempfile.NamedTemporaryFile(prefix="gpuasc-") as file:
             file.write(library)
             file.flush()
+            addresses = "".join(f"{(offset - 1) % 2**64:#x}\n" for offset in offsets).encode()
             try:
                 done = subprocess.run(
-                    ["addr2line", "-i", "-e", file.name, hex(offset - 1)], capture_output=True
+                    ["addr2line", "-ai", "-e", file.name], input=addresses, capture_output=True
                 )
             except OSError:
-                return None
-        places = re.findall(r"^(.*):(\d+)", os.fsdecode(done.stdout), re.MULTILINE)
-        return next((Location(name, int(line)) for name, line in places if name in self.files), None)
+                return []
+        found = []
+        for frames in re.split(r"(?m)^0x[0-9a-f]+$", os.fsdecode(done.stdout))[1:]:
+            places = re.findall(r"^(.*):(\d+)", frames, re.MULTILINE)
+            found.append(
+                next((Location(name, int(line)) for name, line in places if name in self.files), None)
+            )
+        return found

@@ -16,6 +16,7 @@ from gpuasc.backends import abi
 from gpuasc.backends.code import Code, code_of
 from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name, elements
+from gpuasc.backends.native.tracer import Tracer
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
 from gpuasc.dtypes import INT64, UINT8, UINT64, Array, bits
 from gpuasc.errors import UsageError
@@ -25,9 +26,9 @@ _SHUFFLED_RUNS = 1 << 9  # a bulk operation with more cores than this takes them
 _SCANNED = 1 << 16  # elements; for fewer, NumPy finds the extent as quickly
 _STACK_BYTES = 32 << 10  # a signal handler may need a third of this; only the pages in use cost memory
 _STACK_IN_USE = 16 << 10
-_SLICE_MS = 50
+_SLICE_MS, _TRACED_SLICE_MS = 50, 10
 
-_entries: weakref.WeakKeyDictionary[Code, dict[Compiler, c_void_p]] = weakref.WeakKeyDictionary()
+_entries: weakref.WeakKeyDictionary[Code, dict[tuple[Compiler, bool], c_void_p]] = weakref.WeakKeyDictionary()
 
 
 @functools.cache
@@ -134,15 +135,15 @@ class NativeBackend(HostMemory):
 
     def launch(self, launch: Launch) -> Stop | None:
         code, settings, engine = code_of(launch.program), self._settings, _engine(self._compiler)
-        body = code.native_entry or self._entry(code)
+        body = code.native_entry or self._entry(code, launch.trace is not None)
         stack_in_use = _STACK_IN_USE + (0 if code.loaded else code.stack_bytes)
         resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)
         ub, shared = aligned_bytes(resident * code.ub_bytes, None), np.zeros(abi.SHARED.itemsize, UINT8)
         regions = np.frombuffer(abi.pack_regions(launch.regions), UINT64).copy()
         arguments = np.frombuffer(abi.pack_arguments(launch), UINT64).copy()
-        packed = abi.pack_launch(
-            launch, code, settings, resident, (ub.ctypes.data, shared.ctypes.data, regions.ctypes.data)
-        )
+        tracer = launch.trace and Tracer(launch.trace)
+        addresses = ub.ctypes.data, shared.ctypes.data, regions.ctypes.data
+        packed = abi.pack_launch(launch, code, settings, resident, addresses, tracer.address if tracer else 0)
         # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
         stack_bytes = ((_STACK_BYTES + code.stack_bytes) // 512 * 8 + 9) * 64
         seed, threads = int(self._rng.integers(2**63)), min(settings.threads, resident)
@@ -152,15 +153,20 @@ class NativeBackend(HostMemory):
                 f"the system refused the stacks or threads for {resident:,} cores; lower resident="
             )
         try:
-            while not engine.gpuasc_advance(run, _SLICE_MS):
-                pass  # Ctrl-C arrives here
+            ended = False
+            while not ended:  # Ctrl-C arrives here
+                ended = engine.gpuasc_advance(run, _TRACED_SLICE_MS if tracer else _SLICE_MS)
+                if tracer:
+                    tracer.collect()
         finally:
             engine.gpuasc_finish(run)
+        if tracer:
+            tracer.name_sites(code)
         return abi.outcome(shared, code, resident)
 
-    def _entry(self, code: Code) -> c_void_p:
-        built = _entries.setdefault(code, {})
-        if self._compiler not in built:
-            library = self._compiler.library(code.text, "kernel.cpp", code.options(TRACES=False))
-            built[self._compiler] = ctypes.cast(library.gpuasc_entry, c_void_p)
-        return built[self._compiler]
+    def _entry(self, code: Code, traces: bool) -> c_void_p:
+        built, key = _entries.setdefault(code, {}), (self._compiler, traces)
+        if key not in built:
+            library = self._compiler.library(code.text, "kernel.cpp", code.options(TRACES=traces))
+            built[key] = ctypes.cast(library.gpuasc_entry, c_void_p)
+        return built[key]

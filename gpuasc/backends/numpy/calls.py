@@ -12,10 +12,14 @@ from gpuasc.backends.numpy import lanes
 from gpuasc.backends.numpy.arithmetic import Address
 from gpuasc.backends.numpy.copies import copy
 from gpuasc.backends.numpy.machine import Cores
+from gpuasc.backends.numpy.tracer import news
 from gpuasc.chips import GENERIC, Chip
 from gpuasc.dtypes import bits
 from gpuasc.lang import ir
 from gpuasc.lang.vocabulary import MODE_SETTERS
+from gpuasc.trace import Kind
+
+_STORES = {"store": Kind.STORE, "asc_store_dev": Kind.STORE_DEV}
 
 
 def _load(cores: Cores, pointer: Address) -> Any:
@@ -30,10 +34,14 @@ def _update(op: str, returns: bool, cores: Cores, pointer: Address, *operands: A
     at, values = cores.each(at), cores.each(operands[-1])
     before = bits(array)[at] if machine.quiet else None
     old = np.empty(at.size, array.dtype) if returns or machine.quiet else None
+    compare = cores.each(operands[0]) if op == "cas" else None
     if isinstance(pointer.array, ir.Ub):
         array[at], old = values, None
+    elif machine.launch.trace:
+        kind = _STORES.get(cores.call.name, Kind.ATOMIC)
+        old = cores.serial().update(kind, op, array, at, values, compare, news(cores))
     else:
-        lanes.apply(op, array, at, values, cores.each(operands[0]) if op == "cas" else None, old, machine.rng)
+        lanes.apply(op, array, at, values, compare, old, machine.rng)
     if before is not None:
         machine.quiet = all(
             (before == after).all() for after in (bits(array)[at], before if old is None else bits(old))

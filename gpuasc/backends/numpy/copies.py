@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpuasc.arrays import windows
 from gpuasc.backends.numpy import tiles
 from gpuasc.backends.numpy.arithmetic import Address
 from gpuasc.backends.numpy.bursts import (
@@ -23,16 +24,31 @@ from gpuasc.chips import DMA_DTYPES, DMA_OPS
 from gpuasc.dtypes import POISON, UINT8, UINT16, UINT64, UNSIGNED, Array, bits
 from gpuasc.lang import ir
 from gpuasc.lang.intrinsics import UB_BLOCK
+from gpuasc.trace import MTE2, TYPE_CODES, Flag, Kind
 
 _BATCH_BYTES = 1 << 22
 _MODE_SIZES = np.array([1, *(dtype.itemsize for dtype in DMA_DTYPES), 1])
+
+
+class _Batch(NamedTuple):
+    """Bursts of one shape. Each has the lane that copies it, and its first byte in `gm` and in all the cores' UB."""
+
+    cores: Cores
+    lanes: Array
+    gm: Array
+    gm_starts: Array
+    ub_starts: Array
+
+    def record(self, kind: Kind, bursts: Any, **fields: Any) -> None:
+        serial = self.cores.serial(self.lanes[bursts])
+        serial.trace.add(serial.site, serial.cores, kind, MTE2, **fields)
 
 
 def copy(inward: bool, aligned: bool, cores: Cores, to: Address, source: Address, *numbers: Any) -> None:
     machine = cores.machine
     ub, gm = (to, source) if inward else (source, to)
     assert isinstance(ub.array, ir.Ub) and isinstance(gm.array, int)
-    memory = bits(machine.gm[gm.array])
+    memory = machine.gm[gm.array]
     decode = with_gaps if machine.settings.chip.name == "dav-2201" else with_strides
     b = decode(cores, inward, aligned, memory.itemsize, numbers)
     moves = (b.number != 0) & (b.length != 0)
@@ -51,10 +67,11 @@ def copy(inward: bool, aligned: bool, cores: Cores, to: Address, source: Address
             for chosen, turns in _batches(lanes, shape):
                 gm_starts = (gm_at[chosen, None] + turns * shape.gm_stride).reshape(-1)
                 ub_starts = (ub_at[chosen, None] + turns * shape.ub_stride).reshape(-1)
+                batch = _Batch(cores, chosen.repeat(turns.size), machine.gm[gm.array], gm_starts, ub_starts)
                 if inward:
-                    _copy_in(machine, memory, gm_starts, ub_starts, shape, cores.slots[chosen], turns)
+                    _copy_in(batch, shape, np.tile(turns == shape.number - 1, chosen.size))
                 else:
-                    _copy_out(machine, memory, gm_starts, ub_starts, shape, its_mode)
+                    _copy_out(batch, shape, its_mode)
 
 
 def _checked(cores: Cores, pointer: Address, count: Any, moves: Any) -> Any:
@@ -98,27 +115,27 @@ def _batches(lanes: Array, shape: Bursts) -> Iterator[tuple[Array, Array]]:
             yield lanes[first : first + width], np.arange(turn, min(turn + most, shape.number))
 
 
-def _windows(memory: Array, length: int) -> Array:
-    """Row i is `length` bytes from byte i on."""
-    return np.ndarray((memory.nbytes - length + 1, length), UINT8, memory.data, 0, (1, 1))
-
-
 def _write_ub(machine: Machine, starts: Array, rows: Array) -> None:
-    windows = _windows(machine.ub, rows.shape[1])
+    view = windows(machine.ub, rows.shape[1])
     if machine.quiet:
-        machine.quiet = np.array_equal(windows[starts], rows)
-    windows[starts] = rows
+        machine.quiet = np.array_equal(view[starts], rows)
+    view[starts] = rows
 
 
-def _copy_in(
-    machine: Machine, gm: Array, gm_starts: Array, ub_starts: Array, b: Bursts, slots: Array, turns: Array
-) -> None:
-    data = _windows(gm, b.length)[gm_starts]
+def _copy_in(batch: _Batch, b: Bursts, is_last: Array) -> None:
+    cores, lanes, gm, gm_starts, ub_starts = batch
+    machine = cores.machine
+    data = windows(bits(gm), b.length)[gm_starts]
     _write_ub(machine, ub_starts + b.left, data)
     padded = np.arange(len(data))
+    if machine.launch.trace:
+        place, address = ub_starts % machine.ub_bytes + b.left, gm.ctypes.data + gm_starts
+        batch.record(
+            Kind.COPY_IN, padded, address=address, bytes=b.length, other=place, type=TYPE_CODES[gm.dtype]
+        )
     end = b.left + b.length
     if b.ub_stride == b.length:  # packed, so only the last burst is padded
-        padded, end = padded[np.tile(turns == b.number - 1, slots.size)], b.number * b.length + b.left
+        padded, end = padded[is_last], b.number * b.length + b.left
     after = ub_starts[padded] + b.left + b.length
     for starts, size in ((ub_starts[padded], b.left), (after, whole_blocks(end + b.right) - end)):
         if not size or not padded.size:
@@ -128,17 +145,26 @@ def _copy_in(
         elif b.fill == FIRST_ELEMENT:
             rows = np.tile(data[padded, : gm.itemsize], size // gm.itemsize)
         else:
-            values = machine.register("pad_value")[slots.repeat(turns.size)[padded]].astype(gm.dtype)
+            values = machine.register("pad_value")[cores.slots[lanes[padded]]].astype(UNSIGNED[gm.itemsize])
             rows = np.tile(values.view(UINT8), size // gm.itemsize)
         _write_ub(machine, starts, rows)
+        if machine.launch.trace:
+            flags = Flag.UNDEFINED * (b.fill == POISONED)
+            batch.record(Kind.UB_WRITE, padded, address=starts % machine.ub_bytes, bytes=size, flags=flags)
 
 
-def _copy_out(machine: Machine, gm: Array, gm_starts: Array, ub_starts: Array, b: Bursts, mode: int) -> None:
+def _copy_out(batch: _Batch, b: Bursts, mode: int) -> None:
+    cores, lanes, gm, gm_starts, ub_starts = batch
+    machine, saturate = cores.machine, cores.machine.settings.saturate
     if mode:
         op, dtype = DMA_OPS[mode >> 3], DMA_DTYPES[(mode & 7) - 1]
     else:
         op, dtype = None, UNSIGNED[math.gcd(gm.itemsize, b.gm_stride * (b.number > 1))]
-    target = gm.view(UINT8)[: gm.nbytes // dtype.itemsize * dtype.itemsize].view(dtype)
-    rows = _windows(machine.ub, b.length)[ub_starts].view(dtype)
-    tiles.store(op, target, gm_starts // dtype.itemsize, rows, machine.rng, machine.settings.saturate)
+    target = bits(gm).view(UINT8)[: gm.nbytes // dtype.itemsize * dtype.itemsize].view(dtype)
+    offsets, rows = gm_starts // dtype.itemsize, windows(machine.ub, b.length)[ub_starts].view(dtype)
+    if machine.launch.trace:
+        places = ub_starts % machine.ub_bytes
+        cores.serial(lanes).copy(op, target, offsets, rows, saturate, TYPE_CODES[gm.dtype], places)
+    else:
+        tiles.store(op, target, offsets, rows, machine.rng, saturate)
     machine.quiet = False

@@ -10,7 +10,7 @@ import heapq
 import time
 import weakref
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from gpuasc.backends.numpy.calls import handler
 from gpuasc.backends.numpy.frames import joined, subset
 from gpuasc.backends.numpy.graph import Block, Graph, Instruction
 from gpuasc.backends.numpy.machine import Cores, Machine, first_core
+from gpuasc.backends.numpy.tracer import traced
 from gpuasc.backends.numpy.watch import Watch
 from gpuasc.backends.protocol import Launch, Memory, Settings
 from gpuasc.chips import Chip
 from gpuasc.dtypes import Array
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
+from gpuasc.trace import Kind, Site
 
 _PATIENCE = 16  # sweeps without a core finishing before looking for a deadlock, and between jostles
 
@@ -45,7 +47,8 @@ def _step(instruction: Instruction, chip: Chip) -> Callable[[Machine, Frame], No
         action, arguments = handler(instruction, chip), [evaluator(a) for a in instruction.arguments]
 
         def call(machine: Machine, frame: Frame) -> None:
-            result = action(Cores(machine, frame, instruction.location), *[a(frame) for a in arguments])
+            given: list[Any] = [Cores(machine, frame, instruction), *[a(frame) for a in arguments]]
+            result = traced(action, *given) if machine.launch.trace else action(*given)
             if target:
                 frame[target] = result
 
@@ -149,6 +152,8 @@ class Engine:
                     watch.enter(block.enters, frame)
                 if not block.successors:
                     self._freed.append(frame[SLOT])
+                    if trace := machine.launch.trace:
+                        trace.add(Site(self._program.location), frame[BLOCK], Kind.EXIT)
                 else:
                     self._branch(block, frame, True if condition is None else condition(frame))
 

@@ -30,15 +30,15 @@ def apply(
     value: Array,
     compare: Array | None,
     old: Array | None,
-    rng: np.random.Generator,
+    rng: np.random.Generator | None,
     saturate: bool = False,
 ) -> None:
-    """Update `gm` and fill `old`. Every array but `gm` has one element per lane."""
+    """Update `gm` and fill `old`. Every array but `gm` has one element per lane. Without `rng`, lanes go in order."""
     if old is None and op in UFUNCS and not is_float(gm.dtype):
         UFUNCS[op].at(gm, index, value)  # no order can show
         return
     saturate = saturate and gm.dtype == FLOAT16
-    order = arrival_order(rng, index.size)
+    order = np.arange(index.size) if rng is None else arrival_order(rng, index.size)
     for start in range(0, order.size, BATCH):
         lanes = order[start : start + BATCH]
         where = index[lanes]

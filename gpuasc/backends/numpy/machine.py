@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import aligned_bytes, elements
 from gpuasc.backends.numpy.arithmetic import BLOCK, SLOT, Address, Frame
+from gpuasc.backends.numpy.serial import Serial
 from gpuasc.backends.protocol import Launch, Memory, Settings
 from gpuasc.dtypes import POISON, UINT16, UINT64, Array
-from gpuasc.errors import Location
 from gpuasc.lang import ir
+from gpuasc.lang.program import Program
+from gpuasc.trace import Kind, Site
 
 # Name: elements and type, for each core.
 _REGISTERS = {
@@ -31,6 +34,11 @@ class Machine:
         self.arrivals = np.zeros((16, 32), np.int64)  # at each barrier flag, by turn modulo 32
         self.quiet = False  # set by the engine, and cleared by any write that changes memory
 
+    @functools.cached_property
+    def polls(self) -> tuple[Array, Array]:
+        """For each slot, its last traced read past the DCache, and whether that is still the last thing it did."""
+        return np.zeros((self.resident, 4), UINT64), np.zeros(self.resident, bool)
+
     def register(self, name: str) -> Array:
         """A row for each slot."""
         if name not in self.registers:
@@ -48,16 +56,35 @@ class Machine:
 class Cores:
     """The cores of one frame, at one call."""
 
-    __slots__ = ("frame", "location", "machine", "slots")
+    __slots__ = ("call", "frame", "machine", "slots")
 
-    def __init__(self, machine: Machine, frame: Frame, location: Location) -> None:
-        self.machine, self.frame, self.location = machine, frame, location
+    def __init__(self, machine: Machine, frame: Frame, call: ir.Call) -> None:
+        self.machine, self.frame, self.call = machine, frame, call
         self.slots: Array = frame[SLOT]
 
     def each(self, value: Any) -> Array:
         """The value with one element for each core."""
         array: Array = value if value.ndim else value.repeat(self.slots.size)
         return array
+
+    @property
+    def site(self) -> Site:
+        program = self.machine.launch.program
+        assert isinstance(program, Program)
+        return program.sites[self.call]
+
+    def record(self, kind: Kind, pipe: int, lanes: Any = None, **fields: Any) -> None:
+        """Trace an event for these lanes, or for all. A field has one value, or one for each lane of the frame."""
+        assert self.machine.launch.trace is not None
+        lanes = slice(None) if lanes is None else lanes
+        if kind != Kind.LOAD_DEV:
+            self.machine.polls[1][self.slots[lanes]] = False
+        picked = {name: value[lanes] if np.ndim(value) else value for name, value in fields.items()}
+        self.machine.launch.trace.add(self.site, self.frame[BLOCK][lanes], kind, pipe, **picked)
+
+    def serial(self, lanes: Any = slice(None)) -> Serial:
+        assert self.machine.launch.trace is not None
+        return Serial(self.machine.launch.trace, self.site, self.frame[BLOCK][lanes], self.machine.rng)
 
     def refuse(self, wrong: Any, kind: str, subject: str, *details: Any) -> None:
         """Fault on the first core for which `wrong` holds, if any."""
@@ -67,7 +94,7 @@ class Cores:
     def fail(self, wrong: Any, kind: str, subject: str, *details: Any) -> NoReturn:
         lane = first_core(self.frame, wrong)
         numbers = [int(detail[lane] if np.ndim(detail) else detail) for detail in details]
-        raise Stop(kind, int(self.frame[BLOCK][lane]), self.location, subject, numbers)
+        raise Stop(kind, int(self.frame[BLOCK][lane]), self.call.location, subject, numbers)
 
     def require_range(self, subject: str, value: Any, low: Any, high: int) -> None:
         self.refuse((value < low) | (value > high), "out_of_range", subject, value, low, high)

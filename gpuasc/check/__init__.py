@@ -1,0 +1,1 @@
+"""Finds, from the trace of each launch, what another order of the same accesses could do."""

@@ -1,0 +1,36 @@
+"""Byte ranges cut at each other's ends, so that two of them share a cell whole or not at all."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuasc.arrays import expand
+from gpuasc.check.scene import TooMuch
+from gpuasc.dtypes import Array
+
+_CELLS_PER_EVENT = 4
+_LEAST_BUDGET = 1 << 20
+
+
+class Cells:
+    def __init__(self, start: Array, end: Array, limit: int) -> None:
+        self.edges, found = np.unique(np.concatenate([start, end]), return_inverse=True)
+        self._first, self._last = found[: start.size], found[start.size :]
+        self._budget = max(_CELLS_PER_EVENT * limit, _LEAST_BUDGET)
+
+    def count(self, rows: Array | slice = slice(None)) -> Array:
+        """How many of these ranges cover each cell."""
+        first, last = (
+            np.bincount(ends[rows], minlength=self.edges.size) for ends in (self._first, self._last)
+        )
+        return np.cumsum(first - last)
+
+    def entries(self, wanted: Array) -> tuple[Array, Array]:
+        """Each range with each wanted cell of it, sorted by cell and then by range."""
+        before = np.cumsum(wanted) - wanted
+        counts = before[self._last] - before[self._first]
+        if counts.sum() > self._budget:
+            raise TooMuch
+        row, number = expand(before[self._first], counts)
+        order = np.argsort(number, kind="stable")
+        return row[order], np.flatnonzero(wanted)[number[order]]

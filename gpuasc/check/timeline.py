@@ -1,0 +1,76 @@
+"""The traces as a file for Perfetto: a process for each core, a thread for each pipe, and the trace's order as time."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from gpuasc.check.report import Finding, source_line
+from gpuasc.check.scene import Scene
+from gpuasc.errors import UsageError
+from gpuasc.trace import ALL, PIPES, Kind
+
+VERSION = 1
+MOST_SLICES = 1 << 18
+_START = b'{"format": "gpuasc timeline"'
+
+
+class Timeline:
+    def __init__(self, path: str) -> None:
+        """Refuses at once a path that cannot be written, or that holds something else."""
+        self._path = os.path.abspath(path)
+        try:
+            with open(path, "a+b") as file:
+                file.seek(0)
+                if file.read(len(_START)) not in (b"", _START):
+                    raise UsageError(f"{path} exists and is not a timeline; choose another name")
+        except OSError as error:
+            raise UsageError(f"cannot write the timeline to {path}: {error.strerror}") from None
+        self._records: list[dict[str, Any]] = []
+        self._tracks: set[tuple[int, int]] = set()
+        self._now = self.left_out = 0
+
+    def _track(self, core: int, pipe: int) -> dict[str, int]:
+        track = {"pid": core + 1, "tid": 4 * core + pipe + 1}  # 0 means the idle task to Perfetto
+        if (core, pipe) not in self._tracks:
+            self._tracks.add((core, pipe))
+            for kind, name in (("process_name", f"core {core}"), ("thread_name", PIPES[pipe])):
+                self._records.append({"ph": "M", "name": kind, **track, "args": {"name": name}})
+        return track
+
+    def add(self, scene: Scene, findings: Sequence[Finding]) -> None:
+        count = min(scene.count, max(0, MOST_SLICES - self._now))
+        sources = [{"source": str(site.location), "text": source_line(site.location)} for site in scene.sites]
+        for event in range(count):
+            facts, pipe = dict(sources[scene.site[event]]), int(scene.pipe[event])
+            if scene.kind[event] <= Kind.UB_WRITE:
+                space, start = "GM" if scene.kind[event] <= Kind.COPY_OUT else "UB", int(scene.address[event])
+                facts["place"] = scene.place(space, start, start + int(scene.size[event]), event)[2]
+            name = scene.action(event).removeprefix("a ").removeprefix("an ")
+            for held in range(4) if pipe == ALL else (pipe,):
+                track = self._track(int(scene.block[event]), held)
+                self._records.append(
+                    {"ph": "X", "name": name, "ts": self._now + event, "dur": 0.9, **track, "args": facts}
+                )
+        for finding in findings:
+            label = {"name": f"{finding.severity}[{finding.rule}]", "cat": "finding"}
+            ends = sorted(event for event in scene.events_of[id(finding)] if event < count)
+            arrow = len(self._records)
+            for event, phase in zip(ends, "sf", strict=False):
+                where = {
+                    **label,
+                    "ts": self._now + event,
+                    **self._track(int(scene.block[event]), int(scene.pipe[event])),
+                }
+                self._records.append({"ph": "i", "s": "t", **where, "args": {"message": finding.message}})
+                if len(ends) == 2:
+                    self._records.append({"ph": phase, "bp": "e", "id": arrow, **where})
+        self._now += count
+        self.left_out += scene.count - count
+
+    def write(self) -> None:
+        head = {"format": "gpuasc timeline", "version": VERSION, "eventsLeftOut": self.left_out}
+        with open(self._path, "w", encoding="ascii") as file:
+            file.write(json.dumps({**head, "traceEvents": self._records}))
