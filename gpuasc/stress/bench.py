@@ -9,16 +9,19 @@ import numpy as np
 
 from gpuasc.backends.host import cpu_count
 from gpuasc.device import Device
+from gpuasc.errors import UsageError
 from gpuasc.stress import oracle
 from gpuasc.stress.baselines import YARDSTICKS
 from gpuasc.stress.cases import Case, Job, all_cases
 from gpuasc.stress.kernels import loop_of_atomics
 from gpuasc.stress.matrix import check_size
 from gpuasc.stress.names import BENCH_CONTENTIONS
+from gpuasc.stress.peers import Peers, has_peers
 from gpuasc.stress.selection import Selection
 from gpuasc.stress.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
 from gpuasc.stress.workloads import Workload, example
 
+_USUAL_SIZES, _CURVE_SIZES = (4096, TARGET_LANES), (256, 4096, 65536, TARGET_LANES)
 _TILE_LENGTH = 1024
 _LOOPING_CORES = 64
 _PROBE_LANES = 1 << 14
@@ -36,11 +39,21 @@ _USUAL_DTYPES = {
 
 
 class Bench:
-    def __init__(self, dev: Device, sizes: Sequence[int], selection: Selection, everything: bool) -> None:
+    def __init__(
+        self,
+        dev: Device,
+        sizes: Sequence[int],
+        selection: Selection,
+        everything: bool,
+        curves: bool = False,
+        peers: bool = False,
+    ) -> None:
+        """`curves` keeps the cells that have a size, at more sizes. `peers` keeps those that others can do."""
         self._dev = dev
         self._yardsticks = YARDSTICKS[dev.backend](dev)
         chip = dev._settings.chip
-        sizes = sizes or (4096, min(TARGET_LANES, chip.max_cores))
+        usual = _CURVE_SIZES if curves else _USUAL_SIZES
+        sizes = sizes or sorted({min(size, chip.max_cores) for size in usual})
         check_size(chip, max(sizes))
         cases = selection.cases(all_cases(chip, BENCH_CONTENTIONS))
         if not (everything or selection.op or selection.dtype):
@@ -51,6 +64,17 @@ class Bench:
         kernels = selection.workloads(map(Workload, self._yardsticks.kernels * chip.scalar_atomics))
         self.plan: list[tuple[Case | Workload, int]] = [(case, size) for size in sizes for case in cases]
         self.plan += [(k, size) for k in kernels for size in ([1] if k.name == "launch" else sizes)]
+        if curves:
+            self.plan = [(case, size) for case, size in self.plan if case != Workload("launch")]
+            if not self.plan:
+                raise UsageError("--plot draws speed against size, and these cells have only one size")
+        if peers:
+            self.plan = [(case, size) for case, size in self.plan if has_peers(case)]
+            if not self.plan:
+                raise UsageError(
+                    "--peers times int32 and float32 add and the histogram; these options have none"
+                )
+        self.peers = Peers() if peers else None
 
     def measure(self, case: Case | Workload, lanes: int) -> Cell:
         return measure(
@@ -67,6 +91,8 @@ class Bench:
         gm, call = job.prepare(dev, place)
         reset = functools.partial(gm.write, dev.array(gm))
         problem, baselines = job.judge(gm, call()), list(self._yardsticks.for_bulk(job))
+        if self.peers:
+            baselines += self.peers.baselines(case, job.updates, case.form == "old", job.length)
         return Trial(dev, job.starts.size, job.updates.index.size, call, reset, problem, baselines)
 
     def _job(self, case: Case, lanes: int) -> Job:
@@ -89,5 +115,7 @@ class Bench:
         updates = oracle.Updates("add", np.zeros(1024, np.int32), index, np.ones(index.size, np.int32))
         problem = oracle.judge_final(updates, bins.numpy())
         budget = Baseline("a budget of 1 ms", 0.001, 1.0)
-        baseline = budget if name == "launch" else self._yardsticks.for_kernel(name, updates, cores)
-        return Trial(dev, cores, index.size, call, lambda: bins.write(0), problem, [baseline])
+        baselines = [budget if name == "launch" else self._yardsticks.for_kernel(name, updates, cores)]
+        if self.peers:
+            baselines += self.peers.baselines(Workload(name), updates, returns_old=False)
+        return Trial(dev, cores, index.size, call, lambda: bins.write(0), problem, baselines)

@@ -24,7 +24,7 @@ class WrongResult(Error):
 @dataclass(frozen=True)
 class Baseline:
     name: str
-    call: Callable[[], object] | float  # or a budget in seconds
+    call: Callable[[], object] | float  # or seconds: a budget, or a time taken earlier
     target: float | None
     weight: float = 1.0  # the cell's work over the baseline's, where they differ
 
@@ -81,9 +81,11 @@ def measure(case: Case | Workload, trial: Trial) -> Cell:
     for baseline in trial.baselines:
         seconds(trial.dev, baseline.call)
     rows: list[list[float]] = []
-    while len(rows) < _FEWEST_SAMPLES or (len(rows) < _MOST_SAMPLES and np.sum(rows) < _SAMPLING_TIME):
+    calls, spent = [trial.call, *(baseline.call for baseline in trial.baselines)], 0.0
+    while len(rows) < _FEWEST_SAMPLES or (len(rows) < _MOST_SAMPLES and spent < _SAMPLING_TIME):
         trial.reset()
-        rows.append([seconds(trial.dev, call) for call in (trial.call, *(b.call for b in trial.baselines))])
+        rows.append([seconds(trial.dev, call) for call in calls])
+        spent += sum(taken for taken, call in zip(rows[-1], calls, strict=True) if callable(call))
     low, (median, *others), high = np.percentile(rows, [25, 50, 75], axis=0).tolist()
     ratios = []
     for baseline, theirs in zip(trial.baselines, others, strict=True):
