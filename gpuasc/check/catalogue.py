@@ -66,7 +66,7 @@ CAUSES = {
         "turn the mode off at the end of the earlier kernel, and start this one with asc_init()",
     ),
     "mode's type": Cause(
-        "atomic-dtype-mismatch", "error", "the mode is {mode}, but {place} holds {dtype}",
+        "atomic-dtype-mismatch", "error", "the mode is {mode}, but the copy goes to {dtype}, at {place}",
         "the mode's type decides how the bits are combined, whatever the pointers say",
         "set the mode with {dtype}; if the bits are meant as another type, cast the pointer",
     ),

@@ -24,7 +24,7 @@ from gpuasc.check.scene import Scene, TooMuch
 from gpuasc.check.timeline import Timeline
 from gpuasc.check.undefined import undefined_bytes
 from gpuasc.errors import CompileError, Error, KernelFault, Location, UsageError, caller
-from gpuasc.trace import DATA_PER_EVENT, TYPE_CODES, Kind, Site, Trace
+from gpuasc.trace import DATA_PER_EVENT, MOST_EVENTS, TYPE_CODES, Kind, Site, Trace
 
 if TYPE_CHECKING:
     from gpuasc.device import Device
@@ -38,7 +38,11 @@ _CHIP_LACKS = re.compile(
 
 class Checker:
     def __init__(
-        self, ignore: Collection[str], auto_sync: bool, limit: int, timeline: Timeline | None = None
+        self,
+        ignore: Collection[str] = (),
+        auto_sync: bool = True,
+        limit: int = MOST_EVENTS,
+        timeline: Timeline | None = None,
     ) -> None:
         self.report = Report(ignore)
         self.auto_sync, self.limit, self.timeline = auto_sync, limit, timeline

@@ -1,0 +1,156 @@
+"""The `asc_device` fixture and the --asc options. pytest loads this in every run, so it imports nothing until used."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import warnings
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+import gpuasc
+
+if TYPE_CHECKING:
+    from gpuasc.check.checker import Checker
+    from gpuasc.device import Device
+
+_DEVICE = pytest.StashKey["Device"]()
+_WATCH = pytest.StashKey["_Watch"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("gpuasc").addoption
+    several = "Repeat it, or use commas, for a matrix."
+    add(
+        "--asc-backend",
+        action="append",
+        metavar="NAME",
+        help=f"cuda, numpy, native or auto (default). {several}",
+    )
+    add(
+        "--asc-arch",
+        action="append",
+        metavar="NAME",
+        help=f"generic (default), dav-2201 or dav-3510. {several}",
+    )
+    add(
+        "--asc-seeds", type=int, default=1, metavar="N", help="Run each test of asc_device under N schedules."
+    )
+    add("--asc-seed", type=int, default=0, metavar="SEED", help="The first seed (default 0).")
+    add(
+        "--asc-check", action="store_true", help="Check each test's kernels, and fail it on an error finding."
+    )
+
+
+def _names(config: pytest.Config, option: str, default: str) -> list[str]:
+    return list(
+        dict.fromkeys(
+            name.strip() for text in config.getoption(option) or [default] for name in text.split(",")
+        )
+    )
+
+
+def _axes(config: pytest.Config) -> tuple[list[str], list[str], range]:
+    first = config.getoption("asc_seed")
+    seeds = range(first, first + config.getoption("asc_seeds"))
+    return _names(config, "asc_backend", "auto"), _names(config, "asc_arch", "generic"), seeds
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    backends, arches, seeds = _axes(config)
+    if not seeds or seeds[0] < 0:
+        raise pytest.UsageError("--asc-seeds must be at least 1, and --asc-seed at least 0")
+    if (backends, arches) != (["auto"], ["generic"]):
+        try:
+            for backend, arch in itertools.product(backends, arches):
+                gpuasc.Device(backend, arch)
+        except gpuasc.Error as error:
+            raise pytest.UsageError(f"gpuasc: {error.message}") from None
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Only what varies goes into a test's id."""
+    axes = _axes(metafunc.config)
+    if "_asc_case" in metafunc.fixturenames and any(len(axis) > 1 for axis in axes):
+        cases = list(itertools.product(*axes))
+        labels = ((backend, arch, f"seed{seed}") for backend, arch, seed in cases)
+        ids = [
+            "-".join(part for part, axis in zip(label, axes, strict=True) if len(axis) > 1)
+            for label in labels
+        ]
+        metafunc.parametrize("_asc_case", cases, ids=ids)
+
+
+@pytest.fixture
+def _asc_case(pytestconfig: pytest.Config) -> tuple[Any, ...]:
+    return tuple(axis[0] for axis in _axes(pytestconfig))
+
+
+@pytest.fixture
+def asc_device(request: pytest.FixtureRequest, _asc_case: tuple[str, str, int]) -> Device:
+    """A fresh gpuasc.Device, as --asc-backend, --asc-arch and --asc-seeds choose it."""
+    dev = request.node.stash[_DEVICE] = gpuasc.Device(*_asc_case)
+    return dev
+
+
+class _Watch(contextlib.ExitStack):
+    """Checks every device that is opened from a test's set-up to its end."""
+
+    checker: Checker | None = None
+
+    def opened(self, dev: Device) -> None:
+        from gpuasc.check.checker import Checker
+
+        self.checker = self.checker or Checker()
+        self.enter_context(self.checker.watching(dev))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    if not item.config.getoption("asc_check"):
+        return (yield)
+    from gpuasc import ambient
+
+    watch = item.stash[_WATCH] = _Watch()
+    try:
+        with watch, ambient.applied(ambient.Ambient(opened=watch.opened)):
+            return (yield)
+    finally:
+        del item.stash[_WATCH]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    watch = item.stash.get(_WATCH, None)
+    try:
+        yield
+    except Exception:
+        if watch and watch.checker and watch.checker.report.findings:
+            item.add_report_section("call", "gpuasc check", str(watch.checker.report))
+        raise
+    if watch and watch.checker:
+        report = watch.checker.report
+        if report.verdict != "pass":
+            pytest.fail(str(report), pytrace=False)
+        for finding in report.findings:  # past the warning filters, which could turn it into a failure
+            message = warnings.WarningMessage(UserWarning(str(finding)), UserWarning, *finding.locations[0])
+            details = {"warning_message": message, "when": "runtest", "nodeid": item.nodeid, "location": None}
+            item.ihook.pytest_warning_recorded.call_historic(kwargs=details)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    dev = item.stash.get(_DEVICE, None)
+    if dev and report.failed:
+        text = f"seed {dev.seed}; rerun with --asc-backend {dev.backend} --asc-arch {dev.arch} --asc-seed {dev.seed}"
+        text += " --asc-check" * item.config.getoption("asc_check")
+        if hasattr(report.longrepr, "addsection"):
+            report.longrepr.addsection("gpuasc", text)  # type: ignore[union-attr]
+        else:
+            report.sections.append(("gpuasc", text))
+    if dev and report.when == "teardown":
+        del item.stash[_DEVICE]
+    return report
