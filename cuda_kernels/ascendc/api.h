@@ -5,6 +5,7 @@
 #include "ascendc/copy.h"
 #include "ascendc/cross_core.h"
 #include "ascendc/elementwise.h"
+#include "ascendc/library.h"
 #include "ascendc/rearrange.h"
-#include "ascendc/reduce.h"
 #include "ascendc/scalar.h"
+#include "ascendc/sort.h"

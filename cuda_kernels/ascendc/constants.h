@@ -7,6 +7,9 @@
 #include <type_traits>
 #endif
 
+using float32_t = float;
+using float16_t = half;
+
 // Types that kernels name in their conditions. Nothing computes with them.
 struct int4b_t {
     uint8_t raw;

@@ -137,6 +137,20 @@ GPUASC_COPY_BY_COUNT(LocalTensor, LocalTensor)
 GPUASC_PADDED_COPIES(DataCopyParams, DataCopyPadParams)
 GPUASC_PADDED_COPIES(DataCopyExtParams, DataCopyPadExtParams<T>)
 
+// Operators reach past the vendor's interface for these, which take pointers.
+template <class T, class Params, class Padding>
+GPUASC_INLINE void DataCopyPadGm2UBImpl(T* dst, T* src, const Params& p, const Padding& pad, GPUASC_SITE) {
+    GlobalTensor<T> gm;
+    gm.SetGlobalBuffer(src);
+    gpuasc::copy_padded(gpuasc::span_of(dst, site), gm, p, pad, PaddingMode::Normal, site);
+}
+
+template <class T, class Params> GPUASC_INLINE void DataCopyPadUB2GMImpl(T* dst, T* src, const Params& p, GPUASC_SITE) {
+    GlobalTensor<T> gm;
+    gm.SetGlobalBuffer(dst);
+    DataCopyPad(gm, LocalTensor<T>(gpuasc::span_of(src, site), nullptr, 0, TPosition::VECOUT), p, site);
+}
+
 template <class T, TPosition = TPosition::MAX> GPUASC_INLINE void SetPadValue(T value) { asc_set_copy_pad_val(value); }
 
 template <class T>

@@ -56,23 +56,33 @@ GPUASC_INLINE void compare(Span dst, Operand a, Operand b, AscendC::CMPMODE mode
 #define GPUASC_TWO_TYPES (template <class T, class U, bool sets = true>)
 #define GPUASC_TENSOR const LocalTensor<T>&
 
+// A pointer to a function has no room for the caller's line. Only its type can supply `Result`, so no call picks this.
+#define GPUASC_ADDRESSABLE(Name)                                      \
+    template <class T, bool sets = true, class Result, class... Rest> \
+    GPUASC_INLINE Result Name(GPUASC_TENSOR dst, Rest... rest) {      \
+        Name<T, sets>(dst, rest..., GPUASC_CALLER);                   \
+    }
+
 #define GPUASC_UNARY_BODY(at, lanes, op) \
     gpuasc::lanewise<gpuasc::Operation::op, T>(at(dst), at(src), {}, {}, lanes(T), site)
 #define GPUASC_UNARY(Name, op)                                                                          \
     GPUASC_BOTH_FORMS(GPUASC_ONE_TYPE, Name, (GPUASC_TENSOR dst, GPUASC_TENSOR src), UnaryRepeatParams, \
-                      GPUASC_UNARY_BODY, op)
+                      GPUASC_UNARY_BODY, op)                                                            \
+    GPUASC_ADDRESSABLE(Name)
 
 #define GPUASC_BINARY_BODY(at, lanes, op) \
     gpuasc::lanewise<gpuasc::Operation::op, T>(at(dst), at(src0), at(src1), {}, lanes(T), site)
 #define GPUASC_BINARY(Name, op)                                                                           \
     GPUASC_BOTH_FORMS(GPUASC_ONE_TYPE, Name, (GPUASC_TENSOR dst, GPUASC_TENSOR src0, GPUASC_TENSOR src1), \
-                      BinaryRepeatParams, GPUASC_BINARY_BODY, op)
+                      BinaryRepeatParams, GPUASC_BINARY_BODY, op)                                         \
+    GPUASC_ADDRESSABLE(Name)
 
 #define GPUASC_SCALAR_BODY(at, lanes, op) \
     gpuasc::lanewise<gpuasc::Operation::op, T>(at(dst), at(src), gpuasc::given(value), {}, lanes(T), site)
 #define GPUASC_WITH_SCALAR(Name, op)                                                                        \
     GPUASC_BOTH_FORMS(GPUASC_ONE_TYPE, Name, (GPUASC_TENSOR dst, GPUASC_TENSOR src, gpuasc::Just<T> value), \
-                      UnaryRepeatParams, GPUASC_SCALAR_BODY, op)
+                      UnaryRepeatParams, GPUASC_SCALAR_BODY, op)                                            \
+    GPUASC_ADDRESSABLE(Name)
 
 namespace AscendC {
 
@@ -153,20 +163,20 @@ GPUASC_BOTH_FORMS(GPUASC_TWO_TYPES, Select,
                    SELMODE mode),
                   BinaryRepeatParams, GPUASC_SELECT, GPUASC_OR_SCALAR)
 
-#define GPUASC_FROM_SCALAR(Name, op)                                                                       \
-    template <class T, bool sets = true>                                                                   \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, gpuasc::Just<T> value, int64_t count, GPUASC_SITE) {        \
-        gpuasc::lanewise<gpuasc::Operation::op, T>(gpuasc::along(dst), gpuasc::given(value), {}, {},       \
-                                                   GPUASC_BY_COUNT(T), site);                              \
-    }                                                                                                      \
-    template <class T, bool sets = true>                                                                   \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, gpuasc::Just<T> value, gpuasc::Mask mask, int64_t repeats,  \
-                            uint16_t block_stride, uint8_t repeat_stride, GPUASC_SITE) {                   \
-        gpuasc::lanewise<gpuasc::Operation::op, T>(gpuasc::across(dst, block_stride, repeat_stride),       \
-                                                   gpuasc::given(value), {}, {}, GPUASC_BY_MASK(T), site); \
+#define GPUASC_FROM_SCALAR(Name, op, step)                                                                   \
+    template <class T, bool sets = true>                                                                     \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, gpuasc::Just<T> value, int64_t count, GPUASC_SITE) {          \
+        gpuasc::lanewise<gpuasc::Operation::op, T>(gpuasc::along(dst), gpuasc::given(value), {}, step,       \
+                                                   GPUASC_BY_COUNT(T), site);                                \
+    }                                                                                                        \
+    template <class T, bool sets = true>                                                                     \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, gpuasc::Just<T> value, gpuasc::Mask mask, int64_t repeats,    \
+                            uint16_t block_stride, uint8_t repeat_stride, GPUASC_SITE) {                     \
+        gpuasc::lanewise<gpuasc::Operation::op, T>(gpuasc::across(dst, block_stride, repeat_stride),         \
+                                                   gpuasc::given(value), {}, step, GPUASC_BY_MASK(T), site); \
     }
-GPUASC_FROM_SCALAR(Duplicate, copy)
-GPUASC_FROM_SCALAR(CreateVecIndex, index)
+GPUASC_FROM_SCALAR(Duplicate, copy, {})
+GPUASC_FROM_SCALAR(CreateVecIndex, index, gpuasc::given(T(1)))
 
 template <class T, bool sets = true>
 GPUASC_INLINE void Copy(GPUASC_TENSOR dst, GPUASC_TENSOR src, int64_t count, GPUASC_SITE) {
@@ -180,34 +190,5 @@ GPUASC_INLINE void Copy(GPUASC_TENSOR dst, GPUASC_TENSOR src, gpuasc::Mask mask,
                                                  gpuasc::across(src, p.srcStride, p.srcRepeatSize), {}, {},
                                                  GPUASC_BY_MASK(T), site);
 }
-
-// The calls of the vendor's maths library are several instructions each. They need no temporary buffer here.
-#define GPUASC_LIBRARY_CALL(Name, ...)                                                                            \
-    template <class T, bool = false>                                                                              \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, int64_t count, GPUASC_SITE) {                   \
-        const gpuasc::Lanes lanes = gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site);                \
-        __VA_ARGS__;                                                                                              \
-    }                                                                                                             \
-    template <class T, bool = false>                                                                              \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, int64_t count,     \
-                            GPUASC_SITE) {                                                                        \
-        Name(dst, src, count, site);                                                                              \
-    }                                                                                                             \
-    template <class T, bool = false> GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_SITE) { \
-        Name(dst, src, src.GetSize(), site);                                                                      \
-    }
-#define GPUASC_FUNCTION(Name, op) \
-    GPUASC_LIBRARY_CALL(          \
-        Name, gpuasc::lanewise<gpuasc::Operation::op, T>(gpuasc::along(dst), gpuasc::along(src), {}, {}, lanes, site))
-#define GPUASC_ROUNDING(Name, mode) \
-    GPUASC_LIBRARY_CALL(Name,       \
-                        gpuasc::convert<T, T>(gpuasc::along(dst), gpuasc::along(src), RoundMode::mode, lanes, site))
-GPUASC_FUNCTION(Log, ln)
-GPUASC_FUNCTION(Tanh, tanh)
-GPUASC_FUNCTION(Sigmoid, sigmoid)
-GPUASC_ROUNDING(Floor, CAST_FLOOR)
-GPUASC_ROUNDING(Ceil, CAST_CEIL)
-GPUASC_ROUNDING(Round, CAST_RINT)
-GPUASC_ROUNDING(Trunc, CAST_TRUNC)
 
 }  // namespace AscendC

@@ -7,7 +7,7 @@ namespace gpuasc {
 
 // Element [i][j][k] of `dst` comes from the same of `src`. Steps are in bytes.
 struct Grid {
-    int64_t counts[3], dst_steps[3], src_steps[3];
+    int64_t counts[3], dst_steps[3], src_steps[3], src_start;
 };
 
 struct Transposition {
@@ -19,6 +19,8 @@ struct Transposition {
 GPUASC_APART void move_grid(Span dst, Span src, int size, const Grid&, Site);
 GPUASC_APART void transpose(const Transposition&, Site);
 GPUASC_APART void gather(const Operand& dst, Span src, Span offsets, const Lanes&, Site);
+// Highest first, in groups of `group`. Equal scores keep their order.
+GPUASC_APART void sort_scores(Span dst, const Operand& scores, Span indices, int64_t count, int64_t group, Site);
 // Packs the elements whose bit in `pattern` is set, and counts them. A scalar pattern is one byte, repeated.
 GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& pattern, int64_t length, int64_t repeats,
                               Site);
@@ -53,7 +55,7 @@ GPUASC_APART void move_grid(Span dst, Span src, int size, const Grid& g, Site si
         for (int64_t j = 0; j < g.counts[1]; ++j) {
             for (int64_t k = 0; k < g.counts[2]; ++k) {
                 mover.move(dst, i * g.dst_steps[0] + j * g.dst_steps[1] + k * g.dst_steps[2], src,
-                           i * g.src_steps[0] + j * g.src_steps[1] + k * g.src_steps[2]);
+                           g.src_start + i * g.src_steps[0] + j * g.src_steps[1] + k * g.src_steps[2]);
             }
         }
     }
@@ -116,6 +118,41 @@ GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& patte
         }
     }
     return kept;
+}
+
+// A heap sort in place. Until the end, an entry holds its score's position where the index will go.
+GPUASC_APART void sort_scores(Span dst, const Operand& scores, Span indices, int64_t count, int64_t group, Site site) {
+    const int size = scores.type.size();
+    dst.require_aligned(ub_block, site), scores.span.require_aligned(ub_block, site),
+        indices.require_aligned(ub_block, site);
+    uint64_t* const entries = reinterpret_cast<uint64_t*>(dst.own(0, 8 * count, site));
+    const char *const from = scores.span.any(0, size * count, site), *const labels = indices.any(0, 4 * count, site);
+    for (int64_t i = count - 1; i >= 0; --i) entries[i] = read_bits(from + i * size, size) | uint64_t(i) << 32;
+    const auto later = [&](uint64_t a, uint64_t b) {
+        const double x = decoded(uint32_t(a), scores.type).real, y = decoded(uint32_t(b), scores.type).real;
+        return x == y || (x != x && y != y) ? a >> 32 > b >> 32 : x < y || y != y;
+    };
+    for (uint64_t* heap = entries; heap < entries + count; heap += group) {
+        for (int64_t unbuilt = group / 2, end = group; end > 1;) {
+            int64_t at = unbuilt > 0 ? --unbuilt : -1;
+            const uint64_t sinking = heap[at < 0 ? --end : at];
+            if (at < 0) heap[end] = heap[at = 0];
+            for (int64_t child; (child = 2 * at + 1) < end; at = child) {
+                child += child + 1 < end && later(heap[child + 1], heap[child]);
+                if (!later(heap[child], sinking)) break;
+                heap[at] = heap[child];
+            }
+            heap[at] = sinking;
+        }
+    }
+    const Call call(true);
+    Runs runs(site);
+    for (int64_t i = 0; i < count; ++i) {
+        const uint64_t position = entries[i] >> 32;
+        entries[i] = uint32_t(entries[i]) | read_bits(labels + 4 * position, 4) << 32;
+        runs.add({dst.address() + 8 * i, 8}, {from + size * position, size}, {labels + 4 * position, 4});
+    }
+    changed();
 }
 
 #endif

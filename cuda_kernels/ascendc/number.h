@@ -28,8 +28,8 @@ union Number {
 enum class Operation : uint8_t {
     less, greater, equal, less_equal, greater_equal, not_equal,
     copy, select, convert, index, bit_and, bit_or, bit_not, shift_left, shift_right,
-    add, sub, mul, div, max, min, mul_add, abs, negate, relu, leaky_relu,
-    sqrt, rsqrt, reciprocal, exp, ln, tanh, sigmoid,  // for floats only
+    add, sub, mul, div, max, min, mul_add, abs, negate, sign, relu, leaky_relu,
+    sqrt, rsqrt, reciprocal, exp, ln, tanh, sigmoid, power,  // for floats only
 };
 // clang-format on
 
@@ -94,6 +94,15 @@ GPUASC_APART double logarithm(double x) {
     return twos * ln2_high + (2 * t * sum + twos * ln2_low);
 }
 
+GPUASC_APART double raised(double base, double exponent) {
+    const double size = bit_cast<double>(bits(base) << 1 >> 1);
+    const bool huge = !(exponent * exponent < 0x1p100), whole = huge || exponent == int64_t(exponent);
+    if (exponent == 0 || base == 1 || (size == 1 && huge && exponent == exponent)) return 1;
+    if (base < 0 && size != endless() && !whole) return 0 * endless();
+    const double result = exponential(exponent * logarithm(size));
+    return bits(base) >> 63 && whole && !huge && int64_t(exponent) & 1 ? -result : result;
+}
+
 template <class T> GPUASC_INLINE bool compared(Operation op, T a, T b) {
     switch (op) {
         case Operation::less: return a < b;
@@ -113,7 +122,7 @@ GPUASC_INLINE bool compared(Operation op, Element type, Number a, Number b) {
 
 GPUASC_INLINE double real_result(Operation op, double a, double b, double c) {
     switch (op) {
-        case Operation::index:
+        case Operation::index: return a + b * c;
         case Operation::add: return a + b;
         case Operation::sub: return a - b;
         case Operation::mul: return a * b;
@@ -123,6 +132,7 @@ GPUASC_INLINE double real_result(Operation op, double a, double b, double c) {
         case Operation::mul_add: return a * b + c;
         case Operation::abs: return bit_cast<double>(bits(a) << 1 >> 1);
         case Operation::negate: return -a;
+        case Operation::sign: return (a > 0) - (a < 0);
         case Operation::relu: return a <= 0 ? 0 : a;
         case Operation::leaky_relu: return a < 0 ? a * b : a;
         case Operation::sqrt: return GPUASC_SQRT(a);
@@ -131,6 +141,7 @@ GPUASC_INLINE double real_result(Operation op, double a, double b, double c) {
         case Operation::exp: return exponential(a);
         case Operation::ln: return logarithm(a);
         case Operation::tanh: return a * a < 0x1p-26 ? a : 1 - 2 / (exponential(2 * a) + 1);
+        case Operation::power: return raised(a, b);
         default: return 1 / (1 + exponential(-a));
     }
 }
@@ -146,7 +157,7 @@ GPUASC_INLINE int64_t whole_result(Operation op, Element type, Number x, Number 
         case Operation::bit_not: return ~a;
         case Operation::shift_left: return b < 64 ? a << b : 0;
         case Operation::shift_right: return negative ? x.whole >> (b < 64 ? b : 63) : b < 64 ? a >> b : 0;
-        case Operation::index:
+        case Operation::index: return a + b * z.whole;
         case Operation::add: return a + b;
         case Operation::sub: return a - b;
         case Operation::mul: return a * b;
@@ -158,6 +169,7 @@ GPUASC_INLINE int64_t whole_result(Operation op, Element type, Number x, Number 
         case Operation::mul_add: return a * b + z.whole;
         case Operation::abs: return negative ? 0 - a : a;
         case Operation::negate: return 0 - a;
+        case Operation::sign: return negative ? -1 : a != 0;
         case Operation::relu: return negative ? 0 : a;
         default: return negative ? a * b : a;
     }

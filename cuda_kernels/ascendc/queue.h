@@ -91,6 +91,7 @@ public:
         return tensor<T>(buffer, site);
     }
     template <class T> GPUASC_INLINE LocalTensor<T> DeQue(GPUASC_SITE) { return DeQue<from, to, T>(site); }
+    GPUASC_INLINE void DeQue(GPUASC_SITE) { DeQue<uint8_t>(site); }
 
     template <class T> GPUASC_INLINE void FreeTensor(const LocalTensor<T>& used, GPUASC_SITE) {
         gpuasc::require_taken(used.owner, site);

@@ -9,12 +9,6 @@ namespace gpuasc {
 
 template <class T> GPUASC_INLINE Span span_of(const AscendC::LocalTensor<T>& tensor, Site) { return tensor.span; }
 
-// From GetPhyAddr, which forgets the buffer.
-GPUASC_INLINE Span span_of(uint64_t address, Site site) {
-    const Span all = ub_span(0, ASC_UB_SIZE, site);
-    return {all.start, all.bytes, int64_t(address - uint64_t(all.start))};
-}
-
 template <class T, class Block>
 GPUASC_INLINE void transpose_blocks(const Block* dst, const Block* src, const AscendC::TransDataTo5HDParams& p,
                                     Site site) {
@@ -115,6 +109,10 @@ GPUASC_INLINE void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalT
     uint64_t to[16], from[16];
     for (int i = 0; i < 16; ++i) to[i] = dst.GetValue(i, site), from[i] = src.GetValue(i, site);
     gpuasc::transpose_blocks<T>(to, from, p, site);
+}
+
+template <class T> GPUASC_INLINE void TransDataTo5HDImpl(T** dst, T** src, const TransDataTo5HDParams& p, GPUASC_SITE) {
+    gpuasc::transpose_blocks<T>(dst, src, p, site);
 }
 
 // 16 by 16.

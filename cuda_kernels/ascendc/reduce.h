@@ -112,26 +112,9 @@ GPUASC_EXTREME(ReduceMax, max)
 GPUASC_EXTREME(ReduceMin, min)
 
 // The result of the last ReduceSum.
-template <class T> GPUASC_INLINE T GetAccVal(GPUASC_SITE) {
+template <class T = int64_t> GPUASC_INLINE T GetAccVal(GPUASC_SITE) {
     gpuasc::through_scalar_pipe(site);
     return gpuasc::bit_cast<T>(gpuasc::Bits<T>(gpuasc::core().tensors.reduced));
-}
-
-// The first `n` of each row's `inner` elements.
-template <class T, int32_t = -1, bool = false, bool = false>
-GPUASC_INLINE void Sum(GPUASC_TENSOR dst, GPUASC_TENSOR src, const SumParams& p, GPUASC_SITE) {
-    using gpuasc::Reduction;
-    for (uint32_t row = 0; row < p.outter; ++row) {
-        gpuasc::reduce({gpuasc::Operation::add, Reduction::all_as_tree, Reduction::value, dst[row].span, 0,
-                        gpuasc::along(src[row * p.inner])},
-                       gpuasc::counted_lanes(true, p.n, gpuasc::lanes_of<T>, site), site);
-    }
-}
-
-template <class T, int32_t = -1, bool = false, bool = false>
-GPUASC_INLINE void Sum(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, const SumParams& p,
-                       GPUASC_SITE) {
-    Sum(dst, src, p, site);
 }
 
 }  // namespace AscendC

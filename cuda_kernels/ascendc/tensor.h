@@ -19,6 +19,12 @@ GPUASC_NOINLINE Span ub_span(int64_t address, int64_t bytes, Site site) {
     return {reinterpret_cast<char*>(asc_get_phy_buf_addr(address, site)), end - address, 0};
 }
 
+// From a pointer or the number that GetPhyAddr gives, which have forgotten their buffer.
+template <class Address> GPUASC_INLINE Span span_of(Address address, Site site) {
+    const Span all = ub_span(0, ASC_UB_SIZE, site);
+    return {all.start, all.bytes, int64_t(uint64_t(address) - uint64_t(all.start))};
+}
+
 // The user's code makes the access, and native/hooks.cpp recognises it as a tensor's.
 template <class T> GPUASC_INLINE T& referenced(T* element) {
     const void** const latest = core().tensors.referenced;

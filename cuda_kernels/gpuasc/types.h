@@ -7,6 +7,7 @@
 #define GPUASC_NOINLINE [[maybe_unused]] static __noinline__  // too long to build at each call
 #define GPUASC_APART GPUASC_NOINLINE                          // and on the host, built once in native/hooks.cpp
 #define GPUASC_SQRT sqrt
+#define GPUASC_CALLER gpuasc::here()
 using int8_t = signed char;
 using uint8_t = unsigned char;
 using int16_t = short;
@@ -24,6 +25,7 @@ static_assert(sizeof(long) == 8, "gpuasc needs a platform with a 64-bit long");
 #define GPUASC_NOINLINE GPUASC_INLINE
 #define GPUASC_APART
 #define GPUASC_SQRT __builtin_sqrt
+#define GPUASC_CALLER gpuasc::code_site(__builtin_return_address(0))
 // Beside a user's instrumented code, the runtime must not be inlined, or its own accesses would reach the hooks.
 #if !defined(GPUASC_INSTRUMENTED)
 #define GPUASC_INLINE inline __attribute__((always_inline))

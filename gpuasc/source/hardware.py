@@ -15,6 +15,8 @@ _OTHER_HARDWARE = {
     **dict.fromkeys(["simd_vf", "simd_callee"], "register-level vector code"),
     **dict.fromkeys(["simt_vf", "simt_callee"], "SIMT code"),
 }
+# These can keep the parser from finding a function's end, so the compiler would complain of something else.
+_OTHER_LAYERS = re.compile(r"\b(?:(?P<simt>Simt::\w+)|(MicroAPI|AscendC::Reg)(::\w+)?\b|__VEC_SCOPE__)")
 _TASK_TYPE = re.compile(r"\bgpuasc_task_type\s*\(([^;]*),\s*(\w+)\s*\)")
 _ON_CUBE = re.compile(r"\(\s*g_coreType ?(== ?(::)?(AscendC::)?AIC|!= ?(::)?(AscendC::)?AIV)\s*\)")
 
@@ -47,6 +49,9 @@ def refusal(syntax: Syntax, kernel: Item, key: int | None, items: Iterable[Item]
                 return unsupported(
                     f"{_OTHER_HARDWARE[keyword.name]} (__{keyword.name}__)", where(keyword.start)
                 )
+        if call := _OTHER_LAYERS.search(syntax.code, item.whole.start_byte, item.whole.end_byte):
+            layer = _OTHER_HARDWARE["simt_vf" if call["simt"] else "simd_vf"]
+            return unsupported(f"{call[0]} ({layer})", where(call.start()))
         for branch in descendants(item.whole, {"if_statement"}) if cubes else ():
             condition, work = (
                 branch.child_by_field_name("condition"),

@@ -68,4 +68,5 @@ def structs_of(tiling: Any) -> Structs | None:
         text = f"struct {name} {_body(dtype, earlier)};"
         texts.append(f"namespace {space} {{ {text} }}" if space else text)
         earlier[full] = dtype
-    return Structs(next(iter(given)), " ".join(texts)) if given else None
+    members = [dtype[name].base for dtype in given.values() for name in dtype.names]
+    return Structs(next(n for n in given if given[n] not in members), " ".join(texts)) if given else None
