@@ -18,17 +18,34 @@ struct GmFlags {
         store<true>(workspace.element(8 * number, site), value, site);
     }
 
-    GPUASC_INLINE void await(int64_t number, int32_t value, bool or_more = false) const {
-        for (While<0> loop(site);; loop.again()) {
-            const int32_t seen = get(number);
-            if (seen == value || (or_more && seen > value)) break;
-        }
+    GPUASC_INLINE void await(int64_t number, int32_t value) const {
+        for (While<0> loop(site); get(number) != value;) loop.again();
         changed();
     }
 };
 
-template <bool vector_only> GPUASC_INLINE int64_t cores_in_sync() {
-    return vector_only ? get_block_num() : launch().cores;
+GPUASC_INLINE void keep_at(int32_t* word, int32_t value) {
+    if (read_gm<true>(word) != value) hw::store_release(word, value), changed();
+}
+
+// Each core counts its arrivals, and waits until the others have as many. Kernels have every core clear the counts
+// just before, which the vendor's code survives by writing its own again. That is no race, so only the barrier is
+// traced.
+GPUASC_NOINLINE void meet_in_gm(Pointer<int32_t, Space::gm> counts, int64_t me, int64_t cores, Site site) {
+    int32_t* const mine = (counts + 8 * me).element(site);
+    asc_sync(site);
+    switch_point(site);
+    const uint32_t before = read_gm<true>(mine);
+    if (before == 0x7ffa7ffa) fail(Fault::misuse, site, "the workspace of SyncAll must start as zeros");
+    const int32_t round = before + 1;
+    trace(Kind::arrive, PIPE_S, site, uint64_t(counts.base + counts.at));
+    for (int64_t other = 0; other < cores; ++other) {
+        int32_t* const theirs = (counts + 8 * other).element(site);
+        for (While<0> loop(site); keep_at(mine, round), read_gm<true>(theirs) < round;) loop.again();
+    }
+    keep_at(mine, round);
+    trace(Kind::pass, PIPE_S, site, uint64_t(counts.base + counts.at));
+    changed();
 }
 
 // For each core and flag id, how often it has arrived and how often it has passed. They follow the printf log.
@@ -69,18 +86,11 @@ template <bool vector_only = true> GPUASC_INLINE void SyncAll(GPUASC_SITE) {
     asc_sync_inter_wait(PIPE_S, gpuasc::sync_all_flag, site);
 }
 
-// Each core counts its own arrivals, and waits until the others have as many.
 template <bool vector_only = true>
 GPUASC_INLINE void SyncAll(const GlobalTensor<int32_t>& workspace, const LocalTensor<int32_t>&, int32_t used = 0,
                            GPUASC_SITE) {
-    const gpuasc::GmFlags flags{workspace, site};
-    const int64_t me = vector_only ? get_block_idx() : asc_get_block_idx();
-    asc_sync(site);
-    const int32_t round = flags.get(me) + 1;
-    flags.set(me, round);
-    for (int64_t other = 0; other < (used ? used : gpuasc::cores_in_sync<vector_only>()); ++other) {
-        flags.await(other, round, true);
-    }
+    const int64_t cores = used ? used : vector_only ? get_block_num() : gpuasc::launch().cores;
+    gpuasc::meet_in_gm(workspace.element(0, site), vector_only ? get_block_idx() : asc_get_block_idx(), cores, site);
 }
 
 template <uint8_t mode, pipe_t pipe> GPUASC_INLINE void CrossCoreSetFlag(uint16_t id, GPUASC_SITE) {
