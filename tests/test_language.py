@@ -297,7 +297,8 @@ def test_a_name_must_have_a_value_on_every_path():
         define("p", "for i in range(3):\n    pass\np[0] = i").source(gpuasc.Device("numpy").zeros(1))
 
 
-def test_a_huge_kernel_is_refused():
+def test_a_huge_kernel_is_refused(monkeypatch):
+    monkeypatch.setattr("gpuasc.lang.scope.MOST_NODES", 5000)
     doubling = "\n".join(f"def f{i + 1}(x): return f{i}(x) + f{i}(x)" for i in range(40))
     k = cell(f"def f0(x): return x\n{doubling}\n@kernel\ndef k(n): f40(n)")["k"]
     with pytest.raises(gpuasc.CompileError, match="too large"):

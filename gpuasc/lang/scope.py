@@ -8,10 +8,11 @@ import contextlib
 import inspect
 import tokenize
 import weakref
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType, FunctionType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from gpuasc.chips import Chip
 from gpuasc.errors import CompileError, Location
@@ -21,15 +22,23 @@ from gpuasc.lang.values import Refusal, Static, Value, from_python
 MOST_NODES = 200_000  # of syntax, counting a helper once for each call
 _MISSING = object()
 
-Names: TypeAlias = dict[str, Value]
+Names: TypeAlias = dict[str, Value | None]  # None: the name has no value on some path
 
-_definitions: weakref.WeakKeyDictionary[FunctionType, ast.FunctionDef] = weakref.WeakKeyDictionary()
+_NAMES_PER_NODE = 16  # carrying this many names to where paths join costs as much as a node
 
 
-def definition(function: FunctionType) -> ast.FunctionDef:
-    """The function's syntax tree, with the line numbers of its file."""
+class Definition(NamedTuple):
+    tree: ast.FunctionDef  # with the line numbers of its file
+    assigned: dict[str, None]
+
+
+_definitions: weakref.WeakKeyDictionary[FunctionType, Definition] = weakref.WeakKeyDictionary()
+
+
+def definition(function: FunctionType) -> Definition:
     if function not in _definitions:
-        _definitions[function] = _parse(function.__code__)
+        tree = _parse(function.__code__)
+        _definitions[function] = Definition(tree, assigned_names(*tree.body))
     return _definitions[function]
 
 
@@ -55,9 +64,10 @@ def _parse(code: CodeType) -> ast.FunctionDef:
     return ast.increment_lineno(node, first - 1 - indented)
 
 
-def assigned_names(*nodes: ast.AST) -> set[str]:
+def assigned_names(*nodes: ast.AST) -> dict[str, None]:
+    """An ordered set, so that the generated text is the same in every process."""
     found = (child for node in nodes for child in ast.walk(node))
-    return {node.id for node in found if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return {node.id: None for node in found if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
 
 @dataclass
@@ -69,7 +79,12 @@ class Unit:
     ub: list[ir.Ub] = field(default_factory=list)
     # How to read each outside value that was used, and what it was: a change means compiling again.
     captured: list[tuple[Callable[[], Any], Any]] = field(default_factory=list)
-    nodes: int = 0
+    nodes: float = 0
+
+    def spend(self, nodes: float) -> None:
+        self.nodes += nodes
+        if self.nodes > MOST_NODES:
+            raise Refusal(f"the kernel is too large: over {MOST_NODES:,} nodes with its helpers written out")
 
     def capture(self, read: Callable[[], Any]) -> Value:
         thing = read()
@@ -79,9 +94,9 @@ class Unit:
 
 @dataclass
 class Edge:
-    """A path that will join others: its variables, and the block to whose end conversions can be added."""
+    """A path that will join others: the names that it has changed, and the block to which conversions can be added."""
 
-    names: Names
+    changes: Names
     block: list[ir.Stmt]
     jump: ir.Jump | None = None  # the block's last statement, which conversions must come before
 
@@ -89,52 +104,84 @@ class Edge:
         self.block.insert(len(self.block) - (self.jump is not None), statement)
 
 
+class Loop(NamedTuple):
+    layers: int  # of Scope.names, outside it
+    jumps: list[Edge]
+
+
+class _AtLine:
+    """A class, because a generator's context manager would take a third of the compiler's time."""
+
+    def __init__(self, scope: Scope, line: int) -> None:
+        self._scope, self._outer, self._line = scope, scope.line, line
+
+    def __enter__(self) -> None:
+        self._scope.line = self._line
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Refusal):
+            raise CompileError(str(error), self._scope.location) from None
+        self._scope.line = self._outer
+
+
 class Scope:
     def __init__(self, unit: Unit, function: FunctionType, caller: Scope | None = None) -> None:
         self.unit, self.function = unit, function
         self.callers: tuple[FunctionType, ...] = (*caller.callers, caller.function) if caller else ()
-        self.tree = definition(function)
-        self.location = Location(function.__code__.co_filename, self.tree.lineno)
-        self.names: Names = {}
+        self.tree, self._locals = definition(function)
+        self.line = self.tree.lineno
+        # A layer for each enclosing branch, so that a join costs only what the branches changed.
+        self.names: ChainMap[str, Value | None] = ChainMap()
         self.block: list[ir.Stmt] = []
         self.reachable = True
-        self.loops: list[list[Edge]] = []  # the breaks and continues of each enclosing loop
+        self.loops: list[Loop] = []
         self.returns: list[tuple[ir.Jump, Value]] = []
         self.conflicts: dict[str, str] = {}  # why a name was lost where paths joined
-        self._locals = assigned_names(*self.tree.body)
         self._variables: dict[tuple[str, ir.Type], ir.Var] = {}
 
-    @contextlib.contextmanager
-    def at(self, node: ast.stmt | ast.expr) -> Iterator[None]:
+    @property
+    def location(self) -> Location:
+        return Location(self.function.__code__.co_filename, self.line)
+
+    def at(self, node: ast.stmt | ast.expr) -> _AtLine:
         """Attribute statements and refusals to this node's line."""
-        outer, self.location = self.location, Location(self.location.file, node.lineno)
-        try:
-            self.unit.nodes += 1
-            if self.unit.nodes > MOST_NODES:
-                raise Refusal(
-                    f"the kernel is too large: over {MOST_NODES:,} nodes with its helpers written out"
-                )
-            yield
-        except Refusal as refusal:
-            raise CompileError(str(refusal), self.location) from None
-        finally:
-            self.location = outer
+        self.unit.spend(1)
+        return _AtLine(self, node.lineno)
 
     @contextlib.contextmanager
-    def branch(self) -> Iterator[Edge]:
-        """Compile into a new block, with a copy of the variables."""
+    def branch(self, changes: Names | None = None) -> Iterator[Edge]:
+        """Compile into a new block, with the changes to names kept apart."""
         saved = self.names, self.block, self.reachable
-        edge = Edge(dict(self.names), [])
-        self.names, self.block = edge.names, edge.block
+        edge = Edge(dict(changes or {}), [])
+        self.names, self.block = self.names.new_child(edge.changes), edge.block
         try:
             yield edge
-            edge.names = self.names
         finally:
             self.names, self.block, self.reachable = saved
 
     def variable(self, name: str, kind: ir.Type) -> ir.Var:
         """A Python name is one variable for each type that it takes."""
         return self._variables.setdefault((name, kind), ir.Var(name, kind))
+
+    def value_of(self, name: str) -> Value | None:
+        for layer in self.names.maps:
+            if name in layer:
+                return layer[name]
+        return None
+
+    def bind(self, name: str, value: Value | None) -> None:
+        if self.value_of(name) is not value:
+            self.names[name] = value
+
+    def changes_since(self, layers: int) -> Names:
+        changes: Names = {}
+        for layer in reversed(self.names.maps[:-layers]):
+            changes.update(layer)
+        self.carry(len(changes))
+        return changes
+
+    def carry(self, names: int) -> None:
+        self.unit.spend(names / _NAMES_PER_NODE)
 
     def held(self, value: Value) -> Value:
         """The value as it is now, to be used twice or after assignments."""
@@ -158,8 +205,8 @@ class Scope:
             )
 
     def look_up(self, name: str) -> Value:
-        if name in self.names:
-            return self.names[name]
+        if (value := self.value_of(name)) is not None:
+            return value
         if name in self.conflicts:
             raise Refusal(self.conflicts[name])
         if name in self._locals:
@@ -167,12 +214,13 @@ class Scope:
                 f"{name} may have no value here; give it one on every path, before the if or the loop"
             )
         function = self.function
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        free = function.__code__.co_freevars
+        cell = (function.__closure__ or ())[free.index(name)] if name in free else None
 
         def read() -> Any:
-            if name in cells:
+            if cell is not None:
                 with contextlib.suppress(ValueError):
-                    return cells[name].cell_contents
+                    return cell.cell_contents
                 return _MISSING
             return function.__globals__.get(name, vars(builtins).get(name, _MISSING))
 

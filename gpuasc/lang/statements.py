@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
 from gpuasc.dtypes import INT64
 from gpuasc.lang import ir, values
 from gpuasc.lang.analysis import steering
 from gpuasc.lang.expressions import OPERATORS, arithmetic, condition, element, evaluate, unsupported
-from gpuasc.lang.scope import Edge, Names, Scope, assigned_names
+from gpuasc.lang.scope import Edge, Loop, Names, Scope, assigned_names
 from gpuasc.lang.values import Refusal, Static, Value
 
 
@@ -23,7 +24,7 @@ def compile_function(scope: Scope, arguments: dict[str, Value]) -> ir.Function:
             if not isinstance(value, Static):
                 value = scope.variable(name, value.type)
                 function.parameters.append(value)
-            scope.names[name] = value
+            scope.bind(name, value)
         _block(scope, tree.body)
         results = [value for _, value in scope.returns] + [Static(None)] * scope.reachable
         if not all(map(_is_none, results)):
@@ -100,9 +101,10 @@ def _assign(scope: Scope, target: ast.expr, value: Value, *, only_use: bool) -> 
     elif not isinstance(target, ast.Name):
         raise unsupported(target)
     elif isinstance(value, Static):
-        scope.names[target.id] = value
+        scope.bind(target.id, value)
     else:
-        variable = scope.names[target.id] = scope.variable(target.id, value.type)
+        variable = scope.variable(target.id, value.type)
+        scope.bind(target.id, variable)
         if not (only_use and _redirect(scope, value, variable)):
             scope.block.append(ir.Assign(variable, value))
 
@@ -129,40 +131,50 @@ def _jump(scope: Scope, kind: str) -> ir.Jump:
 
 
 def _leave(scope: Scope, kind: str) -> None:
-    scope.loops[-1].append(Edge(dict(scope.names), scope.block, _jump(scope, kind)))
+    loop = scope.loops[-1]
+    loop.jumps.append(Edge(scope.changes_since(loop.layers), scope.block, _jump(scope, kind)))
 
 
-def _merged(scope: Scope, edges: list[Edge]) -> Names:
-    """The variables that every edge has, each in a type that suits them all."""
-    names: Names = {}
-    for name, first in edges[0].names.items():
-        arriving = [edge.names[name] for edge in edges if name in edge.names]
+def _arriving(scope: Scope, edges: list[Edge], name: str) -> list[Value | None]:
+    before = scope.value_of(name)
+    return [edge.changes.get(name, before) for edge in edges]
+
+
+def _merged(scope: Scope, edges: list[Edge], names: Iterable[str]) -> Names:
+    """Each name in a type that suits every edge, or as None if some edge lacks it."""
+    merged: Names = dict.fromkeys(names)
+    scope.carry(len(merged) * len(edges))
+    for name in merged:
+        arriving = [value for value in _arriving(scope, edges, name) if value is not None]
         if len(arriving) < len(edges):
             continue
-        if all(value is first for value in arriving):
-            names[name] = first
+        if all(value is arriving[0] for value in arriving):
+            merged[name] = arriving[0]
             continue
         try:
-            names[name] = scope.variable(name, values.merged_type(arriving, name))
+            merged[name] = scope.variable(name, values.merged_type(list(dict.fromkeys(arriving)), name))
         except Refusal as refusal:
             scope.conflicts[name] = str(refusal)  # an error only if the name is read again
-    return names
+    return merged
 
 
-def _bring(edges: list[Edge], names: Names) -> None:
+def _bring(scope: Scope, edges: list[Edge], names: Names) -> None:
     """End each edge with the assignments that put its values into these variables."""
-    for edge in edges:
-        for name, variable in names.items():
-            if edge.names[name] is not variable:
-                assert isinstance(variable, ir.Var)
-                edge.add(ir.Assign(variable, values.conform(edge.names[name], variable.type)))
+    for name, variable in names.items():
+        if not isinstance(variable, ir.Var):
+            continue
+        for edge, value in zip(edges, _arriving(scope, edges, name), strict=True):
+            if value is not variable and value is not None:
+                scope.unit.spend(1)
+                edge.add(ir.Assign(variable, values.conform(value, variable.type)))
 
 
 def _join(scope: Scope, edges: list[Edge]) -> None:
     scope.reachable = bool(edges)
-    if edges:
-        scope.names = _merged(scope, edges)
-        _bring(edges, scope.names)
+    merged = _merged(scope, edges, (name for edge in edges for name in edge.changes))
+    _bring(scope, edges, merged)
+    for name, value in merged.items():
+        scope.bind(name, value)
 
 
 def _if(scope: Scope, node: ast.If) -> None:
@@ -196,29 +208,32 @@ def _range(scope: Scope, node: ast.For) -> tuple[ir.Expr, ...]:
 
 def _loop(scope: Scope, node: ast.While | ast.For) -> None:
     bounds = _range(scope, node) if isinstance(node, ast.For) else ()
-    entry = Edge(dict(scope.names), scope.block)
     # A literal that the loop changes needs a type first. Then compile the body until its types stay put.
-    head = dict(scope.names)
-    for name in assigned_names(node) & head.keys():
-        if values.literal(head[name]) is not None:
-            head[name] = scope.variable(name, values.number_type(head[name]))
+    head: Names = {}
+    for name in assigned_names(node):
+        if (value := scope.value_of(name)) is not None and values.literal(value) is not None:
+            head[name] = scope.variable(name, values.number_type(value))
+        elif value is not None:
+            head[name] = value
     ub_count, return_count = len(scope.unit.ub), len(scope.returns)
     counter = ir.Var("", INT64)
     while True:
-        scope.names = head
-        body, repeats, exits = _round(scope, node, counter)
+        changes = {name: value for name, value in head.items() if value is not scope.value_of(name)}
+        body, repeats, exits = _round(scope, node, counter, changes)
         if isinstance(node, ast.For):  # its normal exit is at the head, so breaks must agree with that
             repeats, exits = repeats + exits, []
-        widened = _merged(scope, [Edge(head, []), *repeats])
+        changed = dict.fromkeys(name for edge in repeats for name in edge.changes if name in head)
+        widened = head | _merged(scope, [Edge(head, []), *repeats], changed)
         if widened == head:
             break
         head = widened
         del scope.unit.ub[ub_count:], scope.returns[return_count:]
-    _bring([entry, *repeats], head)
+    _bring(scope, [Edge({}, scope.block), *repeats], {name: head[name] for name in [*changes, *changed]})
     if isinstance(node, ast.For):
         first = body[0]
         assert isinstance(first, ir.Assign)
         scope.block.append(ir.For(first.target, bounds, body[1:], scope.location))
+        scope.names.update(changes)
     else:
         _join(scope, exits)
         carried = [variable for variable in head.values() if isinstance(variable, ir.Var)]
@@ -226,11 +241,11 @@ def _loop(scope: Scope, node: ast.While | ast.For) -> None:
 
 
 def _round(
-    scope: Scope, node: ast.While | ast.For, counter: ir.Var
+    scope: Scope, node: ast.While | ast.For, counter: ir.Var, changes: Names
 ) -> tuple[list[ir.Stmt], list[Edge], list[Edge]]:
     """The loop's body, the edges that repeat it, and the edges that leave it."""
-    scope.loops.append([])
-    with scope.branch() as end:
+    scope.loops.append(Loop(len(scope.names.maps), []))
+    with scope.branch(changes) as end:
         if isinstance(node, ast.For):
             _assign(scope, node.target, counter, only_use=False)
         elif not isinstance(test := values.unary("not", condition(scope, node.test)), Static):
@@ -240,6 +255,6 @@ def _round(
         elif test.object:
             _leave(scope, "break")
         _block(scope, node.body)
-        edges = scope.loops.pop() + [end] * scope.reachable
+        edges = scope.loops.pop().jumps + [end] * scope.reachable
     exits = [edge for edge in edges if edge.jump and edge.jump.kind == "break"]
     return end.block, [edge for edge in edges if not edge.jump or edge.jump.kind == "continue"], exits
