@@ -35,8 +35,15 @@ _CONFIG_FIELDS = {
 _AT_COMPILE_TIME = (np.dtype, np.iinfo, np.finfo, ml_dtypes.finfo)
 
 
+def quoted(node: ast.AST) -> str:
+    try:
+        return ast.unparse(node)
+    except ValueError:  # an integer of more digits than Python will print
+        return "..."
+
+
 def unsupported(node: ast.AST) -> Refusal:
-    text = ast.unparse(node).partition("\n")[0]
+    text = quoted(node).partition("\n")[0]
     return Refusal(f"`{text[:60]}` is not part of the kernel language; see docs/kernels.md for what is")
 
 
@@ -102,7 +109,7 @@ def arithmetic(scope: Scope, name: str, a: Value, b: Value) -> Value:
 def element(scope: Scope, pointer: Value, index: ast.expr) -> ir.Expr:
     """The address of pointer[index]."""
     if not values.is_pointer(pointer):
-        outside = isinstance(pointer, Static) and hasattr(pointer.object, "shape")
+        outside = isinstance(pointer, Static) and hasattr(type(pointer.object), "shape")
         hint = "; pass it to the kernel as a buffer" if outside else ""
         raise Refusal(f"only a pointer has elements, not {values.describe(pointer)}{hint}")
     if isinstance(index, ast.Slice | ast.Tuple):
@@ -123,10 +130,8 @@ def _subscript(scope: Scope, owner: Value, index: ast.expr) -> Value:
 
 
 def _at_compile_time(scope: Scope, read: Callable[[], Any]) -> Value:
-    try:
+    with values.foreign_code():
         return scope.unit.capture(read)
-    except Exception as error:
-        raise Refusal(f"{type(error).__name__}: {error}") from None
 
 
 def _attribute(scope: Scope, owner: Value, name: str) -> Value:
@@ -221,13 +226,9 @@ def _call(scope: Scope, node: ast.Call) -> Value:
     keywords = {str(keyword.arg): evaluate(scope, keyword.value) for keyword in node.keywords}
     if isinstance(called, Intrinsic):
         return compile_intrinsic(scope, called, args, keywords)
-    function = getattr(called, "__gpuasc_function__", called)
-    package = str(getattr(function, "__module__", "")).partition(".")[0]
-    if (
-        isinstance(function, FunctionType)
-        and package not in ("numpy", "torch")
-        and not _is_standard(function)
-    ):
+    with values.foreign_code():
+        function = getattr(called, "__gpuasc_function__", called)
+    if isinstance(function, FunctionType) and not _is_from_a_library(function):
         return _invoke(scope, function, args, keywords)
     if not keywords and (result := _builtin(scope, called, args)) is not None:
         return result
@@ -238,7 +239,9 @@ def _call(scope: Scope, node: ast.Call) -> Value:
     raise unsupported(node)
 
 
-def _is_standard(function: FunctionType) -> bool:
+def _is_from_a_library(function: FunctionType) -> bool:
+    if str(function.__module__).partition(".")[0] in ("numpy", "torch"):
+        return True
     file = function.__code__.co_filename
     return file.startswith(("<frozen", str(getattr(sys, "_stdlib_dir", "<")))) and "-packages" not in file
 
@@ -256,10 +259,8 @@ def _builtin(scope: Scope, called: Any, args: list[Value]) -> Value | None:
             called is kind for kind in (int, float, bool)
         )
         if scalar or any(called is function for function in _AT_COMPILE_TIME):
-            try:
+            with values.foreign_code():
                 return values.from_python(called(value.object))
-            except (TypeError, ValueError, OverflowError) as error:
-                raise Refusal(str(error)) from None
     dtype = named_dtype(Static(called)) if isinstance(called, type) else None
     return None if dtype is None or dtype.kind in "OSU" else values.cast(value, dtype)
 

@@ -24,7 +24,7 @@ def named_dtype(value: Value) -> DType | None:
         return None
     try:
         return FLOAT32 if value.object is float else np.dtype(value.object)
-    except (TypeError, ValueError):
+    except Exception:  # NumPy parses a string as Python, and asks a class for its attributes
         return None
 
 
@@ -88,7 +88,7 @@ def _argument(role: str, kind: str, value: Value, earlier: list[ir.Expr]) -> ir.
     if kind == "element":
         return values.convert(value, ir.pointer_of(earlier[0]).element)
     if kind == "number":
-        if isinstance(value, Static) and value.object != 0:
+        if isinstance(value, Static) and values.literal(value) != 0:
             raise Refusal(f"{role} needs the type of the copied elements; write it as np.float16(1), say")
         return values.convert(value, values.number_type(value))
     if kind in CHOICES:

@@ -11,7 +11,7 @@ from gpuasc.lang import ir
 from gpuasc.lang.analysis import Traits
 from gpuasc.lang.emit import Source
 from gpuasc.lang.intrinsics import ub_bytes
-from gpuasc.lang.scope import Scope, Unit
+from gpuasc.lang.scope import TOO_DEEP, Scope, Unit
 from gpuasc.lang.sites import Sites
 from gpuasc.lang.statements import compile_function
 
@@ -25,9 +25,7 @@ class Program:
                 scope, {name: ir.Var(name, kind) for name, kind in parameters.items()}
             )
         except RecursionError:
-            raise CompileError(
-                "the kernel is nested too deeply; split its longest expression", scope.location
-            ) from None
+            raise CompileError(TOO_DEEP, scope.location) from None
         self.chip = chip
         self.location = scope.location
         self.ub = unit.ub

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import functools
 import inspect
 import tokenize
 import weakref
@@ -20,6 +21,7 @@ from gpuasc.lang import ir
 from gpuasc.lang.values import Refusal, Static, Value, from_python
 
 MOST_NODES = 200_000  # of syntax, counting a helper once for each call
+TOO_DEEP = "the kernel is nested too deeply; split its longest expression, or chain of elif or of helpers"
 _MISSING = object()
 
 Names: TypeAlias = dict[str, Value | None]  # None: the name has no value on some path
@@ -56,6 +58,8 @@ def _parse(code: CodeType) -> ast.FunctionDef:
         node = ast.parse("if 1:\n" * indented + "".join(lines)).body[0]
     except (OSError, SyntaxError, IndexError, tokenize.TokenError) as error:
         raise CompileError(unreadable, where) from error
+    except (RecursionError, MemoryError):  # as the parser reports its own depth
+        raise CompileError(TOO_DEEP, where) from None
     node = node.body[0] if isinstance(node, ast.If) else node
     if isinstance(node, ast.AsyncFunctionDef):
         raise CompileError("an async function cannot run on an AI Core", where)
@@ -80,6 +84,10 @@ class Unit:
     # How to read each outside value that was used, and what it was: a change means compiling again.
     captured: list[tuple[Callable[[], Any], Any]] = field(default_factory=list)
     nodes: float = 0
+    # An inner loop is compiled again whenever an outer one is.
+    assigned_in: Callable[[ast.AST], dict[str, None]] = field(
+        default_factory=lambda: functools.cache(assigned_names)
+    )
 
     def spend(self, nodes: float) -> None:
         self.nodes += nodes

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from gpuasc.dtypes import INT64
 from gpuasc.lang import ir, values
 from gpuasc.lang.analysis import steering
-from gpuasc.lang.expressions import OPERATORS, arithmetic, condition, element, evaluate, unsupported
-from gpuasc.lang.scope import Edge, Loop, Names, Scope, assigned_names
+from gpuasc.lang.expressions import OPERATORS, arithmetic, condition, element, evaluate, quoted, unsupported
+from gpuasc.lang.scope import Edge, Loop, Names, Scope
 from gpuasc.lang.values import Refusal, Static, Value
 
 
@@ -66,9 +66,9 @@ def _statement(scope: Scope, node: ast.stmt) -> None:
         case ast.AugAssign(target, operator, source) if type(operator) in OPERATORS:
             _update(scope, target, OPERATORS[type(operator)], source)
         case ast.Assert(test, message):
-            constant = isinstance(message, ast.Constant)
-            text = f": {ast.literal_eval(message) if constant else ast.unparse(message)}" if message else ""
-            scope.require(condition(scope, test), "assertion-failed", f"assert {ast.unparse(test)}{text}")
+            words = message.value if isinstance(message, ast.Constant) else None
+            text = f": {words if isinstance(words, str) else quoted(message)}" if message else ""
+            scope.require(condition(scope, test), "assertion-failed", f"assert {quoted(test)}{text}")
         case ast.If():
             _if(scope, node)
         case ast.While(orelse=[]) | ast.For(orelse=[]):
@@ -210,7 +210,7 @@ def _loop(scope: Scope, node: ast.While | ast.For) -> None:
     bounds = _range(scope, node) if isinstance(node, ast.For) else ()
     # A literal that the loop changes needs a type first. Then compile the body until its types stay put.
     head: Names = {}
-    for name in assigned_names(node):
+    for name in scope.unit.assigned_in(node):
         if (value := scope.value_of(name)) is not None and values.literal(value) is not None:
             head[name] = scope.variable(name, values.number_type(value))
         elif value is not None:

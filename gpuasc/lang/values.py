@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -23,6 +24,15 @@ _MOST_BITS = 4096  # in a constant on its way to a value of at most 64
 
 class Refusal(Exception):
     """Becomes a CompileError at the line being compiled."""
+
+
+@contextlib.contextmanager
+def foreign_code() -> Iterator[None]:
+    """Around whatever runs the methods of an outside object, which may raise anything."""
+    try:
+        yield
+    except Exception as error:
+        raise Refusal(f"{type(error).__name__}: {error}") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +177,13 @@ def _fold(name: str, a: Any, b: Any) -> Static:
     try:
         if name in ("**", "<<") and isinstance(b, int) and b > _MOST_BITS:
             raise OverflowError
+        if (
+            name == "**"
+            and isinstance(a, int)
+            and isinstance(b, int)
+            and max(0, a.bit_length() - 1) * b > _MOST_BITS
+        ):
+            raise OverflowError
         result = b if name in ("min", "max") and b != b else _FOLDS[name](a, b)
         if isinstance(result, int) and result.bit_length() > _MOST_BITS:
             raise OverflowError
@@ -186,7 +203,8 @@ def binary(name: str, a: Value, b: Value) -> Value:
             and not isinstance(a.object, np.ndarray)
             and not isinstance(b.object, np.ndarray)
         ):
-            return _fold(name, a.object, b.object)  # types and strings too
+            with foreign_code():
+                return Static(bool(_FOLDS[name](a.object, b.object)))  # types and strings too
         if literal(a) is not None and literal(b) is not None:
             return _fold(name, a.object, b.object)
     if is_pointer(a) or is_pointer(b):
