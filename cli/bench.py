@@ -96,8 +96,9 @@ def _table(cells: list[Cell]) -> None:
     numbers = ["cores", "median ms", "spread", "M/s", "ratio", "target"]
     header = ["case", *numbers[:4], "baseline", "its ms", *numbers[4:]]
     output.table(header, [row for cell in cells for row in _rows(cell)], right=[*numbers, "its ms"])
-    targets = [ratio for cell in cells for ratio in cell.ratios if ratio.target is not None]
-    met = sum(not ratio.missed for ratio in targets)
+    targets = [not ratio.missed for cell in cells for ratio in cell.ratios if ratio.target is not None]
+    targets += [cell.fits for cell in cells if cell.peak_bytes]
+    met = sum(targets)
     click.echo(
         f"\n{len(cells)} cells verified; {met} of {len(targets)} targets met. A ratio above 1 is faster."
     )
@@ -124,6 +125,9 @@ def _rows(cell: Cell) -> list[list[str]]:
             [*ours, ratio.baseline, f"{ratio.baseline_median_s * 1e3:.3f}", _times(ratio.ratio), target]
         )
         ours = [""] * len(ours)
+    if cell.peak_bytes:
+        target = output.marked(f"{'met' if cell.fits else 'MISSED'} 1 GiB", cell.fits)
+        rows.append([*ours, f"peak memory {cell.peak_bytes >> 20:,} MiB", "", "", target])
     return rows
 
 

@@ -1,5 +1,6 @@
-"""gpuasc bench --plot, --compare and --peers."""
+"""gpuasc bench: --plot, --compare, --peers and the checker's cells."""
 
+import functools
 import json
 import sys
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import gpuasc
 from gpuasc.dtypes import INT32
-from gpuasc.stress import peers, plot, timing
+from gpuasc.stress import peers, plot, scale, timing
 from gpuasc.stress.cases import Case
 from tests.conftest import missing
 from tests.test_commands import cli
@@ -64,6 +66,28 @@ def test_a_plot_may_replace_only_a_plot(matplotlib, name, start):
     plot.check_target(name)
     Path(name).write_bytes(start)
     assert "not a plot" in cli(*SMALL, "--plot", name).stderr and Path(name).read_bytes() == start
+
+
+def test_the_checker_is_timed_against_less_work_and_its_memory_measured():
+    ballast = np.ones(400 << 20, np.uint8)  # ours must not count
+    arguments = "bench", "--backend=numpy", "--workload=check_signals", "--cores=2560", "--json"
+    (cell,) = json.loads(cli(*arguments).stdout)["cells"]
+    unchecked, budget, tenth = cell["ratios"]
+    assert (cell["cores"], cell["lanes"]) == (64, 2560) and 10 << 20 < cell["peak_bytes"] < ballast.nbytes
+    assert budget["target"] == 1 and budget["baseline_median_s"] >= 10 and unchecked["target"] is None
+    assert tenth["ratio"] == pytest.approx(10 * tenth["baseline_median_s"] / cell["median_s"])
+
+
+@pytest.mark.parametrize("name", scale.CHECKS)
+def test_the_checkers_kernels_are_clean_and_fully_traced(monkeypatch, name):
+    monkeypatch.setattr(scale, "_peak_bytes", lambda *_: None)
+    assert scale.check_trial(gpuasc.Device("numpy"), name, 1024).problem is None
+
+
+def test_a_check_that_gave_up_is_not_timed(monkeypatch):
+    monkeypatch.setattr(gpuasc.Device, "check", functools.partialmethod(gpuasc.Device.check, limit=100))
+    result = cli("bench", "--backend=numpy", "--workload=check_counter")
+    assert result.exit_code == 1 and "not timed" in result.stderr and "incomplete" in result.stderr
 
 
 def test_peers_are_verified_and_their_wins_reported(monkeypatch):

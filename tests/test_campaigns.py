@@ -83,11 +83,12 @@ def spawn():
 
 
 def test_pct_finds_a_scripts_bug_and_the_command_replays_it(compiler):
-    report = stress(ROOT / "tests/programs/late_setup.py", "--seeds=6", "--seed=12")
+    report = stress(ROOT / "examples/late_setup.py", "--seeds=6", "--seed=12")
     failure, success = report["outcomes"]
     assert (report["exit"], report["version"], report["repeats"]) == (1, 1, True)
     assert list(failure["schedules"]) == ["pct"] and success["schedules"]["random"] == 3
     assert sorted(failure["seeds"] + success["seeds"]) == list(range(12, 18))
+    assert failure["replay"].replace(f"{ROOT}/", "") in (ROOT / "docs/campaigns.md").read_text()
     for outcome in failure, success:
         again = cli(*shlex.split(outcome["replay"])[1:])
         assert (again.exit_code, again.stdout) == (outcome["status"], outcome["stdout"])

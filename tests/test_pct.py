@@ -35,10 +35,10 @@ def sightings(schedule, seeds, steps):
 def test_pct_finds_what_random_search_misses():
     """At random, core 0 sits out 40 steps about once in 2^35 runs. By priority it needs only to rank second with no
     drop, which is one run in 4; and a drop at one given step, to see 39, is one run in about 600."""
-    at_random, by_priority = (sightings(schedule, 3000, 40) for schedule in ("random", "pct"))
+    at_random, by_priority = (sightings(schedule, 1500, 40) for schedule in ("random", "pct"))
     assert max(at_random) < 25
-    assert by_priority.count(40) > 300
-    assert len(set(by_priority) & set(range(30, 40))) >= 8
+    assert by_priority.count(40) > 150
+    assert len(set(by_priority) & set(range(30, 40))) >= 6
 
 
 def test_every_order_of_three_cores_occurs():

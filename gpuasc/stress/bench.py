@@ -17,11 +17,13 @@ from gpuasc.stress.kernels import loop_of_atomics
 from gpuasc.stress.matrix import check_size
 from gpuasc.stress.names import BENCH_CONTENTIONS
 from gpuasc.stress.peers import Peers, has_peers
+from gpuasc.stress.scale import CHECKS, CROWD, check_trial
 from gpuasc.stress.selection import Selection
 from gpuasc.stress.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
 from gpuasc.stress.workloads import Workload, example
 
 _USUAL_SIZES, _CURVE_SIZES = (4096, TARGET_LANES), (256, 4096, 65536, TARGET_LANES)
+_ONE_SIZE = {"launch": [1], "check_counter": [CROWD]}
 _TILE_LENGTH = 1024
 _LOOPING_CORES = 64
 _PROBE_LANES = 1 << 14
@@ -36,6 +38,7 @@ _USUAL_DTYPES = {
     "final": {"add": "int32 float32"},
     "tile": {"add": "int32 float32 float16", "max": "float32"},
 }  # fmt: skip
+_USUAL_CHECKS = ("check_signals", "check_counter")
 
 
 class Bench:
@@ -61,11 +64,20 @@ class Bench:
         if not (everything or selection.contention):
             cases = [case for case in cases if case.contention != "skewed"]
         cases.sort(key=lambda case: (case.form == "tile", case.op, str(case.dtype), case.form))
-        kernels = selection.workloads(map(Workload, self._yardsticks.kernels * chip.scalar_atomics))
+        checks = (
+            CHECKS if dev.backend != "cuda" and not dev._settings.threads else ()
+        )  # it needs a seeded order
+        if not (everything or selection.workload):
+            checks = tuple(name for name in checks if name in _USUAL_CHECKS)
+        kernels = selection.workloads(
+            map(Workload, (*self._yardsticks.kernels, *checks) * chip.scalar_atomics)
+        )
         self.plan: list[tuple[Case | Workload, int]] = [(case, size) for size in sizes for case in cases]
-        self.plan += [(k, size) for k in kernels for size in ([1] if k.name == "launch" else sizes)]
+        self.plan += [(k, size) for k in kernels for size in _ONE_SIZE.get(k.name, sizes)]
         if curves:
-            self.plan = [(case, size) for case, size in self.plan if case != Workload("launch")]
+            self.plan = [
+                (case, size) for case, size in self.plan if case.fields().get("workload") not in _ONE_SIZE
+            ]
             if not self.plan:
                 raise UsageError("--plot draws speed against size, and these cells have only one size")
         if peers:
@@ -101,6 +113,8 @@ class Bench:
 
     def _kernel(self, name: str, lanes: int) -> Trial:
         dev = self._dev
+        if name in CHECKS:
+            return check_trial(dev, name, lanes)
         if name == "loop_on_threads" and not dev._settings.threads:
             dev = Device(dev.backend, dev.arch, dev.seed, threads=cpu_count())
         bins = dev.zeros(1024, np.int32)
@@ -114,7 +128,7 @@ class Bench:
         call()
         updates = oracle.Updates("add", np.zeros(1024, np.int32), index, np.ones(index.size, np.int32))
         problem = oracle.judge_final(updates, bins.numpy())
-        budget = Baseline("a budget of 1 ms", 0.001, 1.0)
+        budget = Baseline("a budget of 1 ms", 0.001, 1.0, at_any_size=True)
         baselines = [budget if name == "launch" else self._yardsticks.for_kernel(name, updates, cores)]
         if self.peers:
             baselines += self.peers.baselines(Workload(name), updates, returns_old=False)

@@ -14,8 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpuasc.backends import BACKENDS
-from gpuasc.backends.protocol import SCHEDULES, Backend, Settings
+from gpuasc.backends.protocol import SCHEDULES
 from gpuasc.chips import chip_named
 from gpuasc.device import Device
 from gpuasc.errors import BackendUnavailable, CompileError, Error, UsageError
@@ -31,6 +30,7 @@ from gpuasc.stress.result import Result
 from gpuasc.stress.selection import Selection
 
 Options: TypeAlias = dict[str, Any]  # of Device, without the seed. The schedule can also be "both".
+Start: TypeAlias = Callable[[Options, Callable[[Device], None]], int]  # the end of run_file's signature
 
 
 def under_seed(options: Options, seed: int) -> Options:
@@ -141,7 +141,7 @@ class Program:
         file, *folders = (root * os.path.isabs(path) + path for path in (self.file, *self.include_dirs))
         return functools.partial(self._run, self._starter(file, folders), os.fsencode(root))
 
-    def _starter(self, file: str, folders: Sequence[str]) -> Callable[[Options], int]:
+    def _starter(self, file: str, folders: Sequence[str]) -> Start:
         """What `gpuasc run` does, with Ascend C parsed and built once for all seeds."""
         if is_script(file):
             return functools.partial(run_file, file, self.arguments, self.defines, folders, self.timeout)
@@ -149,11 +149,14 @@ class Program:
         unit = Unit(file, chip.number, self.defines, folders)
         image, entries = unit.executable(), Entries(unit, chip)
         patience: Options = {"timeout": 2 * self.timeout} if self.timeout else {}
-        return lambda options: run_program(
-            image, file, self.arguments, Server(Device(**options, **patience), entries), self.timeout
-        )
 
-    def _run(self, start: Callable[[Options], int], root: bytes, seed: int) -> Result:
+        def start(options: Options, opened: Callable[[Device], None]) -> int:
+            opened(dev := Device(**options, **patience))
+            return run_program(image, file, self.arguments, Server(dev, entries), self.timeout)
+
+        return start
+
+    def _run(self, start: Start, root: bytes, seed: int) -> Result:
         options = under_seed(self.options, seed)
         status, *output, notes = run_forked(functools.partial(_as_the_child, start, options))
         for note in notes:
@@ -168,20 +171,17 @@ class Program:
         return Result.of(seed, options["schedule"], options["backend"], hardware, status, stdout, stderr)
 
 
-def _as_the_child(start: Callable[[Options], int], options: Options, send: Callable[[Any], None]) -> int:
-    """Sends the hardware of each backend that opens, and an error that no other seed would avoid."""
+def _as_the_child(start: Start, options: Options, send: Callable[[Any], None]) -> int:
+    """Sends the hardware of each device that opens, and an error that no other seed would avoid."""
     opened = []
 
-    def announce(opener: Callable[[Settings], Backend], settings: Settings) -> Backend:
-        backend = opener(settings)
-        opened.append(backend.name)
-        send(backend.hardware)
-        return backend
+    def announce(dev: Device) -> None:
+        opened.append(dev.backend)
+        send(dev._backend.hardware)
 
-    BACKENDS.update({name: functools.partial(announce, opener) for name, opener in BACKENDS.items()})
     np.random.seed()  # as in a new process; an inherited state would hide unseeded inputs
     try:
-        return start(options)
+        return start(options, announce)
     except Error as error:
         if isinstance(error, CompileError | BackendUnavailable) or (
             isinstance(error, UsageError) and not opened

@@ -14,7 +14,7 @@ from gpuasc.stress.cases import Case
 from gpuasc.stress.workloads import Workload
 
 TARGET_LANES = 1 << 20  # the size at which targets apply
-_SAMPLING_TIME, _FEWEST_SAMPLES, _MOST_SAMPLES = 0.2, 5, 50
+_SAMPLING_TIME, _MOST_SAMPLES = 0.2, 50
 
 
 class WrongResult(Error):
@@ -27,6 +27,7 @@ class Baseline:
     call: Callable[[], object] | float  # or seconds: a budget, or a time taken earlier
     target: float | None
     weight: float = 1.0  # the cell's work over the baseline's, where they differ
+    at_any_size: bool = False  # the target applies
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Trial:
     reset: Callable[[], None]  # or a second max would find nothing to change, and a second cas would fail
     problem: str | None  # with the result of a first call
     baselines: list[Baseline]
+    peak_bytes: int | None = None
+    fewest_samples: int = 5
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,11 @@ class Cell:
     spread: float  # interquartile range over the median
     samples: int
     ratios: list[Ratio]
+    peak_bytes: int | None = None  # of a process that does this alone; measured for the checker
+
+    @property
+    def fits(self) -> bool:
+        return (self.peak_bytes or 0) <= 1 << 30
 
 
 def seconds(dev: Device, call: Callable[[], object] | float) -> float:
@@ -82,17 +90,26 @@ def measure(case: Case | Workload, trial: Trial) -> Cell:
         seconds(trial.dev, baseline.call)
     rows: list[list[float]] = []
     calls, spent = [trial.call, *(baseline.call for baseline in trial.baselines)], 0.0
-    while len(rows) < _FEWEST_SAMPLES or (len(rows) < _MOST_SAMPLES and spent < _SAMPLING_TIME):
+    while len(rows) < trial.fewest_samples or (len(rows) < _MOST_SAMPLES and spent < _SAMPLING_TIME):
         trial.reset()
         rows.append([seconds(trial.dev, call) for call in calls])
         spent += sum(taken for taken, call in zip(rows[-1], calls, strict=True) if callable(call))
     low, (median, *others), high = np.percentile(rows, [25, 50, 75], axis=0).tolist()
     ratios = []
     for baseline, theirs in zip(trial.baselines, others, strict=True):
-        applies = trial.lanes == TARGET_LANES or not callable(baseline.call)
+        applies = trial.lanes == TARGET_LANES or baseline.at_any_size
         ratios.append(
             Ratio(
                 baseline.name, theirs, baseline.weight * theirs / median, baseline.target if applies else None
             )
         )
-    return Cell(case, trial.cores, trial.lanes, median, (high[0] - low[0]) / median, len(rows), ratios)
+    return Cell(
+        case,
+        trial.cores,
+        trial.lanes,
+        median,
+        (high[0] - low[0]) / median,
+        len(rows),
+        ratios,
+        trial.peak_bytes,
+    )
