@@ -104,7 +104,10 @@ class Races:
         call = scene.latest(calls, b.event[late])
         one_call = (scene.pipe[a.event[late]] == V) & (scene.pipe[b.event[late]] == V)
         one_call &= (scene.flags[b.event[late]] & Flag.CONTINUES != 0) & (call <= a.event[late])
-        late = late[~one_call]
+        # A wait has branched on what it read before it copies again.
+        polled = (scene.kind[a.event[late]] == Kind.UB_READ) & (scene.pipe[a.event[late]] == S)
+        polled &= scene.fact("waits", a.event[late])
+        late = late[~one_call & ~polled]
         self._say("pipes", conflicts, late, a.event[late], "UB")
 
     def _report_within_cores(self, comparison: _Comparison, conflicts: Conflicts) -> None:
