@@ -159,12 +159,14 @@ class Trace:
 
 def _repeated_rounds(events: Array) -> Array:
     """The middle rounds of loops that do the same thing every time and change nothing that others can see."""
-    kind = events["kind"]
+    kind, core = events["kind"], events["core"]
     active = kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.COPY_OUT, Kind.ARRIVE, Kind.PASS, Kind.EXIT)
     active |= (kind == Kind.ATOMIC) & (events["flags"] & Flag.UNCHANGED == 0)
-    by_core = np.argsort(events["core"], kind="stable")
+    by_core = np.argsort(
+        core.astype(np.min_scalar_type(core.max(initial=0))), kind="stable"
+    )  # by radix, if it can
     active = active[by_core]
-    stretch = numbered(heads(events["core"][by_core]) | active | np.roll(active, 1))
+    stretch = numbered(heads(core[by_core]) | active | np.roll(active, 1))
     long = np.bincount(stretch)[stretch] > _KEPT_ROUNDS + 1
     chosen, signature = by_core[long], stretch[long].astype(UINT64)
     words = events.view(UINT64).reshape(-1, 5)

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 import gpuasc
+from gpuasc.check.catalogue import RULES
 from gpuasc.chips import SCALAR_OPS
 from tests.test_commands import cli
+from tests.test_rules import ERRORS, WARNINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -84,3 +86,10 @@ def test_every_kernel_call_is_documented():
     calls = [name for name in dir(gpuasc) if name.startswith("asc_")]
     stems = {re.sub(r"(?<=add|max|min)_\w+$|(?<=..gm|..ub|lign)_sync$", "", name) for name in calls}
     assert len(calls) > 60 and {stem for stem in stems if f"`{stem}" not in text} == set()
+
+
+def test_every_rule_is_documented_with_its_twin():
+    page, kernels = ((ROOT / name).read_text("utf-8") for name in ("docs/rules.md", "examples/rules.py"))
+    twins = re.findall(r"^## (\S+)$.*?^```py\n(.*?)^```", page, re.M | re.S)
+    assert [rule for rule, code in twins if f"@gpuasc.kernel\n{code}\n" in kernels] == ERRORS + WARNINGS
+    assert all(f"`{rule}`" in page for rule in set(RULES) - set(ERRORS + WARNINGS))

@@ -45,7 +45,6 @@ def test_the_documented_mutants_survive_and_no_others(tmp_path, compiler):
             caught[name or example] = is_caught(path)
     assert not any(caught.pop(example) for example in examples)
     survivors = {name for name in caught if not caught[name]}
-    print(len(caught), sorted(survivors))
     page = (ROOT / "docs/checking.md").read_text("utf-8")
     rows = re.findall(r"^\| `(\w+\.(?:py|asc))` \| `([\w.]+)` (\d) \|", page, re.M)
     assert survivors == {" ".join(row) for row in rows}

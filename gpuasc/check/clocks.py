@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -28,20 +29,25 @@ class Clock:
 
     @classmethod
     def zero(cls, lanes: int) -> Clock:
-        shift = max(8, math.isqrt(16 * lanes).bit_length() - 1)
+        shift = max(7, math.isqrt(16 * lanes).bit_length() - 1)
         return cls([np.zeros(1 << shift, np.int32)] * ((lanes >> shift) + 1), shift)
 
     def __getitem__(self, lane: int) -> int:
         found: int = self.leaves[lane >> self.shift].item(lane & (1 << self.shift) - 1)
         return found
 
-    def raised(self, lane: int, value: int) -> Clock:
-        if self[lane] >= value:
-            return self
-        leaves = self.leaves.copy()
-        leaf = leaves[lane >> self.shift] = leaves[lane >> self.shift].copy()
-        leaf[lane & (1 << self.shift) - 1] = value
-        return Clock(leaves, self.shift, self)
+    def raised(self, values: Iterable[int], lane_of: Callable[[int], int]) -> Clock:
+        """With each of these values at least in its lane; 0 has none."""
+        leaves, shift = self.leaves, self.shift
+        for value in filter(None, values):
+            number, at = divmod(lane_of(value), 1 << shift)
+            if leaves[number].item(at) < value:
+                if leaves is self.leaves:
+                    leaves = leaves.copy()
+                if leaves[number] is self.leaves[number]:
+                    leaves[number] = leaves[number].copy()
+                leaves[number][at] = value
+        return self if leaves is self.leaves else Clock(leaves, shift, self)
 
     def joined(self, other: Clock) -> Clock:
         if self._line is other._line:

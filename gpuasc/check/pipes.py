@@ -86,7 +86,13 @@ class PipeOrder:
             syncs = np.append(syncs, waiting)
             codes = np.append(codes, scene.pipe[waiting].astype(np.int64) << 9 | source << 5 | _HANDOVER)
         order = np.argsort(scene.when(syncs), kind="stable")
-        self._syncs, self._times = syncs[order], scene.when(syncs[order])
+        self._syncs = syncs[order]
+        self._last = np.empty(
+            scene.count, np.int32
+        )  # for each event, its core's last sync so far if there is one
+        self._last[scene.by_core] = (
+            scene.when(self._syncs).searchsorted(scene.when(scene.by_core), "right") - 1
+        )
         starts = heads(scene.core[self._syncs])
         first, codes = np.flatnonzero(starts), codes[order]
 
@@ -112,7 +118,7 @@ class PipeOrder:
         scene = self._scene
         if self._syncs.size == 0:
             return np.zeros(events.size, np.int64)
-        last = self._times.searchsorted(scene.when(events), "right") - 1
+        last = self._last[events]
         number = self._table[self._row[last], scene.pipe[events] if on is None else on, pipe]
         known = (number > 0) & (last >= 0) & (scene.core[self._syncs[last]] == scene.core[events])
         return np.where(known, self._syncs[self._first[last] + number - 1], 0)

@@ -54,6 +54,9 @@ class Scene:
         )
         self._names = {(array.space, array.start): array.name for array in reversed(arrays)}
         self.bases = np.cumsum([0, *((m.bits.nbytes // ALIGNMENT + 1) * ALIGNMENT for m in self.regions)])
+        self.by_core = np.argsort(
+            self.core.astype(np.uint16) if cores <= 1 << 16 else self.core, kind="stable"
+        )
         self.address = self._renumbered(events["address"].copy())
         self.findings: list[Finding] = []
         self.events_of: dict[int, list[int]] = {}  # by a finding's id

@@ -138,12 +138,16 @@ class _Replay:
 
     def _covered(self) -> Array:
         """For each step and each of its core's five lanes: how many keys lie below what it releases; 0 if none is."""
-        scene, event, pipes = self._scene, self._steps.event, self._pipes
+        scene, pipes, chosen = self._scene, self._pipes, np.flatnonzero(self._steps.what & _RELEASES)
+        chosen = chosen[
+            np.argsort(scene.when(self._steps.event[chosen]))
+        ]  # searching in order is much quicker
+        event = self._steps.event[chosen]
         pipe, arrives = scene.pipe[event], scene.kind[event] == Kind.ARRIVE
         on = np.where(pipe == ALL, S, pipe)
-        covered = np.zeros((event.size, 5), np.int32)
+        covered = np.zeros((self._steps.event.size, 5), np.int32)
         for stage in range(5):
-            lane = self._own_lanes if stage == 4 else scene.core[event] * 4 + stage
+            lane = self._own_lanes[chosen] if stage == 4 else scene.core[event] * 4 + stage
             bound = event + 1
             if stage == WRITTEN:
                 bound = np.maximum(pipes.completed(event, S, on), pipes.completed(event, S, S))
@@ -152,7 +156,7 @@ class _Replay:
             if stage != ISSUED:
                 bound = np.where(arrives & (pipe == ALL), event, bound) * (~arrives | (stage != 4))
             count = self._keys.searchsorted(lane * self._span + bound)
-            covered[:, stage] = count * (self._keys[count - 1] // self._span == lane)
+            covered[chosen, stage] = count * (self._keys[count - 1] // self._span == lane)
         return covered
 
     def _passes(self, events: Array) -> Array:
@@ -184,7 +188,7 @@ class _Replay:
         pipes: dict[tuple[int, int], Clock] = {}
         passed: dict[int, Clock] = {}  # by step
         channels: dict[int, Clock] = {}
-        lane_of = self._lane_of.item
+        lane_of = np.append(NONE, self._lane_of).item
 
         def join(first: Clock, second: Clock) -> Clock:
             return first if second is zero else second if first is zero else first.joined(second)
@@ -217,10 +221,7 @@ class _Replay:
                     clock = cores[core] = join(clock, cores.get(core, zero))
                 if what & _RELEASES:
                     clock = join(zero if what & _REPLACES else clock, known(core, passes))
-                    for count in covered:
-                        if count:
-                            clock = clock.raised(lane_of(count - 1), count)
-                    channels[channel] = clock
+                    channels[channel] = clock.raised(covered, lane_of)
             found.append(self._uncovered(group, known(asker, asker_passes), asker))
         answers = np.empty(order.size, np.int64)
         answers[order] = found
