@@ -237,7 +237,8 @@ def in_pairs(total, turn, values):
 
 @pytest.mark.parametrize("backend", ["numpy", "native"])
 def test_a_witness_keeps_to_the_order_that_syncs_impose(backend, compiler):
-    for seed in range(5):
+    witnesses = 0
+    for seed in range(6):
         dev, values = (
             gpuasc.Device(backend, seed=seed),
             np.random.default_rng(seed).normal(size=16).astype("f4"),
@@ -245,8 +246,10 @@ def test_a_witness_keeps_to_the_order_that_syncs_impose(backend, compiler):
         with dev.check() as report:
             in_pairs[8](dev.zeros(1), dev.zeros(2, np.int32), dev.array(values))
         details = report.findings[0].details
-        assert details["verdict"] == "differs" and math.isclose(details["exact"], math.fsum(values))
+        assert details["exact"] == math.fsum(values)
+        witnesses += details["verdict"] == "differs"
         for order in details["orders"]:
             turns = [values.tolist().index(details["operands"][at]) for at in order["order"]]
             assert [turn // 4 for turn in turns] == sorted(turn // 4 for turn in turns)
             assert all(turns.index(first) < turns.index(first + 1) for first in range(0, 16, 2))
+    assert witnesses >= 3

@@ -62,10 +62,11 @@ def test_an_example_runs_as_a_script():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text("utf-8"))
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists(), target
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in path.read_text("utf-8").lower(), anchor
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
 
 
 def test_the_table_of_scalar_atomics():
