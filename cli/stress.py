@@ -95,6 +95,8 @@ def stress(context: click.Context, /, file: str | None, as_json: bool, **given: 
     subject: Subject = BuiltIn(device, given["cores"], selection)
     if file is not None:
         _refuse(context, _FOR_CASES, "is for the built-in cases, and cannot go with FILE")
+        if given["scheduler"] is None and given["out"] is None:
+            _refuse(context, ("send",), "does nothing without --scheduler or --out")
         subject = Program(
             program_options({**device, "resident": given["resident"]}),
             file,

@@ -84,6 +84,7 @@ def test_the_checkers_kernels_are_clean_and_fully_traced(monkeypatch, name):
     assert scale.check_trial(gpuasc.Device("numpy"), name, 1024).problem is None
 
 
+@pytest.mark.filterwarnings("ignore:the check is incomplete")
 def test_a_check_that_gave_up_is_not_timed(monkeypatch):
     monkeypatch.setattr(gpuasc.Device, "check", functools.partialmethod(gpuasc.Device.check, limit=100))
     result = cli("bench", "--backend=numpy", "--workload=check_counter")

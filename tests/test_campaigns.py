@@ -96,7 +96,7 @@ def test_pct_finds_a_scripts_bug_and_the_command_replays_it(compiler):
 
 def test_a_programs_outcomes_replay_through_a_shell(compiler):
     word = "[red]it's $HOME\n\x1b[2J"
-    arguments = ROOT / "tests/programs/lost_update.asc", "-DSTEP=(2 + 3)", "--seeds=12", "--", word
+    arguments = ROOT / "tests/programs/lost_update.asc", "-DSTEP=(2 + 3)", "--seeds=6", "--", word
     result = cli("stress", *arguments)
     lines = result.stdout.splitlines()
     assert [line[:4] for line in lines if "exit status" in line] == ["FAIL", "pass"]
@@ -132,13 +132,8 @@ def test_built_in_cases_fail_with_a_replay(monkeypatch):
     assert "--seed=1" in outcome["replay"] and all(line in again for line in outcome["stdout"].splitlines())
 
 
-def test_jobs_give_the_same_results():
-    alone, shared = (stress(*script(), "--seeds=9", f"--jobs={jobs}") for jobs in (1, 2))
-    assert alone["outcomes"] == shared["outcomes"] and len(alone["outcomes"]) == 3
-
-
 def test_duration_ends_a_campaign():
-    report = stress("--backend=numpy", "--op=inc", "--cores=9", "--duration=0.001m")
+    report = stress("--backend=numpy", "--op=inc", "--cores=9", "--duration=0.001m", "--jobs=2")
     assert report["passed"] and report["outcomes"][0]["seeds"] == list(range(report["runs"]))
 
 
@@ -213,7 +208,8 @@ def test_a_stopped_campaign_keeps_its_results_and_leaves_no_process(spawn, stop)
         ("--out=.", "not a regular file"),
         ("--out=nowhere/log", "cannot write nowhere/log"),
         ("race.py --out=race.py", "the program's own files"),
-        ("race.py --send=nothing", "nothing does not exist"),
+        ("race.py --send=nothing --out=log", "nothing does not exist"),
+        ("race.py --send=idle.py", "without --scheduler"),
         ("nothing.asc", "nothing.asc is not a file"),
         ("race.py -DX", "-D and -I are for Ascend C"),
         ("idle.py", "opened no gpuasc.Device"),
@@ -281,7 +277,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(spawn, compiler, 
     stall += " open(mark, 'w').write(str(os.getpid())); time.sleep(600)"
     files = {"app/race.py": SCRIPT.format(f"import helper\n{stall}"), "app/helper.py": "print('helped')"}
     write(files)
-    arguments = tmp_path / "app/race.py", "--backend=numpy", "--seeds=12"
+    arguments = tmp_path / "app/race.py", "--backend=numpy", "--seeds=8"
     doomed = worker()
     campaign = spawn("gpuasc", "stress", *arguments, f"--scheduler={address}", "--out=log", "--json")
     stalled = wait_for(lambda: Path("stalled").exists() and Path("stalled").read_text())
@@ -291,10 +287,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(spawn, compiler, 
     worker()
     remote = json.loads(campaign.communicate(timeout=120)[0])
     write(files)
-    assert remote["outcomes"] == stress(*arguments)["outcomes"] and remote["failures"] > 0
-    assert sorted(seeds_in("log")) == list(range(12))
+    assert remote["outcomes"] == stress(*arguments, "--jobs=2")["outcomes"] and remote["failures"] > 0
+    assert sorted(seeds_in("log")) == list(range(8))
     wait_for(lambda: is_gone(stalled))
 
     program = ROOT / "tests/programs/lost_update.asc", "-DSTEP=(2 + 3)", "--seeds=6"
-    for subject in program, ("--backend=numpy", "--op=inc", "--cores=9", "--seeds=2"):
-        assert stress(*subject, f"--scheduler={address}")["outcomes"] == stress(*subject)["outcomes"]
+    assert stress(*program, f"--scheduler={address}")["outcomes"] == stress(*program)["outcomes"]

@@ -25,8 +25,11 @@ class Ended(NamedTuple):
     notes: list[Any]
 
 
-def run_forked(work: Callable[[Callable[[Any], None]], int]) -> Ended:
-    """`work` returns an exit status, and is given a function that sends notes back. We must have no threads."""
+def run_forked(work: Callable[[Callable[[Any], None]], int], full_exit: bool) -> Ended:
+    """`work` returns an exit status, and is given a function that sends notes back. We must have no threads.
+
+    A full exit is slow, but runs a script's atexit handlers and flushes the files that it left open.
+    """
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err, tempfile.TemporaryFile() as notes:
         if (child := os.fork()) == 0:
             os.setpgid(0, 0)
@@ -34,7 +37,9 @@ def run_forked(work: Callable[[Callable[[Any], None]], int]) -> Ended:
                 for number, file in enumerate((nothing, out, err)):
                     os.dup2(file.fileno(), number)
             channel = open(os.dup(notes.fileno()), "wb", buffering=0)  # noqa: SIM115 (open until the exit)
-            sys.exit(work(lambda note: pickle.dump(note, channel)))  # in full, for atexit and unflushed files
+            status = work(lambda note: pickle.dump(note, channel))
+            sys.stdout.flush()
+            (sys.exit if full_exit else os._exit)(status)
         status = _wait(child)
         stdout, stderr = _contents(out), _contents(err)
         if status < 0:

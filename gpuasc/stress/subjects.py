@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -14,6 +15,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gpuasc import toolchain
 from gpuasc.backends.protocol import SCHEDULES
 from gpuasc.chips import chip_named
 from gpuasc.device import Device
@@ -138,6 +140,7 @@ class Program:
         """`root` is where sources.unpack put the files, or empty for their own place."""
         if self.options["backend"] != "cuda":  # a CUDA context does not survive a fork
             _check_options(self.options)
+        toolchain.fingerprint()  # once, instead of in each fork
         file, *folders = (root * os.path.isabs(path) + path for path in (self.file, *self.include_dirs))
         return functools.partial(self._run, self._starter(file, folders), os.fsencode(root))
 
@@ -148,6 +151,9 @@ class Program:
         chip = chip_named(self.options["arch"])
         unit = Unit(file, chip.number, self.defines, folders)
         image, entries = unit.executable(), Entries(unit, chip)
+        for name in unit.plain:
+            with contextlib.suppress(Error):  # raised again if it is launched
+                entries[name]
         patience: Options = {"timeout": 2 * self.timeout} if self.timeout else {}
 
         def start(options: Options, opened: Callable[[Device], None]) -> int:
@@ -158,7 +164,8 @@ class Program:
 
     def _run(self, start: Start, root: bytes, seed: int) -> Result:
         options = under_seed(self.options, seed)
-        status, *output, notes = run_forked(functools.partial(_as_the_child, start, options))
+        work = functools.partial(_as_the_child, start, options)
+        status, *output, notes = run_forked(work, full_exit=is_script(self.file))
         for note in notes:
             if isinstance(note, Error):
                 raise note
