@@ -16,7 +16,7 @@ from tests.test_commands import cli
 from tests.test_rules import ERRORS, WARNINGS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language):
@@ -46,12 +46,12 @@ def test_python_blocks_print_their_comments(code, tmp_path, request):
 @pytest.mark.parametrize("text", blocks("console"))
 def test_console_blocks(text, monkeypatch, request):
     command, *shown = text.splitlines()
-    if command.startswith("$ gpuasc run"):
+    if ".asc" in command:
         request.getfixturevalue("compiler")
     monkeypatch.chdir(ROOT)
     capture = request.getfixturevalue("capfd")
     result = cli(*shlex.split(command.removeprefix("$ gpuasc")))
-    assert result.exit_code == 0
+    assert result.exit_code == (": error[" in text)
     assert set(shown) <= set((result.stdout + capture.readouterr().out).splitlines())
 
 
