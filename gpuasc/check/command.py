@@ -9,8 +9,9 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gpuasc.check.checker import ON_THE_CPU, Checker
+from gpuasc.check.checker import Checker
 from gpuasc.check.timeline import MOST_SLICES
+from gpuasc.check.watched import ON_THE_CPU
 from gpuasc.deadline import ProgramEnded
 from gpuasc.device import Device
 from gpuasc.errors import Error

@@ -1,37 +1,24 @@
-"""order-dependent: how far a float sum can move, and two legal orders that show it."""
+"""order-dependent: finds unordered float adds, and searches their legal orders for one with other bits."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from gpuasc.arrays import ranks
 from gpuasc.check.accesses import ISSUED, Roles
+from gpuasc.check.account import Element, account, sum_of
 from gpuasc.check.pipes import PipeOrder
+from gpuasc.check.replay import Members
 from gpuasc.check.scene import NONE, Scene
-from gpuasc.check.signals import CoreOrder, Members
+from gpuasc.check.signals import CoreOrder
 from gpuasc.check.sums import Sums
 from gpuasc.dtypes import FLOAT64, Array, bits
 
 _ELEMENTS = 16  # to search, for each pair of lines
 _MOST_ORDERS, _FEWEST_ORDERS = 64, 4
 _SEARCHED_ADDS = 1 << 18  # between those numbers of orders, as many as add up to this
-_LISTED_ADDS = 4096
-
-
-@dataclass
-class _Element:
-    """One element's adds of anything but zero, in the order in which they ran."""
-
-    address: int
-    initial: Any
-    events: Array
-    operands: Array
 
 
 class Orders:
@@ -75,7 +62,7 @@ class Orders:
                 chosen = np.unique(owner[alike])
                 self._report(list(self._elements(sums, chosen)), sites, int(risky[chosen].sum()))
 
-    def _elements(self, sums: Sums, chosen: Array) -> Iterator[_Element]:
+    def _elements(self, sums: Sums, chosen: Array) -> Iterator[Element]:
         count = adds = 0
         for number in chosen[:: max(1, chosen.size // _ELEMENTS)].tolist():
             for _, part in sums[np.array([number])].parts(self._scene):
@@ -85,7 +72,7 @@ class Orders:
                 ]:
                     operands = part.operands[:, column]
                     counted = operands != 0
-                    yield _Element(
+                    yield Element(
                         int(part.address[0, column]),
                         part.initial[0, column],
                         part.sums.events[counted],
@@ -95,7 +82,7 @@ class Orders:
                     if count == 2 * _ELEMENTS or adds > _SEARCHED_ADDS:
                         return
 
-    def _report(self, elements: list[_Element], sites: frozenset[int], count: int) -> None:
+    def _report(self, elements: list[Element], sites: frozenset[int], count: int) -> None:
         scene, lengths = self._scene, np.array([element.events.size for element in elements])
         first, events = np.cumsum(lengths) - lengths, np.concatenate([element.events for element in elements])
         earlier, later = self._loose_pairs(
@@ -123,16 +110,16 @@ class Orders:
             "order", a, b, start, start + dtype.itemsize, words=lambda _: {"dtype": dtype}
         )
         finding.count = count
-        finding.notes, finding.details = _account(element, other, scene.block[element.events])
+        finding.notes, finding.details = account(element, other, scene.block[element.events])
 
-    def _search(self, element: _Element, swaps: Array) -> Array | None:
+    def _search(self, element: Element, swaps: Array) -> Array | None:
         """A legal order with other bits than the one that ran."""
         operands, size = element.operands, element.operands.size
         tries = min(max(_SEARCHED_ADDS // size, _FEWEST_ORDERS), _MOST_ORDERS)
         rng, values = np.random.default_rng(0), operands.astype(FLOAT64)
         block, group, level = self._freedom(element.events)
         keys = [abs(values), -abs(values), values, -np.arange(size)]
-        seen = bits(_sum_of(element.initial, operands))
+        seen = bits(sum_of(element.initial, operands))
         for attempt in range(tries + min(tries, swaps.size)):
             order = np.arange(size)
             if (
@@ -145,7 +132,7 @@ class Orders:
             else:
                 at = swaps[tries - attempt - 1]
                 order[at - 1], order[at] = at, at - 1
-            if bits(_sum_of(element.initial, operands[order])) != seen:
+            if bits(sum_of(element.initial, operands[order])) != seen:
                 return order
         return None
 
@@ -177,51 +164,3 @@ class Orders:
             levels.append(level_start[core])
         block = np.array(blocks)
         return block, ranks(block * (scene.count + 1) + scene.core[events]), np.array(levels)
-
-
-def _sum_of(initial: Any, operands: Array) -> Any:
-    """Rounded after each add."""
-    return np.add.accumulate(np.concatenate([initial[None], operands]), dtype=operands.dtype)[-1]
-
-
-def _account(element: _Element, other: Array | None, cores: Array) -> tuple[list[str], dict[str, Any]]:
-    """The bound is Jeannerod and Rump's: n adds in any order are off by at most n u times the sum of magnitudes."""
-    operands, limits, size = element.operands, ml_dtypes.finfo(element.operands.dtype), element.operands.size
-    terms = [float(element.initial), *operands.astype(FLOAT64).tolist()]
-    exact, magnitude = math.fsum(terms), math.fsum(map(abs, terms))
-    bound: float | None = (size - (terms[0] == 0)) * float(limits.eps) / 2 * magnitude
-    # A partial sum is also off by no more than the sum of its own magnitudes, for no add errs by more than its operand.
-    bound = min(bound or 0, magnitude)
-    if magnitude + bound > float(limits.max):
-        bound = None
-    reach = (
-        "some order may overflow" if bound is None else f"every order ends within {_rounded_up(bound)} of it"
-    )
-    notes = [f"the exact sum of these {size:,} adds onto {terms[0]:.9g} is {exact!r}, and {reach}"]
-    details: dict[str, Any] = {
-        "verdict": "not proven" if other is None else "differs",
-        "exact": exact,
-        "bound": bound,
-        "orders": [],
-    }
-    if size <= _LISTED_ADDS:
-        details |= {"initial": terms[0], "operands": terms[1:], "cores": cores.tolist()}
-    if other is None:
-        return [*notes, "not proven: every legal order that was tried gives the same bits"], details
-    skipped = max(0, min(int(np.flatnonzero(other != np.arange(size))[0]), size - 6))
-    for label, order in (
-        ("differs: as they ran", np.arange(size)),
-        ("differs: in another legal order", other),
-    ):
-        result = _sum_of(element.initial, operands[order])
-        pattern = f"0x{int(bits(result)):0{2 * operands.itemsize}x}"
-        shown = [f"{value:.4g}" for value in operands[order[skipped : skipped + 6]].astype(FLOAT64)]
-        listed = ", ".join(["..."] * bool(skipped) + shown + ["..."] * (skipped + 6 < size))
-        notes.append(f"{label} ({listed}) they give {float(result):.9g}, bits {pattern}")
-        outcome = {"result": float(result) if np.isfinite(result) else str(result), "bits": pattern}
-        details["orders"].append(outcome | ({"order": order.tolist()} if size <= _LISTED_ADDS else {}))
-    return notes, details
-
-
-def _rounded_up(bound: float) -> str:
-    return f"{bound * 1.005:.3g}"

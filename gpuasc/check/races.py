@@ -10,8 +10,9 @@ import numpy as np
 from gpuasc.check.accesses import ISSUED, WRITTEN, Accesses, Roles, in_gm, in_ub
 from gpuasc.check.conflicts import ALONE, Conflicts, find_conflicts, write_labels
 from gpuasc.check.pipes import PipeOrder
+from gpuasc.check.replay import Members
 from gpuasc.check.scene import NONE, Scene
-from gpuasc.check.signals import CoreOrder, Members
+from gpuasc.check.signals import CoreOrder
 from gpuasc.dtypes import Array
 from gpuasc.trace import PIPES, Flag, Kind, S, V, kinds
 
