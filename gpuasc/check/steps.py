@@ -1,4 +1,4 @@
-"""Where cores signal each other. A write releases what its core has completed, and a read that sees it acquires that."""
+"""Where cores signal each other: a write releases what its core has completed, and a read acquires that."""
 
 from __future__ import annotations
 
