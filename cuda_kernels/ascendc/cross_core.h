@@ -25,7 +25,7 @@ struct GmFlags {
 };
 
 GPUASC_INLINE void keep_at(int32_t* word, int32_t value) {
-    if (read_gm<true>(word) != value) hw::store_release(word, value), changed();
+    if (read_gm<true>(word) != value) hw::store_release(word_at(word), bits(value)), changed();
 }
 
 // Each core counts its arrivals, and waits until the others have as many. Kernels have every core clear the counts

@@ -58,6 +58,8 @@
 #define DT_FLOAT4_E2M1 40
 #define DT_FLOAT4_E1M2 41
 
+#define __VEC_SCOPE__ if (__VEC_SCOPE__)  // so that its function still parses, and can be refused
+
 #define likely(condition) (!!(condition))
 #define unlikely(condition) (!!(condition))
 #define ASSERT(...) assert(__VA_ARGS__)

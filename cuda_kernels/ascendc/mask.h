@@ -13,8 +13,8 @@ struct Mask {
     uint64_t low;
     const uint64_t* words = nullptr;  // for 32-bit elements, there may be only one
 
-    template <class Count, class = decltype(Count() % 1)> GPUASC_INLINE Mask(Count count) : low(count) {}
-    GPUASC_INLINE Mask(const uint64_t* words) : low(words[0]), words(words) {}
+    GPUASC_INLINE Mask(uint64_t count) : low(count) {}
+    template <class Word> GPUASC_INLINE Mask(Word* words) : low(words[0]), words(words) {}
 };
 
 template <class... T>

@@ -113,7 +113,7 @@ private:
     Site site;
 };
 
-// Bits are traced apart from the elements, and by whole repeats.
+// Bits are traced apart from the elements, and by whole repeats. Select uses only the lanes that it chooses.
 inline void trace_instruction(const Instruction& in, const Lanes& lanes, Site site) {
     const Call call(true);
     const int64_t rounds = lanes.rounds(), used = (rounds - 1) * lanes.width + lanes.end(rounds - 1);
@@ -129,7 +129,9 @@ inline void trace_instruction(const Instruction& in, const Lanes& lanes, Site si
                 if (!x.in_ub() || x.type.code == 0) return {};
                 return {x.span.address() + x.offset(repeat, lane, lanes.width), x.type.size()};
             };
-            if (lanes.has(repeat, lane)) runs.add(piece(in.dst), piece(in.src[0]), piece(in.src[1]), piece(choice));
+            if (!lanes.has(repeat, lane)) continue;
+            if (in.op != Operation::select) runs.add(piece(in.dst), piece(in.src[0]), piece(in.src[1]), piece(choice));
+            else runs.add(piece(in.dst), piece(in.src[!read_lane(choice, repeat, lane, lanes.width).whole]));
         }
     }
     runs.flush();

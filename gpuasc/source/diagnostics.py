@@ -62,11 +62,14 @@ def compile_error(
             return CompileError(f"{next(iter(files))}: {missing[1]} is not defined in this file{hint}")
         return CompileError("the compiler failed:\n" + "\n".join(lines[:20]))
     cause = re.split(r"\berror(?: #[\w-]+)?: *", lines[first], maxsplit=1)[1]
-    # An error inside a header comes with the chain of calls that led there: before it in g++, after it in clang++.
-    places = (_PLACED.match(line) for line in [lines[first], *reversed(lines[:first]), *lines[first + 1 :]])
+    # An error inside a header comes with the chain of calls that led there: before it in g++, after it in clang++,
+    # and innermost first in both.
+    places = (_PLACED.match(line) for line in [lines[first], *lines])
     location = next((Location(m[1], int(m[2] or m[3])) for m in places if m and m[1] in files), None)
     if own := re.search(r"unsupported: ([^\"]*)", cause):
         return CompileError(f"unsupported: {own[1]}; {SUPPORTED}", location)
+    if member := re.search(r"AscendC::(\w+).* has no member named '(\w+)'", cause):
+        return unsupported(f"{member[1]}::{member[2]}", location)
     if unknown := _UNKNOWN.search(cause):
         name = unknown["a"] or unknown["b"] or unknown["c"]
         if name in host_functions:
@@ -97,8 +100,6 @@ def compile_error(
     call = re.search(r"no matching (?:member )?function for call to '(?:[^(]*::)?(\w+)[<(']", cause)
     if call and any("ascendc/" in line for line in lines[first + 1 : first + 4]):
         return unsupported(f"this form of {call[1]}", location)
-    if member := re.search(r"AscendC::(\w+).* has no member named '(\w+)'", cause):
-        return unsupported(f"{member[1]}::{member[2]}", location)
     cause = cause.replace("gpuasc::Float16<gpuasc::Half>", "half").replace(
         "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -16,7 +17,7 @@ from gpuasc.device import Device, device_of, whole_number
 from gpuasc.dtypes import DType
 from gpuasc.errors import CompileError, UsageError, either
 from gpuasc.source.arguments import marshal
-from gpuasc.source.entries import Entries
+from gpuasc.source.entries import Entries, Entry
 from gpuasc.source.records import structs_of, type_name
 from gpuasc.source.tiling import KEY
 from gpuasc.source.unit import Unit
@@ -47,6 +48,15 @@ class Module:
             self._built[chip, key] = Entries(self._make_unit(chip.number, key), chip)
         return self._built[chip, key]
 
+    def _entry(self, chip: Chip, key: int | None, expression: str) -> Entry:
+        try:
+            return self._for(chip, key)[expression]
+        except CompileError as error:
+            if chip is GENERIC and self._unit.tests_arch:
+                hint = 'This source tests for the chip, and generic passes for dav-3510; try Device(arch="dav-2201").'
+                raise CompileError(f"{error.message}\n{hint}", error.location) from None
+            raise
+
     def __repr__(self) -> str:
         return f"<gpuasc module {self._unit.path!r}>"
 
@@ -62,21 +72,33 @@ class Module:
         parts = re.fullmatch(r"([\w:]+)\s*(<[\w\s:,<>*()+-]*>)?", name) if isinstance(name, str) else None
         if parts is None:
             raise UsageError(f"{name!r} does not name a kernel; write it as name or space::name<float, 8>")
-        known = dict.fromkeys(kernel.name.partition("<")[0] for kernel in self._unit.kernels)
-        wanted = parts[1].removeprefix("::")
-        found = [wanted] if wanted in known else [full for full in known if full.endswith(f"::{wanted}")]
-        if len(found) != 1:
-            choice = f"use {either(found or known)}" if known else "it has no __global__ function"
-            raise NoSuchKernel(
-                f"{'several kernels are' if found else 'no kernel is'} called {wanted} in {self._unit.path}; {choice}"
-            )
-        if not parts[2] and all(k.is_template for k in self._unit.kernels if k.name == found[0]):
-            raise UsageError(f'{wanted} is a template; give its arguments, as in module["{wanted}<float>"]')
-        if not parts[2] and found[0] not in self._unit.unique:
-            raise UsageError(
-                f"{wanted} is overloaded, which only a launch from C++ can resolve; give it a name of its own"
-            )
-        return LoadedKernel(self, found[0] + (parts[2] or ""))
+        wanted, arguments = parts[1].removeprefix("::"), parts[2] or ""
+        try:
+            return LoadedKernel(self, _expression(self._unit, wanted, arguments))
+        except UsageError:
+            for chip in CHIPS.values() if self._unit.tests_arch else ():  # each may have kernels of its own
+                with contextlib.suppress(UsageError, CompileError):
+                    return LoadedKernel(
+                        self, _expression(self._make_unit(chip.number, None), wanted, arguments)
+                    )
+            raise
+
+
+def _expression(unit: Unit, wanted: str, arguments: str) -> str:
+    known = dict.fromkeys(kernel.name.partition("<")[0] for kernel in unit.kernels)
+    found = [wanted] if wanted in known else [full for full in known if full.endswith(f"::{wanted}")]
+    if len(found) != 1:
+        choice = f"use {either(found or known)}" if known else "it has no __global__ function"
+        raise NoSuchKernel(
+            f"{'several kernels are' if found else 'no kernel is'} called {wanted} in {unit.path}; {choice}"
+        )
+    if not arguments and all(k.is_template for k in unit.kernels if k.name == found[0]):
+        raise UsageError(f'{wanted} is a template; give its arguments, as in module["{wanted}<float>"]')
+    if not arguments and found[0] not in unit.unique:
+        raise UsageError(
+            f"{wanted} is overloaded, which only a launch from C++ can resolve; give it a name of its own"
+        )
+    return found[0] + arguments
 
 
 class LoadedKernel:
@@ -112,7 +134,7 @@ class LoadedKernel:
         chip = dev._settings.chip
         chip.check_cores(cores)
         key = None if tiling_key is None else whole_number("tiling_key", tiling_key, 0, 2**64 - 1)
-        entry = self._module._for(chip, key)[self._expression]
+        entry = self._module._entry(chip, key, self._expression)
         if len(args) != len(entry.parameters):
             signature = ", ".join(map(str, entry.parameters))
             raise UsageError(f"{self._expression} takes ({signature}), and was given {len(args)} arguments")

@@ -81,8 +81,9 @@ class Server:
         return True
 
     def _allocate(self, size: int) -> int:
+        fill = 0 if os.environ.get("GPUASC_ZERO_MALLOC") == "1" else POISON
         try:  # the vendor's runtime reserves this much; the rest keeps a small overrun out of the next allocation
-            memory = self._dev._backend.allocate(-(-size // 32) * 32 + 32 + 256, UINT8, POISON)
+            memory = self._dev._backend.allocate(-(-size // 32) * 32 + 32 + 256, UINT8, fill)
         except UsageError:
             return 0
         self._allocated += 1

@@ -79,7 +79,7 @@ class Unit:
         source = self._device.source
         self.files = list(dict.fromkeys([self.path, *source.files]))
         texts = [Path(file).read_bytes().replace(b"\0", b"") for file in self.files if os.path.isfile(file)]
-        self._halves_differ = any(_ARCH_TEST.search(text) for text in (*texts, ascii(defines).encode()))
+        self.tests_arch = any(_ARCH_TEST.search(text) for text in (*texts, ascii(defines).encode()))
         self._has_tensors = any("kernel_operator.h" in text for text in source.system) or bool(
             re.search(r"\bAscendC\b(?!::AI[CV])", self._device.code)
         )
@@ -164,7 +164,7 @@ class Unit:
         return f'#line {kernel.location.line} "{file}"\n'
 
     def executable(self) -> bytes:
-        host = self._read() if self._halves_differ else self._device
+        host = self._read() if self.tests_arch else self._device
         text, files = host_text(host, list(find_kernels(host))), [*self.files, *host.source.files]
         calls = functools.partial(self.compiler.runtime_object, "native/acl.cpp")
         return self.compiler.build(
