@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 FOLDER = Path(str(importlib.import_module("gpuasc.cuda_kernels").__file__)).parent
 
+MOST_OUTPUT = 32 << 20  # bytes that are read from a compiler; a few macros can expand to any size
+
 _FLAGS = ("-std=c++17", "-ffp-contract=off", "-fno-strict-aliasing", "-fsigned-char", "-pthread")
 _OPTIMISED = ("-O2", "-fPIC", "-fvisibility=hidden")
 _HOW = "install g++ or clang++ (`apt install g++`, `dnf install gcc-c++`), or set CXX"
@@ -73,9 +75,23 @@ class Compiler:
     def run(self, arguments: Sequence[str], folder: str) -> subprocess.CompletedProcess[bytes]:
         environment = {**os.environ, "LC_ALL": "C"}  # its messages are read
         command = [*self._command, *_FLAGS, *arguments]
-        return subprocess.run(
-            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True
-        )
+        with tempfile.TemporaryFile() as log:
+            with subprocess.Popen(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+            ) as child:
+                assert child.stdout is not None
+                try:
+                    output = child.stdout.read(MOST_OUTPUT + 1)  # then the closed pipe ends the compiler
+                except BaseException:
+                    child.kill()
+                    raise
+            log.seek(0)
+            return subprocess.CompletedProcess(command, child.returncode, output, log.read(MOST_OUTPUT))
 
     def build(
         self,

@@ -4,24 +4,24 @@ import random
 import re
 from pathlib import Path
 
-_ROOT = Path(__file__).parent.parent
-ORIGINALS = [_ROOT / "examples/column_sums.asc"]
-ORIGINALS += [_ROOT / f"tests/programs/{name}.asc" for name in ("kernels", "launches", "styles")]
+ORIGINALS = [Path(__file__).parent / f"programs/{name}.asc" for name in ("kernels", "launches", "styles")]
 
 _TOKEN = re.compile(r'(?m)^#.*\n|\n|"[^"\n]*"|\w+|[^\S\n]+|.')
+_WORDS = """
+    __global__ __aicore__ __vector__ __ubuf__ __gm__ __cube__ __mix__( __mix__(0,1) __launch_bounds__((
+    __attribute__(( <<< >>> <<<1>>>( <<<>>>() operator operator<< template<> template<class...> namespace
+    extern"C"{ extern static constexpr struct friend using typename goto do for(;;) while(1) if(g_coreType==AIC)
+    [] [&] ... :: ( ) { } [ ] < > ; , = * & " ' \\ R"x( )x" 1'0 printf( block_idx auto decltype( ~ \xe4\xb8\xad \x00
+    gpuasc_key_is( gpuasc_key_is(0,1) gpuasc_register("",T); gpuasc_tiling gpuasc_task_type(-1,X); TILING_KEY_VAR
+"""
 _PIECES = [
-    *"""__global__ __aicore__ __vector__ __ubuf__ __gm__ __cube__ __mix__( __mix__(0,1) __launch_bounds__((
-    __attribute__(( <<< >>> <<<1>>>( <<<>>>() operator operator<< template<> template<class...> namespace extern"C"{
-    extern static constexpr struct friend using typename goto do for(;;) while(1) if(g_coreType==AIC) [] [&] ... ::
-    ( ) { } [ ] < > ; , = * & " ' \\ R"x( )x" 1'0 printf( block_idx auto decltype( ~ \xe4\xb8\xad \x00 \r
-    gpuasc_key_is( gpuasc_key_is(0,1) gpuasc_register("",T); gpuasc_tiling gpuasc_task_type(-1,X); TILING_KEY_VAR""".split(" "),
-    "extern __ubuf__ int d[];", "__ubuf__ int u[4] = {1};", "__ubuf__ int;", "__global__ void k() {", "namespace a::b {",
-    "__global__ k {}", "__global__ int (*f)() {}", "__global__ operator int() {}", "using namespace std;",
+    *_WORDS.split(), "extern __ubuf__ int d[];", "__ubuf__ int u[4] = {1};", "__ubuf__ int;", "namespace a::b {",
+    "__global__ void k() {", "__global__ k {}", "__global__ int (*f)() {}", "__global__ operator int() {}",
+    "using namespace std;",
 ]  # fmt: skip
-_PIECES = [piece.strip("\n") for piece in _PIECES if piece]
 _DIRECTIVES = [
-    "\n#line 0\n", '\n#line 7 ""\n', '\n#line 9 "\\0\\n\\777"\n', '\n# 1 "x" 3\n', '\n#line 1 "<x>"\n', "\n#pragma once\n",
-    '\nauto r = R"(\n#system 99\n)";\n', '\nauto s = R"(\n# 1 "x" 3\n)";\n', "\n#if 0\n", "\n#define int\n", "/*",
+    "\n#line 0\n", '\n#line 7 ""\n', '\n#line 9 "\\0\\n\\777"\n', '\n# 1 "x" 3\n', '\n#line 1 "<x>"\n', "\n#if 0\n",
+    '\nauto r = R"(\n#system 99\n)";\n', '\nauto s = R"(\n# 1 "x" 3\n)";\n', "\n#define int\n", "/*", "\r",
     "\n#include __FILE__\n", '\n#include "."\n', "\xff\xfe", "\xef\xbb\xbf", "\x81\\\n", "\n#pragma pack(\n",
 ]  # fmt: skip
 

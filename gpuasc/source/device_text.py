@@ -122,7 +122,7 @@ def _rewrite_function(syntax: Syntax, function: Item, dynamic: dict[str, str], e
     if "constexpr" in syntax.marks(function):
         return
     used = names_in(syntax.text(body)) - names_in(syntax.code[function.core.start_byte : body.start_byte])
-    if arrays := [(name, kind) for name, kind in dynamic.items() if name in used]:
+    if arrays := [(name, dynamic[name]) for name in sorted(used) if name in dynamic]:
         edits.insert(body.start_byte, f"{{ {_dynamic_pointers(arrays)}")
     for declaration in descendants(body, {"declaration"}):
         if _is_in_ub(syntax, declaration):

@@ -17,7 +17,7 @@ _OTHER_HARDWARE = {
 }
 # These can keep the parser from finding a function's end, so the compiler would complain of something else.
 _OTHER_LAYERS = re.compile(r"\b(?:(?P<simt>Simt::\w+)|(MicroAPI|AscendC::Reg)(::\w+)?\b|__VEC_SCOPE__)")
-_TASK_TYPE = re.compile(r"\bgpuasc_task_type\s*\(([^;]*),\s*(\w+)\s*\)")
+_TASK_TYPE = re.compile(r"\bgpuasc_task_type\s*\(([^;]{0,4096}),\s*(\w+)\s*\)")
 _ON_CUBE = re.compile(r"\(\s*g_coreType ?(== ?(::)?(AscendC::)?AIC|!= ?(::)?(AscendC::)?AIV)\s*\)")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpuasc.source.kernels import Definition, name_of
-from gpuasc.source.syntax import Edits, Syntax, names_in
+from gpuasc.source.syntax import Edits, Item, Syntax, names_in
 
 _HOST = "::gpuasc::host::"
 
@@ -43,13 +43,19 @@ def _remove_device_functions(syntax: Syntax, edits: Edits) -> None:
             body.start_byte if body and "global" in marks else item.whole.start_byte, item.whole.end_byte
         )
     named = names_in(rest.result()) | {"operator"}
-    constants = [item for item, marks in functions if "constexpr" in marks]
-    while wanted := [item for item in constants if names_in(syntax.function_name(item)) & named]:
-        constants = [item for item in constants if item not in wanted]
-        named = named.union(*(names_in(syntax.text(item.whole)) for item in wanted))
+    constants: dict[str, list[Item]] = {}
+    for item, marks in functions:
+        for name in names_in(syntax.function_name(item)) if "constexpr" in marks else ():
+            constants.setdefault(name, []).append(item)
+    pending, wanted = list(named), set()
+    while pending:
+        for item in constants.pop(pending.pop(), ()):
+            wanted.add(item)
+            pending += (mentioned := names_in(syntax.text(item.whole)))
+            named |= mentioned
     for item, marks in functions:
         body = item.core.child_by_field_name("body")
-        if body is None or "global" in marks or ("constexpr" in marks and item not in constants):
+        if body is None or "global" in marks or ("constexpr" in marks and item in wanted):
             continue
         if (
             "constexpr" not in marks

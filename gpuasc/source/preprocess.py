@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import codecs
+import functools
 import os
 import re
 import tempfile
@@ -17,7 +19,7 @@ from gpuasc.source.diagnostics import compile_error
 MOST_BYTES = 4 << 20  # of the user's own text, after preprocessing
 
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
-_SYSTEM = re.compile(r"^#system (\d+)\n", re.MULTILINE)
+_SYSTEM = re.compile(r"^#system_headers_gpuasc (\d+)\n", re.MULTILINE)
 
 
 def _unescaped(name: str) -> str:
@@ -29,7 +31,7 @@ def _unescaped(name: str) -> str:
 class Preprocessed:
     """Texts are bytes held as Latin-1, so that a character's index is the parser's byte offset."""
 
-    text: str  # the user's files with their line markers, and `#system N` for each run of other headers
+    text: str  # the user's files with their line markers, and a _SYSTEM line for each run of other headers
     system: list[str]
     files: list[str]
 
@@ -43,10 +45,15 @@ class Preprocessed:
         return text.encode("latin-1").decode(errors="replace")
 
     def locate(self, offset: int) -> Location:
-        start = self.text.rfind("\n# ", 0, offset) + 1
-        marker = _MARKER.match(self.text, start) or _MARKER.search(self.text)
-        assert marker is not None
-        return Location(_unescaped(marker[2]), int(marker[1]) + self.text.count("\n", marker.end(), offset))
+        markers, breaks = self._index
+        marker = markers[max(0, bisect.bisect(markers, offset, key=lambda m: m.start()) - 1)]
+        below = bisect.bisect_left(breaks, offset) - bisect.bisect_left(breaks, marker.end())
+        return Location(_unescaped(marker[2]), int(marker[1]) + max(0, below))
+
+    @functools.cached_property
+    def _index(self) -> tuple[list[re.Match[str]], list[int]]:
+        """The line markers, and where the lines end."""
+        return list(_MARKER.finditer(self.text)), [m.start() for m in re.finditer("\n", self.text)]
 
 
 def _split(output: str) -> Preprocessed:
@@ -67,7 +74,7 @@ def _split(output: str) -> Preprocessed:
         elif mine and mine[-1].startswith("#system"):
             system[-1].append(piece)
         else:
-            mine.append(f"#system {len(system)}\n")
+            mine.append(f"#system_headers_gpuasc {len(system)}\n")
             system.append([piece])
     files = [_unescaped(name) for name, user in is_users.items() if user]
     return Preprocessed("".join(mine), ["".join(pieces) for pieces in system], files)
@@ -123,6 +130,8 @@ class Preprocessor:
                 done = self._compiler.run(
                     [*arguments, "-include", "native/host.h", "-x", "c++", prefix + self.path], mirror
                 )
+                if len(done.stdout) > toolchain.MOST_OUTPUT:
+                    raise CompileError(f"{self.path} expands to more than {toolchain.MOST_OUTPUT >> 20} MiB")
                 result = _split(done.stdout.replace(os.fsencode(mirror), b"").decode("latin-1"))
                 refused = re.findall(
                     r"byte order mark detected in '(.*)'", os.fsdecode(done.stderr)

@@ -45,7 +45,7 @@ def _declared(syntax: Syntax, item: Item) -> set[str]:
         for node in (*filter(None, named), *map(innermost, declarators))
         for n in _leading_name(syntax, node)
     }
-    if "operator" in names:  # it is used wherever its operands' types are
+    if "operator" in names and declarators:  # it is used wherever its operands' types are
         return names_in(syntax.text(declarators[0])) - {"operator", "const"}
     return names
 

@@ -46,14 +46,13 @@ class Sites:
         return self._syntax.text(call.named_children[0])
 
     def _is_discarded(self, node: Node) -> bool:
-        parent = node.parent
+        while (parent := node.parent) and parent.type in ("parenthesized_expression", "comma_expression"):
+            if parent.type == "comma_expression" and parent.named_children[0] == node:
+                return True
+            node = parent
         if parent is None or parent.type == "expression_statement":
             return True
-        if parent.type == "cast_expression":
-            return self._syntax.text(parent.named_children[0]) == "void"
-        if parent.type == "comma_expression" and parent.named_children[0] == node:
-            return True
-        return parent.type in ("parenthesized_expression", "comma_expression") and self._is_discarded(parent)
+        return parent.type == "cast_expression" and self._syntax.text(parent.named_children[0]) == "void"
 
     def _lines(self, node: Node) -> Iterator[Location]:
         first, last = (self._syntax.source.locate(at) for at in (node.start_byte, node.end_byte - 1))

@@ -14,12 +14,14 @@ from tree_sitter import Node
 from gpuasc.errors import CompileError
 from gpuasc.source.preprocess import Preprocessed
 
+MOST_NESTING = 256  # of brackets, which is clang's own limit
+
 _OPAQUE = re.compile(
     r"""^\#.*
       | \b(?:u8|[uUL])?R"([^(\s]{0,16})\((?s:.*?)\)\1"
-      | "(?:[^"\\\n]|\\.)*"
+      | (?<!\\)"(?:[^"\\\n]|\\.)*"
       | (?P<number>\b\d[\w'.]*)
-      | '(?:[^'\\\n]|\\.)*'""",
+      | (?<!\\)'(?:[^'\\\n]|\\.)*'""",
     re.MULTILINE | re.VERBOSE,
 )
 _SPACES = ("gm", "ubuf", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf", "kfc_workspace")
@@ -92,6 +94,7 @@ class Syntax:
     def __init__(self, source: Preprocessed) -> None:
         self.source = source
         self.code = hollowed(source.text)
+        self._refuse_deep_nesting()
         self.keywords = [Keyword(m[1], m[2] or "", *m.span()) for m in _KEYWORD.finditer(self.code)]
         self._keyword_starts = [keyword.start for keyword in self.keywords]
         self.launches = list(self._find_launches())
@@ -113,6 +116,14 @@ class Syntax:
         self.items = list(
             _items(parser.parse(re.sub(r"[\x80-\xff]", "_", plain.result()).encode()).root_node, "", self)
         )
+
+    def _refuse_deep_nesting(self) -> None:
+        depths = {"(": 0, "{": 0}
+        for bracket in re.finditer(r"[(){}]", self.code):
+            kind = "(" if bracket[0] in "()" else "{"
+            depths[kind] = max(0, depths[kind] + (1 if bracket[0] == kind else -1))
+            if depths[kind] > MOST_NESTING:
+                raise self.error(f"brackets are nested more than {MOST_NESTING} deep", bracket.start())
 
     def _find_launches(self) -> Iterator[LaunchSite]:
         for opening in _OPENING.finditer(self.code):

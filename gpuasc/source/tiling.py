@@ -29,8 +29,8 @@ TYPES = {
 
 _ARGUMENTS = r"\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 _KEY_TEST = re.compile(rf"\bgpuasc_key_is\s*{_ARGUMENTS}")
-_BRANCH = re.compile(r"\bif\s*(?:constexpr\s*)?(\([\s(]*gpuasc_key_is[^{};]*\))\s*\{")
-_REGISTRATION = re.compile(r'\bgpuasc_register\s*\(\s*(""\s*),([^;]*)\)\s*;')
+_BRANCH = re.compile(r"\bif\s*(?:constexpr\s*)?(\([\s(]*gpuasc_key_is[^{};]{0,4096}\))\s*\{")
+_REGISTRATION = re.compile(r'\bgpuasc_register\s*\(\s*(""\s*),([^;]{0,4096})\)\s*;')
 _ARITHMETIC = (
     ast.Expression, ast.Constant, ast.BoolOp, ast.boolop, ast.Compare, ast.cmpop, ast.UnaryOp, ast.unaryop,
     ast.BinOp, ast.Add, ast.Sub, ast.Mult,
@@ -48,14 +48,14 @@ def value_of(expression: str) -> int | None:
     text = re.sub(r"\b0+(?=\d)", "0o", text).replace("&&", " and ").replace("||", " or ")
     try:
         tree = ast.parse(text, mode="eval")
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     for node in ast.walk(tree):
         if not isinstance(node, _ARITHMETIC) or not isinstance(getattr(node, "value", 0), int):
             return None
     try:
         return int(eval(compile(tree, "<key>", "eval"), {}))
-    except TypeError:
+    except (TypeError, RecursionError):
         return None
 
 

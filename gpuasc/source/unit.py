@@ -43,6 +43,7 @@ _ARCH_MACROS = {
     3510: ("__NPU_ARCH__=3510", "__CCE_AICORE__=310", "__DAV_C310__", "__DAV_C310_VEC__", "__DAV_VEC__"),
 }
 _ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
+_STEM = re.compile(r"(?:^|&)([\w:]*)")  # a kernel's name, up to its template arguments
 _INSTRUMENTED = (
     "-O0", "-gdwarf-4", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions",
     "-fsanitize=thread,integer-divide-by-zero", "-w", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
@@ -84,6 +85,10 @@ class Unit:
             re.search(r"\bAscendC\b(?!::AI[CV])", self._device.code)
         )
         self.kernels = list(find_kernels(self._device))
+        self._by_stem: dict[str, list[Definition]] = {}
+        for kernel in self.kernels:
+            self._by_stem.setdefault(_STEM.findall(kernel.name)[0], []).append(kernel)
+        self._has_keys = tiling.KEY in self._device.code
         self._reach = Reach(self._device)
         # The kernels that a name alone picks out. Those that can be are built together, before anything runs.
         counts = Counter(kernel.name for kernel in self.kernels)
@@ -98,7 +103,7 @@ class Unit:
 
     def needed_keys(self, entry: str) -> list[int | None]:
         """The tiling keys that the kernel chooses between, if none has been given."""
-        if tiling.KEY not in self._device.code or tiling.KEY not in self._reach.needed(entry)[1]:
+        if not self._has_keys or tiling.KEY not in self._reach.needed(entry)[1]:
             return []
         return tiling.keys_of(self._device.code) or [None]
 
@@ -114,9 +119,8 @@ class Unit:
 
     def definition(self, entry: str) -> Definition | None:
         """The kernel that an expression such as `ns::k<float>` names."""
-        return next(
-            (k for k in self.kernels if re.search(rf"(^|&){re.escape(k.name)}(?![\w:])", entry)), None
-        )
+        alike = (k for stem in _STEM.findall(entry) for k in self._by_stem.get(stem, ()))
+        return next((k for k in alike if f"&{k.name}" in f"&{entry}"), None)
 
     def parameter_names(self, entry: str) -> list[str | None]:
         kernel = self.definition(entry)
