@@ -53,7 +53,7 @@ def check_undefined(scene: Scene, roles: Roles, sizes: Array, shadows: dict[int,
     flow = _Flow(scene, gm)
     events = np.flatnonzero(matters)
     for first in range(0, events.size, _CHUNK):
-        flow.follow(events[first : first + _CHUNK], sizes, reads_gm)
+        flow.follow(events[first : first + _CHUNK], sizes, reads_gm, shadowed)
 
     # Where a clear races with the atomic, that is the finding, whichever came first.
     racing = {location for f in scene.findings if f.rule.endswith("-race") for location in f.locations}
@@ -96,10 +96,10 @@ class _Flow:
         shadow, at = self._shadow(address)
         return shadow is not None and shadow[at] == 1
 
-    def follow(self, events: Array, sizes: Array, reads_gm: Array) -> None:
+    def follow(self, events: Array, sizes: Array, reads_gm: Array, shadowed: Array) -> None:
         scene = self._scene
-        columns = (scene.core, scene.kind, scene.address, sizes, self._place, reads_gm)
-        for event, core, kind, address, size, place, combines in zip(
+        columns = (scene.core, scene.kind, scene.address, sizes, self._place, reads_gm, shadowed)
+        for event, core, kind, address, size, place, combines, has_shadow in zip(
             events.tolist(), *(column[events].tolist() for column in columns), strict=True
         ):
             if kind == _EXIT:
@@ -110,7 +110,7 @@ class _Flow:
             elif kind == _UB_WRITE:
                 self._ub[core][place : place + size] = self._written(event, core, place, size)
             else:
-                shadow, at = self._shadow(address)
+                shadow, at = self._shadow(address) if has_shadow else (None, 0)
                 if kind == _COPY_IN:
                     self._ub[core][place : place + size] = (
                         bytes(size) if shadow is None else shadow[at : at + size]
