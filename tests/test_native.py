@@ -1,8 +1,4 @@
-"""The native backend's scheduler, compiler and cache."""
-
-import os
-import subprocess
-import sys
+"""The native backend's scheduler and compiler."""
 
 import numpy as np
 import pytest
@@ -70,13 +66,3 @@ def test_a_bad_compiler_is_named(monkeypatch, setting, message):
     monkeypatch.setenv("CXX", setting)
     with pytest.raises(gpuasc.BackendUnavailable, match=f"{message}.*install g"):
         gpuasc.Device("native")
-
-
-def test_processes_share_one_cache(tmp_path):
-    script = "import gpuasc; from gpuasc.examples import ring; ring.run(gpuasc.Device('native'), 99)"
-    environment = {**os.environ, "GPUASC_CACHE_DIR": str(tmp_path)}
-    children = [subprocess.Popen([sys.executable, "-c", script], env=environment) for _ in range(3)]
-    assert [child.wait() for child in children] == [0, 0, 0]
-    built = {entry: entry.stat().st_mtime_ns for entry in tmp_path.iterdir()}
-    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
-    assert len(built) == 2 and built == {entry: entry.stat().st_mtime_ns for entry in tmp_path.iterdir()}

@@ -33,6 +33,12 @@ def float_sum(dev, cores):
     return gm
 
 
+def long_tile_sum(dev, cores):
+    gm, count = dev.zeros(1200), cores % 99 + 9
+    dev.store(gm, np.arange(count), np.random.default_rng(0).standard_normal((count, 1024)), "add")
+    return gm
+
+
 def tile_sum(dev, cores):
     gm = dev.zeros(210)
     dev.store(
@@ -41,7 +47,7 @@ def tile_sum(dev, cores):
     return gm
 
 
-@pytest.mark.parametrize("work", [tickets, kernel_tickets, float_sum, tile_sum])
+@pytest.mark.parametrize("work", [tickets, kernel_tickets, float_sum, tile_sum, long_tile_sum])
 @pytest.mark.parametrize("cores", [20, 50_050])
 def test_same_seed_same_bits_other_seed_other_bits(backend, work, cores):
     first, again, other = (raw(work(gpuasc.Device(backend, seed=seed), cores)) for seed in (1, 1, 2))

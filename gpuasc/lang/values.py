@@ -190,7 +190,7 @@ def _fold(name: str, a: Any, b: Any) -> Static:
     except ZeroDivisionError:
         raise Refusal("division by zero") from None
     except OverflowError:
-        raise Refusal("this constant is too large") from None
+        raise Refusal(f"this constant is too large: over {_MOST_BITS:,} bits, or beyond a float") from None
     except (TypeError, ValueError) as error:
         raise Refusal(str(error)) from None
     return Static(result)

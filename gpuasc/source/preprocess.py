@@ -124,7 +124,14 @@ class Preprocessor:
             while True:
                 prefix = mirror * bool(mirrored)
                 folders = [prefix + folder for folder in self._folders if prefix] + self._folders
-                arguments = ["-E", "-DGPUASC_HOST_PASS", *options, *self._defines, f"-I{toolchain.FOLDER}"]
+                arguments = [
+                    "-E",
+                    "-fmax-errors=20",
+                    "-DGPUASC_HOST_PASS",
+                    *options,
+                    *self._defines,
+                    f"-I{toolchain.FOLDER}",
+                ]
                 arguments += [f"-I{folder}" for folder in (*folders, toolchain.FOLDER / "other_names")]
                 arguments += [f"-iquote{folder}" for folder in sorted({os.path.dirname(f) for f in mirrored})]
                 done = self._compiler.run(

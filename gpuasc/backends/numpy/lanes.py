@@ -6,11 +6,12 @@ import math
 
 import numpy as np
 
-from gpuasc.backends.numpy.rules import UFUNCS, canonical, run, step
-from gpuasc.dtypes import FLOAT16, UINT8, UINT16, Array, bits, is_float
+from gpuasc.backends.numpy.rules import UFUNCS, canonical, ranked, run, step, unranked
+from gpuasc.dtypes import FLOAT16, UINT32, UINT64, Array, bits, is_float
 
 BATCH = 1 << 17  # lanes handled at once: bounds the temporaries, and keeps them in cache
 _SHUFFLED_UNITS = 1 << 13
+_SEGMENT = 128  # lanes that _serve_by_guessing takes one after another
 
 
 def arrival_order(rng: np.random.Generator, lanes: int) -> Array:
@@ -57,14 +58,16 @@ def apply(
 
 
 def _by_address(lanes: Array, where: Array) -> tuple[Array, Array]:
-    """A stable sort. NumPy sorts 8- and 16-bit keys by radix, so go through the address in such digits."""
-    low = where.min()
-    span = int(where.max() - low).bit_length()
-    for shift in range(0, span, 16):
-        digits = ((where - low) >> shift).astype(UINT8 if span - shift <= 8 else UINT16)
-        order = digits.argsort(kind="stable")
-        lanes, where = lanes[order], where[order]
-    return lanes, where
+    """A stable sort. NumPy sorts plain integers far faster than it finds an order, so each key carries its place."""
+    low, shift = where.min(), (where.size - 1).bit_length()
+    width = int(where.max() - low).bit_length() + shift
+    if width == shift:
+        return lanes, where
+    keys = (where - low).astype(UINT32 if width <= 32 else UINT64)  # no GM has 2^47 elements
+    keys <<= shift
+    keys |= np.arange(where.size, dtype=keys.dtype)
+    keys.sort()
+    return lanes.take(keys & ((1 << shift) - 1)), (keys >> shift).astype(np.intp) + int(low)
 
 
 def _serve(op: str, gm: Array, where: Array, chain: Array, compare: Array | None, saturate: bool) -> Array:
@@ -84,12 +87,55 @@ def _serve(op: str, gm: Array, where: Array, chain: Array, compare: Array | None
         chain = ufunc(np.repeat(base, ends - heads), sums)
     elif op != "exch":
         chain[heads] = step(op, initial, chain[heads], None if compare is None else compare[heads], saturate)
-        _serve_the_rest(op, chain, compare, heads, ends, saturate)
+        if op in ("min", "max") and is_float(gm.dtype) and not saturate:
+            ranks = ranked(op, chain)
+            _serve_the_rest(op, ranks, None, heads, ends, False)
+            chain = unranked(ranks, gm.dtype)
+        elif op not in ("cas", "inc", "dec") or not _serve_by_guessing(
+            op, chain, compare, is_head, heads.size
+        ):
+            _serve_the_rest(op, chain, compare, heads, ends, saturate)
     gm[addresses] = chain[ends - 1]
     old = np.empty_like(chain)
     old[1:] = chain[:-1]
     old[heads] = initial
     return old
+
+
+def _serve_by_guessing(op: str, chain: Array, compare: Array | None, is_head: Array, queues: int) -> bool:
+    """For the ops that have no scan. False, with nothing changed, if it does not work out.
+
+    Cut the lanes into segments, and run those side by side, each from a guess of the value before it. These ops
+    soon forget where they started, so a round's ends are good guesses for the next. Once every segment starts from
+    the end of the last, the result is exact.
+    """
+    if chain.size < _SEGMENT**2 or chain.size < 16 * queues:
+        return False
+    if compare is None and np.count_nonzero(chain[1:] != chain[:-1]) <= 2 * queues:
+        return False  # a counter with one top never forgets
+
+    def segments(array: Array) -> Array:
+        padded = np.append(array, np.ones(-array.size % _SEGMENT, array.dtype))
+        return np.ascontiguousarray(padded.reshape(-1, _SEGMENT).T)
+
+    values, restarts = segments(bits(chain)), segments(is_head)
+    compares = values if compare is None else segments(bits(compare))
+    states, guesses = np.empty_like(values), np.full_like(values[0], bits(chain)[0])
+    for attempt in range(4):
+        state = guesses
+        for row, (value, expected, restart) in enumerate(zip(values, compares, restarts, strict=True)):
+            if compare is None:
+                state = np.where(restart, value, step(op, state, value, None, False))
+            else:
+                state = np.where((state == expected) | restart, value, state)
+            if attempt and row % 8 == 7 and np.array_equal(state, states[row]):
+                break  # from here on, as in the last round
+            states[row] = state
+        if np.array_equal(guesses[1:], states[-1, :-1]):
+            bits(chain)[:] = states.T.reshape(-1)[: chain.size]
+            return True
+        guesses[1:] = states[-1, :-1]
+    return False
 
 
 def _serve_the_rest(

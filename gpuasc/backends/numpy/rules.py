@@ -33,10 +33,15 @@ def _magnitude_mask(floats: Array) -> int:
     return (1 << (8 * floats.itemsize - 1)) - 1
 
 
+def has_nan(floats: Array) -> bool:
+    if floats.itemsize == 2:
+        return bool(np.isnan(floats).any())
+    return math.isnan(np.maximum.reduce(floats, None, initial=0))  # the quickest way to find out
+
+
 def canonical(floats: Array) -> Array:
     """Replace every NaN in place by the canonical one."""
-    # There is rarely one, and for float32, max is the quickest way to find out.
-    if floats.itemsize == 2 or math.isnan(np.maximum.reduce(floats, None, initial=0)):
+    if has_nan(floats):
         bits(floats)[np.isnan(floats)] = _magnitude_mask(floats)
     return floats
 
@@ -47,7 +52,7 @@ def _mirror_negatives(integers: Array) -> Array:
     return mirrored
 
 
-def _ranks(op: str, floats: Array) -> Array:
+def ranked(op: str, floats: Array) -> Array:
     """Integers whose max or min picks the right float: a NaN is given the rank that always wins."""
     ranks = _mirror_negatives(floats.view(SIGNED[floats.itemsize]))
     top = _magnitude_mask(floats)
@@ -55,7 +60,7 @@ def _ranks(op: str, floats: Array) -> Array:
     return ranks
 
 
-def _unranked(ranks: Array, dtype: DType) -> Array:
+def unranked(ranks: Array, dtype: DType) -> Array:
     return canonical(_mirror_negatives(ranks).view(dtype))
 
 
@@ -69,18 +74,28 @@ def step(op: str, old: Array, value: Array, compare: Array | None, saturate: boo
         new = np.where(bits(old) == bits(compare), bits(value), bits(old))
         return new.view(dtype)
     if op == "inc":
-        return np.where(old >= value, 0, old + 1)
-    if op == "dec":
-        return np.where((old == 0) | (old > value), value, old - 1)
-    if not is_float(dtype):
+        new = (old + 1) * (old < value)
+    elif op == "dec":
+        new = np.minimum(old - 1, value)  # unsigned, so 0 wraps to above any top
+    elif not is_float(dtype):
         new = UFUNCS[op](old, value)
     elif op in ("min", "max"):
-        new = _unranked(UFUNCS[op](_ranks(op, old), _ranks(op, value)), dtype)
+        new = unranked(UFUNCS[op](ranked(op, old), ranked(op, value)), dtype)
     else:
         new = canonical(UFUNCS[op](old, value))
     if saturate and dtype == FLOAT16:
         return np.nan_to_num(new, copy=False, nan=0.0, posinf=HALF_MAX, neginf=-HALF_MAX)
     return new
+
+
+def reduce(op: str, target: Array, rows: Array) -> None:
+    """Apply each row in turn to `target`, for add, min or max. The rows are scratch, and a sum's NaN stays raw."""
+    ufunc = UFUNCS[op]
+    if op != "add" and is_float(rows.dtype):
+        target[:] = step(op, target, unranked(ufunc.reduce(ranked(op, rows)), rows.dtype), None, False)
+    else:
+        ufunc(target, rows[0], out=rows[0])
+        ufunc.reduce(rows, 0, rows.dtype, target, initial=None)  # row by row, so it rounds after each
 
 
 def run(op: str, chain: Array, compare: Array | None, saturate: bool) -> None:
@@ -97,7 +112,7 @@ def run(op: str, chain: Array, compare: Array | None, saturate: bool) -> None:
         UFUNCS[op].accumulate(chain, dtype=dtype, out=chain)
     else:
         if op in ("min", "max"):
-            states = _unranked(UFUNCS[op].accumulate(_ranks(op, chain)), dtype)
+            states = unranked(UFUNCS[op].accumulate(ranked(op, chain)), dtype)
         else:
             states = canonical(UFUNCS[op].accumulate(chain))
         if saturate and dtype == FLOAT16 and not np.isfinite(states).all():

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from gpuasc.backends.numpy import lanes
-from gpuasc.backends.numpy.rules import UFUNCS, canonical, step
+from gpuasc.backends.numpy.rules import UFUNCS, canonical, has_nan, reduce, step
 from gpuasc.dtypes import FLOAT16, Array, bits, is_float
 
 _SHORT = 128  # below this length, each element is a lane of its own
 _BATCH_BYTES = 126 << 10  # stays in cache, and below the size at which malloc asks the system for pages
 _FEW = 16  # with fewer tiles than this clear of each other, gathering them costs more than it saves
+_LONG = 1024  # from this length on, a call for each tile costs less than gathering those that overlap
+_RUNS = 64  # more such tiles than this arrive in runs of neighbours, which are quicker to read
 _CROWD = 8  # this many tiles at one offset are worth a reduction
 
 
@@ -20,11 +24,10 @@ def store(
     """Apply `tiles[i]` at `offsets[i]`, in a seeded order. The rows of `tiles` are contiguous."""
     op, (count, length) = op or "exch", tiles.shape
     offsets = offsets.astype(np.intp, copy=False)
-    cores = lanes.arrival_order(rng, count)
     if length >= _SHORT:
-        _LongTiles(op, gm, offsets, tiles, saturate and gm.dtype == FLOAT16).store(cores, rng)
+        _LongTiles(op, gm, offsets, tiles, saturate and gm.dtype == FLOAT16).store(rng)
         return
-    for batch in _batches(cores, lanes.BATCH // length):
+    for batch in _batches(lanes.arrival_order(rng, count), lanes.BATCH // length):
         index = (offsets[batch][:, None] + np.arange(length)).reshape(-1)
         lanes.apply(op, gm, index, tiles[batch].reshape(-1), None, None, rng, saturate)
 
@@ -44,32 +47,54 @@ class _LongTiles:
         self.tiles = bits(tiles).view(whole)[:, 0]
         self.runs = np.ndarray(gm.size - self.length + 1, whole, bits(gm).data, 0, gm.strides)
         self.batch = max(1, _BATCH_BYTES // whole.itemsize)
+        self.span = gm[offsets.min() : offsets.max() + self.length]
+        # A NaN stays one through later adds. If the tiles cover their span, it is quicker to put that right once.
+        self.nans_wait = self.span.size <= tiles.size
 
-    def store(self, cores: Array, rng: np.random.Generator) -> None:
+    def store(self, rng: np.random.Generator) -> None:
+        overlap = self.ufunc is not None and self.length >= _LONG and 2 * self.span.size <= self.rows.size
+        starts = self.offsets.tolist() if overlap else []
+        if _CROWD * len(set(starts)) > len(starts):  # too scattered for crowds
+            width = -(-len(starts) // _RUNS)
+            for run in rng.permutation(-(-len(starts) // width)).tolist():
+                cores = slice(run * width, (run + 1) * width)
+                self._store_one_by_one(starts[cores], self.rows[cores])
+        else:
+            self._store_by_offset(rng)
+        if self.ufunc and self.floats and self.nans_wait:
+            self._put_nans_right()
+
+    def _store_by_offset(self, rng: np.random.Generator) -> None:
+        cores = lanes.arrival_order(rng, self.offsets.size)
         cores = cores[self.offsets[cores].argsort(kind="stable")]
-        if self.ufunc:
-            cores = self._reduce_crowds(self.ufunc, cores)
+        if self.op != "exch" and not self.saturate:
+            cores = self._reduce_crowds(cores)
         # At most `depth` tiles start within any one, so in order of offset every depth-th is clear of the last.
         starts = self.offsets[cores]
         depth = (starts.searchsorted(starts + self.length) - np.arange(cores.size)).max(initial=0)
-        if self.ufunc and cores.size < _FEW * depth:
-            self._store_one_by_one(self.ufunc, rng.permutation(cores))
+        if self.ufunc and (self.nans_wait or not self.floats) and cores.size < _FEW * depth:
+            cores = rng.permutation(cores)
+            self._store_one_by_one(self.offsets[cores].tolist(), map(self.rows.__getitem__, cores.tolist()))
             return
         for turn in rng.permutation(depth).tolist():
             for batch in _batches(cores[turn::depth], self.batch):
                 self._store_disjoint(self.offsets[batch], self.tiles[batch].view(self.gm.dtype))
 
-    def _store_one_by_one(self, ufunc: np.ufunc, cores: Array) -> None:
-        gm, length, rows, starts = self.gm, self.length, self.rows, self.offsets[cores]
-        for start, core in zip(starts.tolist(), cores.tolist(), strict=True):
-            target = gm[start : start + length]
-            ufunc(target, rows[core], out=target)
-        if not self.floats:
+    def _put_nans_right(self) -> None:
+        if not has_nan(self.span):
             return
-        # A NaN stays one through later adds, so each stretch of overlapping tiles is put right once.
-        starts.sort()
-        for stretch in np.split(starts, np.flatnonzero(np.diff(starts) > length) + 1):
-            canonical(gm[stretch[0] : stretch[-1] + length])
+        starts = np.sort(self.offsets)
+        for stretch in np.split(starts, np.flatnonzero(np.diff(starts) > self.length) + 1):
+            canonical(self.gm[stretch[0] : stretch[-1] + self.length])
+
+    def _store_one_by_one(self, starts: list[int], rows: Iterable[Array]) -> None:
+        gm, length, ufunc, adds = self.gm, self.length, UFUNCS[self.op], self.op == "add"
+        for start, row in zip(starts, rows, strict=False):
+            target = gm[start : start + length]
+            if adds:
+                target += row  # a tenth quicker than the call
+            else:
+                ufunc(target, row, out=target)
 
     def _store_disjoint(self, starts: Array, values: Array) -> None:
         span = self.gm[starts[0] : starts[-1] + self.length]
@@ -79,24 +104,23 @@ class _LongTiles:
             target[:] = step(self.op, target, values, None, self.saturate)
         else:
             self.ufunc(target, values, out=target)
-            if self.floats:
+            if self.floats and not self.nans_wait:
                 canonical(target)
         if not gapless:
             self.runs[starts] = target.view(self.runs.dtype)
 
-    def _reduce_crowds(self, ufunc: np.ufunc, cores: Array) -> Array:
+    def _reduce_crowds(self, cores: Array) -> Array:
         """Apply the tiles that share their offset with many others. Returns the other cores, still sorted."""
         starts = self.offsets[cores]
-        crowds = starts[_CROWD - 1 :][starts[_CROWD - 1 :] == starts[: 1 - _CROWD]]
+        repeats = starts[_CROWD - 1 :][starts[_CROWD - 1 :] == starts[: 1 - _CROWD]]
+        crowds = np.array(list(dict.fromkeys(repeats.tolist())), np.intp)
         left = np.ones(cores.size, bool)
-        for start in dict.fromkeys(crowds.tolist()):
-            first, end = starts.searchsorted((start, start + 1))
+        bounds = starts.searchsorted((crowds, crowds + 1)).tolist()
+        for start, first, end in zip(crowds.tolist(), *bounds, strict=True):
             left[first:end] = False
             target = self.gm[start : start + self.length]
             for batch in _batches(cores[first:end], self.batch):
-                rows = self.tiles[batch].view(target.dtype).reshape(-1, self.length)
-                ufunc(target, rows[0], out=rows[0])
-                ufunc.reduce(rows, 0, rows.dtype, target, initial=None)  # row by row, so it rounds after each
-            if self.floats:
+                reduce(self.op, target, self.tiles[batch].view(target.dtype).reshape(-1, self.length))
+            if self.floats and not self.nans_wait:
                 canonical(target)
         return cores[left]
