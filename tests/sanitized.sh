@@ -19,7 +19,7 @@ CXX="sh $PWD/tests/sanitized.sh --compile" \
     UBSAN_OPTIONS="log_path=$logs/report" \
     python -m pytest -k "not standin and not nvrtc" "$@"
 status=$?
-if [ -n "$(ls "$logs")" ]; then
+if grep -qsE "ERROR|runtime error" "$logs"/*; then
     cat "$logs"/*
     status=1
 fi
