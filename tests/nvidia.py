@@ -41,10 +41,10 @@ def build(source, name, sm, options=(), sloppy=False, quick=False):
     return built
 
 
-def build_kernel(program, sm, sloppy=False):
+def build_kernel(program, sm, sloppy=False, quick=False):
     """Users' C++ is optimised for the older architectures only; the runtime under it is, for all."""
     code = code_of(program)
-    return build(code.text, "kernel.cu", sm, cuda_options(code), sloppy, quick=code.loaded and sm >= 90)
+    return build(code.text, "kernel.cu", sm, cuda_options(code), sloppy, quick or (code.loaded and sm >= 90))
 
 
 def files_named(built):

@@ -16,15 +16,25 @@ SKIPPED_TARGETS = ["standin-sm75", "threads"]
 INTEGERS = [f"{sign}int{size}" for size in (8, 16, 32, 64) for sign in ("", "u")]
 
 
-def table(dev, expressions, out_type, **columns):
-    """Core i evaluates each expression on row i of the columns. Returns bit patterns."""
-    lines = ["i = asc_get_block_idx()", *(f"{name} = {name}_column[i]" for name in columns)]
-    lines += [f"out[i * {len(expressions)} + {n}] = {text}" for n, text in enumerate(expressions)]
+def table(dev, expressions, out_type, among=(), **columns):
+    """Core i evaluates each expression on row i of the columns. Returns bit patterns.
+
+    Each build takes time, so one kernel serves all of `among`: the types of the output and the columns in each case.
+    """
     rows = len(next(iter(columns.values())))
     out = dev.zeros((rows, len(expressions)), out_type)
-    define(", ".join(["out", *(f"{name}_column" for name in columns)]), "\n".join(lines))[rows](
-        out, *map(dev.array, columns.values())
-    )
+    given = [out, *map(dev.array, columns.values())]
+    cases = list(among) or [tuple(str(buffer.dtype) for buffer in given)]
+    chosen = cases.index(tuple(str(buffer.dtype) for buffer in given))
+    lines, parameters, buffers = ["i = asc_get_block_idx()"], [], []
+    for number, case in enumerate(cases):
+        lines += [f"if which == {number}:", *(f"    {name} = {name}{number}[i]" for name in columns)]
+        lines += [
+            f"    out{number}[i * {len(expressions)} + {n}] = {text}" for n, text in enumerate(expressions)
+        ]
+        parameters += [f"{name}{number}" for name in ("out", *columns)]
+        buffers += given if number == chosen else [dev.zeros(0, dtype) for dtype in case]
+    define(", ".join(["which", *parameters]), "\n".join(lines))[rows](chosen, *buffers)
     return raw(out)
 
 
@@ -48,18 +58,18 @@ def test_integers_wrap_at_their_own_width(dev, dtype):
     a, b = (typed(column, dtype) for column in zip(*pairs, strict=True))
     numbers = zip(a.tolist(), b.tolist(), strict=True)
     expected = [[wrapped(f(x, y), dtype) % 2**64 for f in operations.values()] for x, y in numbers]
-    assert table(dev, operations, np.int64, a=a, b=b) == expected
+    assert table(dev, operations, np.int64, [("int64", t, t) for t in INTEGERS], a=a, b=b) == expected
 
 
-@pytest.mark.parametrize(
-    ("left", "right", "sum_type"),
-    [
-        ("int8", "uint8", "int16"),
-        ("int32", "uint32", "int64"),
-        ("uint16", "int32", "int32"),
-        ("int64", "uint64", "uint64"),
-    ],
-)
+MIXED = [
+    ("int8", "uint8", "int16"),
+    ("int32", "uint32", "int64"),
+    ("uint16", "int32", "int32"),
+    ("int64", "uint64", "uint64"),
+]
+
+
+@pytest.mark.parametrize(("left", "right", "sum_type"), MIXED)
 def test_mixed_integers_promote_and_compare_by_value(dev, left, right, sum_type):
     expressions = ["a + b", "a < b", "b <= a", "a == b", "b != a", "b > -1", "a < 2**63", "b == 2**64 - 1"]
     pairs = list(itertools.product(model.edges(left), model.edges(right)))
@@ -68,7 +78,8 @@ def test_mixed_integers_promote_and_compare_by_value(dev, left, right, sum_type)
         [eval(text, {"a": x, "b": y}) for text in expressions]
         for x, y in zip(a.tolist(), b.tolist(), strict=True)
     ]
-    assert table(dev, expressions, np.int64, a=a, b=b) == [
+    among = [("int64", *case[:2]) for case in MIXED]
+    assert table(dev, expressions, np.int64, among, a=a, b=b) == [
         [wrapped(x, sum_type) % 2**64 for x in row] for row in rows
     ]
 
@@ -104,7 +115,7 @@ def test_floats_round_to_their_own_type(dev, dtype):
         "a != b",
     ]
     a, b = (typed(column, dtype) for column in zip(*pairs, strict=True))
-    assert table(dev, expressions, dtype, a=a, b=b) == expected
+    assert table(dev, expressions, dtype, [(t, t, t) for t in model.FLOATS], a=a, b=b) == expected
 
 
 def test_a_float_becomes_an_integer_by_truncating_and_saturating(dev):

@@ -1,5 +1,7 @@
 """Strided copies in each chip's units. Every case is worked out here byte by byte."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from tests import model
 from tests.kernels import define
 
 SKIPPED_TARGETS = ["standin-sm75"]
+NAMES = ["gm2ub", "ub2gm", "gm2ub_align", "ub2gm_align"]
 GM, UB = 1500, 1024  # int16 elements for each core
 PAD, POISON, UNTOUCHED = -7, 0x7FFA, -1
 LOAD, STORE = "asc_load_l2_cache_mode.NOTALLOC_KEEP", "asc_store_l2_cache_mode.NORMAL_FIRST_VICTIM"
@@ -60,8 +63,31 @@ def expected_copy(inward, gm, ub, count, length, gm_stride, ub_stride, left, rig
         ub_bytes[near + left : near + left + length] = gm_bytes[far : far + length]
 
 
+def both_forms(arch, name):
+    arity = {"dav-2201": 6 if "align" in name else 4, "dav-3510": 7 if name == "gm2ub_align" else 4}[arch]
+    arguments, inward = [f"n[{i}]" for i in range(arity)], name.startswith("gm")
+    if arch == "dav-3510" and "align" in name:
+        arguments.insert(-2, LOAD if inward else STORE)
+    ends = "tile, mine + 3" if inward else "mine + 3, tile"
+    call = f"asc_copy_{name}({ends}, "
+    return f"    if n[7]: {call}n[0])\n    else: {call}{', '.join(arguments)})"
+
+
+@functools.cache
+def copier(arch):
+    lines = [
+        f"me, tile = asc_get_block_idx(), ub({UB}, np.int16)",
+        f"mine, n = gm + me * {GM}, numbers + me * 8",
+        f"asc_set_copy_pad_val(np.int16({PAD}))",
+        f"asc_copy_gm2ub_sync(tile, ub_image + me * {UB}, {2 * UB})",
+        *(f"if which == {number}:\n{both_forms(arch, name)}" for number, name in enumerate(NAMES)),
+        f"asc_copy_ub2gm_sync(ub_image + me * {UB}, tile, {2 * UB})",
+    ]
+    return define("gm, ub_image, numbers, which", "\n".join(lines))
+
+
 @pytest.mark.parametrize("arch", ["dav-2201", "dav-3510"])
-@pytest.mark.parametrize("name", ["gm2ub", "ub2gm", "gm2ub_align", "ub2gm_align"])
+@pytest.mark.parametrize("name", NAMES)
 def test_each_core_copies_its_own_shape(device, arch, name):
     for rng in model.trials(arch, name):
         copy_random_shapes(device(arch=arch), arch, name, rng)
@@ -71,30 +97,11 @@ def copy_random_shapes(dev, arch, name, rng):
     inward, cores = name.startswith("gm"), rng.randint(1, 3)
     forms = [rng.random() < 0.5 for _ in range(cores)]
     cases = [copies(rng, arch, name, contiguous) for contiguous in forms]
-    arity = {"dav-2201": 6 if "align" in name else 4, "dav-3510": 7 if name == "gm2ub_align" else 4}[arch]
-    arguments = [f"n[{i}]" for i in range(arity)]
-    if arch == "dav-3510" and "align" in name:
-        arguments.insert(-2, LOAD if inward else STORE)
-    ends = "tile, mine + 3" if inward else "mine + 3, tile"
-    k = define(
-        "gm, ub_image, numbers",
-        f"""
-        me, tile = asc_get_block_idx(), ub({UB}, np.int16)
-        mine, n = gm + me * {GM}, numbers + me * 8
-        asc_set_copy_pad_val(np.int16({PAD}))
-        asc_copy_gm2ub_sync(tile, ub_image + me * {UB}, {2 * UB})
-        if n[7]:
-            asc_copy_{name}({ends}, n[0])
-        else:
-            asc_copy_{name}({ends}, {", ".join(arguments)})
-        asc_copy_ub2gm_sync(ub_image + me * {UB}, tile, {2 * UB})
-        """,
-    )
     gm = np.arange(cores * GM, dtype=np.int16).reshape(cores, GM)
     ub = UNTOUCHED - np.arange(cores * UB, dtype=np.int16).reshape(cores, UB)
     numbers = [[*case[0], *[0] * (7 - len(case[0])), form] for case, form in zip(cases, forms, strict=True)]
     buffers = dev.array(gm), dev.array(ub)
-    k[cores](*buffers, dev.array(numbers))
+    copier(arch)[cores](*buffers, dev.array(numbers), NAMES.index(name))
     for core, (_, shape) in enumerate(cases):
         expected_copy(inward, gm[core], ub[core], *shape)
     assert (buffers[0].numpy().tolist(), buffers[1].numpy().tolist()) == (gm.tolist(), ub.tolist())

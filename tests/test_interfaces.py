@@ -31,30 +31,37 @@ def test_scalar_atomics(dev, dtype):
     ]
 
 
+IN_EACH_MODE = """
+if which == {number}:
+    tile, size = ub(2000, gm_{suffix}.dtype), count * gm_{suffix}.dtype.itemsize
+    asc_copy_gm2ub(tile, values_{suffix}, size)
+    asc_set_atomic_min(gm_{suffix}.dtype)
+    if me == 0: asc_set_atomic_add_{suffix}()
+    if me == 1: asc_set_atomic_max_{suffix}()
+    if me == 2: asc_set_atomic_min_{suffix}()
+    if me == 3: asc_disable_dma_atomic()
+    if me == 4: asc_set_atomic_none()
+    if me == 5: asc_init()
+    asc_copy_ub2gm(gm_{suffix} + me * (count + 1), tile, size)
+"""
+
+
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_each_core_has_its_own_mode(device, suffix):
     dtype = SUFFIXES[suffix]
     starts, values = zip(*itertools.product(model.edges(dtype), repeat=2), strict=True)
-    k = define(
-        "gm, values",
-        f"""
-        me, tile, size = asc_get_block_idx(), ub({len(values)}, gm.dtype), {len(values)} * gm.dtype.itemsize
-        asc_copy_gm2ub(tile, values, size)
-        asc_set_atomic_min(gm.dtype)
-        if me == 0: asc_set_atomic_add_{suffix}()
-        if me == 1: asc_set_atomic_max_{suffix}()
-        if me == 2: asc_set_atomic_min_{suffix}()
-        if me == 3: asc_disable_dma_atomic()
-        if me == 4: asc_set_atomic_none()
-        if me == 5: asc_init()
-        asc_copy_ub2gm(gm + me * {len(values) + 1}, tile, size)
-        """,
+    k = define(  # one build for all the suffixes
+        "which, count, " + ", ".join(f"gm_{name}, values_{name}" for name in SUFFIXES),
+        "me = asc_get_block_idx()"
+        + "".join(IN_EACH_MODE.format(number=n, suffix=s) for n, s in enumerate(SUFFIXES)),
     )
     modes = ["add", "max", "min", None, None, None, "min"]
     for saturate in (False, True):
         dev = device(saturate=saturate)
         gm = dev.array(typed([[*starts, 5]] * len(modes), dtype))
-        k[len(modes)](gm, dev.array(typed(values, dtype)))
+        buffers = {name: [dev.zeros(0, its_type)] * 2 for name, its_type in SUFFIXES.items()}
+        buffers[suffix] = gm, dev.array(typed(values, dtype))
+        k[len(modes)](list(SUFFIXES).index(suffix), len(values), *itertools.chain(*buffers.values()))
         pairs = list(zip(starts, values, strict=True))
         assert raw(gm) == [
             [*(model.step(op, dtype, a, b, None, saturate) for a, b in pairs), 5] for op in modes

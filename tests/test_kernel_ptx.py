@@ -43,7 +43,7 @@ def test_every_example_builds(workload, sm):
 def test_every_dma_mode_builds_into_one_kernel():
     dev = gpuasc.Device("numpy")
     FAULTY.source(dev.zeros(1, np.int32), dev.zeros(1, np.int8), dev.zeros(1, np.int32), 0)
-    built = nvidia.build_kernel(programs(FAULTY)[0], nvidia.ARCHES[0])
+    built = nvidia.build_kernel(programs(FAULTY)[0], nvidia.ARCHES[0], quick=True)
     assert "add.noftz.f16x2" in built.ptx and nvidia.files_named(built) == {"kernel.cu"}
 
 
