@@ -137,7 +137,7 @@ def test_a_whole_program_with_tensors_in_its_classes(tmp_path):
         __global__ __mix__(1, 2) void k(__gm__ int* p) {
             Op op;
             op.sum.SetGlobalBuffer(p);
-            if (op.me == 0) AscendC::InitOutput(op.sum[1], 1, 100);
+            if (op.me == 0) InitOutput<int>(op.sum[1], 1, 100);
             AscendC::SyncAll();
             AscendC::AtomicAdd(p, op.me + p[1] / 4);
         }

@@ -108,6 +108,9 @@ CASES = [
     ("int32_t", "CreateVecIndex(o, -3, 70); ArithProgression(o[72], 5, 2, 3)",
      lambda a, b: [*range(-3, 67), 77, 77, 5, 7, 9]),
     ("int32_t half", "SetDeqScale(half(0.25)); Cast(o, a, mode, 9)", lambda a, b: a[:9] / 4),
+    ("float", "o.SetSize(9); o = a / b", lambda a, b: a[:9] / b[:9]),
+    ("half uint8_t", "a.SetSize(128); o = a >= b", lambda a, b: np.packbits(a >= b, bitorder="little")[:16]),
+    ("float", "Silu(o, a, 70)", wide(lambda a: a / (1 + np.exp(-a)))),
     # Masks and strides.
     ("float", "Add(o, a, b, 10, 2, {2, 1, 0, 4, 8, 1})",
      lambda a, b: at((np.r_[:8, 16:18], a[:10] + b[np.r_[:8, :2]]),

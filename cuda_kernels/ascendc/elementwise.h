@@ -34,6 +34,22 @@ GPUASC_INLINE void compare(Span dst, Operand a, Operand b, AscendC::CMPMODE mode
     execute({Operation(mode), bit_per_lane(dst), {a, b}}, lanes, site);
 }
 
+// `dst = a + b` works on all of dst, and `dst = a < b` on all of a.
+template <class T> struct Expression {
+    Operation op;
+    AscendC::LocalTensor<T> a, b;
+
+    template <class U> GPUASC_INLINE void write(const AscendC::LocalTensor<U>& dst, Site site) const {
+        const bool compares = op <= Operation::not_equal, bitwise = op == Operation::bit_and || op == Operation::bit_or;
+        const Lanes lanes = counted_lanes(true, compares ? a.GetSize() : dst.GetSize(), lanes_of<T>, site);
+        if (compares) compare(dst.span, along(a), along(b), AscendC::CMPMODE(op), lanes, site);
+        else if (!same<T, U>)
+            fail(Fault::misuse, site, "the result of this operator needs a tensor of its operands' type");
+        else if (bitwise) execute({op, raw(along(dst)), {raw(along(a)), raw(along(b))}}, lanes, site);
+        else execute({op, along(dst), {along(a), along(b)}}, lanes, site);
+    }
+};
+
 }  // namespace gpuasc
 
 // Within one call's pair of overloads, these name its lanes and operands.
@@ -104,6 +120,23 @@ GPUASC_BINARY(Max, max)
 GPUASC_BINARY(Min, min)
 GPUASC_BINARY(And, bit_and)
 GPUASC_BINARY(Or, bit_or)
+
+#define GPUASC_OPERATOR(symbol, op)                                                                            \
+    template <class T> GPUASC_INLINE gpuasc::Expression<T> operator symbol(GPUASC_TENSOR a, GPUASC_TENSOR b) { \
+        return {gpuasc::Operation::op, a, b};                                                                  \
+    }
+GPUASC_OPERATOR(+, add)
+GPUASC_OPERATOR(-, sub)
+GPUASC_OPERATOR(*, mul)
+GPUASC_OPERATOR(/, div)
+GPUASC_OPERATOR(&, bit_and)
+GPUASC_OPERATOR(|, bit_or)
+GPUASC_OPERATOR(<, less)
+GPUASC_OPERATOR(>, greater)
+GPUASC_OPERATOR(==, equal)
+GPUASC_OPERATOR(<=, less_equal)
+GPUASC_OPERATOR(>=, greater_equal)
+GPUASC_OPERATOR(!=, not_equal)
 
 GPUASC_WITH_SCALAR(Adds, add)
 GPUASC_WITH_SCALAR(Subs, sub)

@@ -29,7 +29,7 @@ enum class Operation : uint8_t {
     less, greater, equal, less_equal, greater_equal, not_equal,
     copy, select, convert, index, bit_and, bit_or, bit_not, shift_left, shift_right,
     add, sub, mul, div, max, min, mul_add, abs, negate, sign, relu, leaky_relu,
-    sqrt, rsqrt, reciprocal, exp, ln, tanh, sigmoid, power,  // for floats only
+    sqrt, rsqrt, reciprocal, exp, ln, tanh, sigmoid, silu, power,  // for floats only
 };
 // clang-format on
 
@@ -141,6 +141,7 @@ GPUASC_INLINE double real_result(Operation op, double a, double b, double c) {
         case Operation::exp: return exponential(a);
         case Operation::ln: return logarithm(a);
         case Operation::tanh: return a * a < 0x1p-26 ? a : 1 - 2 / (exponential(2 * a) + 1);
+        case Operation::silu: return a / (1 + exponential(-a));
         case Operation::power: return raised(a, b);
         default: return 1 / (1 + exponential(-a));
     }

@@ -108,6 +108,14 @@ struct TransDataTo5HDParams {
         : dstHighHalf(dst_high), srcHighHalf(src_high), repeatTimes(repeats), dstRepStride(dst), srcRepStride(src) {}
 };
 
+// It only tunes the vendor's code for a queue.
+struct TQueConfig {
+    bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
+    uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false, enableLoopQueue = false;
+};
+
 struct SumParams {
     uint32_t outter = 1, inner, n;
 };

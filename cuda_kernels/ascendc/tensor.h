@@ -7,6 +7,7 @@
 namespace gpuasc {
 
 struct QueueBuffer;
+template <class T> struct Expression;
 
 constexpr bool is_ub(AscendC::TPosition position) {
     return position >= AscendC::TPosition::VECIN && position <= AscendC::TPosition::VECCALC;
@@ -115,6 +116,10 @@ public:
     GPUASC_INLINE LocalTensor operator[](uint32_t offset) const {
         const int64_t skipped = int32_t(offset) * int64_t(sizeof(T));
         return {{span.start, span.bytes, span.at + skipped}, owner, uint32_t(length - skipped), position};
+    }
+
+    template <class U> GPUASC_INLINE void operator=(const gpuasc::Expression<U>& value) const {
+        value.write(*this, GPUASC_CALLER);
     }
 
     template <class U> GPUASC_INLINE LocalTensor<U> ReinterpretCast() const { return {span, owner, length, position}; }

@@ -68,6 +68,9 @@ def compile_error(
     location = next((Location(m[1], int(m[2] or m[3])) for m in places if m and m[1] in files), None)
     if own := re.search(r"unsupported: ([^\"]*)", cause):
         return CompileError(f"unsupported: {own[1]}; {SUPPORTED}", location)
+    for part, names in _OUT_OF_SCOPE.items() if tensors else ():
+        if found := re.search(rf"(?:'|::)({names})'", cause.partition("did you mean")[0]):
+            return unsupported(f"{found[1]} ({part})", location)
     if member := re.search(r"AscendC::(\w+).* has no member named '(\w+)'", cause):
         return unsupported(f"{member[1]}::{member[2]}", location)
     if unknown := _UNKNOWN.search(cause):
@@ -78,8 +81,6 @@ def compile_error(
             )
         if advice := next((text for pattern, text in _ADVICE if re.fullmatch(pattern, name)), None):
             return CompileError(advice.format(name), location)
-        if part := next((part for part, names in _OUT_OF_SCOPE.items() if re.fullmatch(names, name)), None):
-            return unsupported(f"{name} ({part})", location)
         if "AscendC" in cause.partition("did you mean")[0] and "AscendC" not in name:
             return unsupported(f"AscendC::{name}", location)
         if _VENDORS.match(name):

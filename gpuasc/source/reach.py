@@ -104,6 +104,7 @@ class Reach:
                 self._always.append(number)
             for name in _declared(syntax, item):
                 self._declaring[name].append(number)
+        self.declared = set(self._declaring)
 
     def needed(self, expression: str) -> tuple[set[int], set[str]]:
         """The positions of the items that the expression needs, and every name in them."""

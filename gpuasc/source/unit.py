@@ -51,6 +51,17 @@ _INSTRUMENTED = (
 _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 
 
+@functools.cache
+def _tensor_calls() -> set[str]:
+    parts = ("copy", "elementwise", "library", "rearrange", "reduce", "sort")
+    text = "".join(toolchain.source(f"ascendc/{part}.h") for part in parts)
+    calls = set(
+        re.findall(r"(?:void |^GPUASC_\w+\((?:GPUASC_\w+, )?)([A-Z][a-z]\w+)[(,)]", text, re.MULTILINE)
+    )
+    folds = {f"{kind}Reduce{op}" for kind in ("Whole", "Block") for op in ("Sum", "Max", "Min")}
+    return (calls | folds) - {"Name", "LocalTensor", "GlobalTensor"}
+
+
 @dataclass(frozen=True)
 class DeviceText:
     text: str
@@ -136,7 +147,12 @@ class Unit:
             if error := self._refusal(entry):
                 raise error
         kept, names = self._reach.needed(" ".join(entries))
-        headers = '#include "gpuasc/loaded.h"\n' + '#include "ascendc/api.h"\n' * self._has_tensors
+        headers = '#include "gpuasc/loaded.h"\n'
+        if self._has_tensors:
+            # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
+            found = names & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self._device.code)) & _tensor_calls()
+            headers += '#include "ascendc/api.h"\n'
+            headers += "".join(f"using AscendC::{name};\n" for name in sorted(found - self._reach.declared))
         return DeviceText(f"{headers}{device_text(self._device, self._reach, kept, self._key)}\n", names)
 
     def explain(self, output: bytes | str) -> Exception:
