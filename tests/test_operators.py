@@ -23,7 +23,7 @@ WHOLE = np.dtype([("small", "u2"), ("part", PART), ("scale", "f4")], align=True)
 OPERATOR = """
 #include "kernel_operator.h"
 struct Own { int32_t first, second; };
-constexpr int THIRD = 30;
+template <class A, class B> constexpr A max(A a, B b) { return 1; }
 __aicore__ int64_t last(const optiling::Part& part) { return part.sizes[1]; }
 extern "C" __global__ __aicore__ void op(__gm__ int64_t* out, GM_ADDR workspace, GM_ADDR tiling) {
     REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR > 10 && TILING_KEY_VAR != 40", Own);
@@ -32,7 +32,7 @@ extern "C" __global__ __aicore__ void op(__gm__ int64_t* out, GM_ADDR workspace,
     GET_TILING_DATA(data, tiling);
     if (TILING_KEY_IS(10)) {
         GET_TILING_DATA_MEMBER(Whole, part, part, tiling);
-        out[0] = data.small, out[1] = last(data.part), out[2] = data.scale, out[3] = part.flag;
+        out[0] = data.small, out[1] = last(data.part), out[2] = data.scale, out[3] = min(part.flag, 2) * max(5, 6);
         out[4] = sizeof(DTYPE_X) + 100 * (ORIG_DTYPE_X == DT_FLOAT16), out[5] = __CCE_AICORE__;
     } else if (TILING_KEY_IS(20) || TILING_KEY_IS(21)) {
         out[AscendC::GetBlockIdx()] = data.second + AscendC::GetSubBlockIdx();

@@ -79,6 +79,9 @@ FIVE_HD = "uint64_t d[16], s[16]; for (int i = 0; i < 16; ++i) d[i] = o[%s].GetP
 # The type of a and b, that of o if it differs, the calls, and how o must start.
 CASES = [
     ("float", "Add(o, a, b, 70)", lambda a, b: (a + b)[:70]),
+    ("float", "Sub(o, a, b, 70); Mul(o, o, b, 9); Duplicate(o[8], 3, 2)",
+     lambda a, b: [*((a - b) * b)[:8], 3, 3, *(a - b)[10:70]]),
+    ("half", "Duplicate(o, 0.5, 17)", lambda a, b: [0.5] * 17),
     ("half", "Sub(o, a, b, 130)", lambda a, b: (a - b)[:130]),
     ("int16_t", "Mul(o, a, b, 9)", lambda a, b: (a * b)[:9]),
     ("half", "Div(o, a, b, 300)", lambda a, b: a[:300] / b[:300]),
@@ -121,6 +124,8 @@ CASES = [
     ("float", "SetMaskCount(); SetVectorMask<float, MaskMode::COUNTER>(70); "
      "Muls<float, false>(o, a, 2, MASK_PLACEHOLDER, 1, {})",
      lambda a, b: 2 * a[:70]),
+    ("float", "SetMaskCount(); SetVectorMask<float, MaskMode::COUNTER>(72); "
+     "Copy<float, false>(o, a, 0, 2, {1, 2, 9, 1})", lambda a, b: a[:144].reshape(9, 2, 8).swapaxes(0, 1).ravel()),
     ("float", "Sub(a, a, a, 64, 1, {1, 1, 0, 8, 8, 8}); Copy(o, a, 64, 1, {1, 1, 8, 8})",
      lambda a, b: a[:64] - np.tile(a[:8], 8)),
     ("float", "void (*f)(const LocalTensor<float>&, const LocalTensor<float>&, const LocalTensor<float>&, "
@@ -283,5 +288,9 @@ def test_a_check_stops_at_a_copy_that_drops_part_of_a_block(module):
 
 def test_nvrtc_builds_them(module):
     built = nvidia.build_kernel(module._for(GENERIC)["calls"].code, 90, sloppy=True)
-    # A call through a pointer is the one that cannot know its line.
-    assert {Path(file).name for file in nvidia.files_named(built)} == {"calls.asc", "elementwise.h"}
+    # A call through a pointer and an operator are the two that cannot know their line.
+    assert {Path(file).name for file in nvidia.files_named(built)} == {
+        "calls.asc",
+        "elementwise.h",
+        "tensor.h",
+    }

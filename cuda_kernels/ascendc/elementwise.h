@@ -216,12 +216,20 @@ GPUASC_INLINE void Copy(GPUASC_TENSOR dst, GPUASC_TENSOR src, int64_t count, GPU
     GPUASC_UNARY_BODY(GPUASC_ALONG, GPUASC_BY_COUNT, copy);
 }
 
+// Unlike the others, this call keeps its repeats in counter mode, and each moves the whole count.
 template <class T, bool sets = true>
 GPUASC_INLINE void Copy(GPUASC_TENSOR dst, GPUASC_TENSOR src, gpuasc::Mask mask, int64_t repeats,
                         const CopyRepeatParams& p, GPUASC_SITE) {
-    gpuasc::lanewise<gpuasc::Operation::copy, T>(gpuasc::across(dst, p.dstStride, p.dstRepeatSize),
-                                                 gpuasc::across(src, p.srcStride, p.srcRepeatSize), {}, {},
-                                                 GPUASC_BY_MASK(T), site);
+    const gpuasc::Call call(true);
+    const gpuasc::Lanes lanes = GPUASC_BY_MASK(T);
+    const bool counts = lanes.count >= 0;
+    gpuasc::Operand to = gpuasc::across(dst, p.dstStride, counts ? 8 * p.dstStride : p.dstRepeatSize);
+    gpuasc::Operand from = gpuasc::across(src, p.srcStride, counts ? 8 * p.srcStride : p.srcRepeatSize);
+    gpuasc::require_range("repeatTime", repeats, 0, 255, site);
+    for (int64_t left = counts ? repeats : 1; left > 0; --left) {
+        gpuasc::lanewise<gpuasc::Operation::copy, T>(to, from, {}, {}, lanes, site);
+        to.span.at += p.dstRepeatSize * gpuasc::ub_block, from.span.at += p.srcRepeatSize * gpuasc::ub_block;
+    }
 }
 
 }  // namespace AscendC

@@ -111,10 +111,11 @@ GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR
 GPUASC_EXTREME(ReduceMax, max)
 GPUASC_EXTREME(ReduceMin, min)
 
-// The result of the last ReduceSum.
+// The result of the last ReduceSum, by two names.
 template <class T = int64_t> GPUASC_INLINE T GetAccVal(GPUASC_SITE) {
     gpuasc::through_scalar_pipe(site);
     return gpuasc::bit_cast<T>(gpuasc::Bits<T>(gpuasc::core().tensors.reduced));
 }
+template <class T> GPUASC_INLINE T GetReduceRepeatSumSpr(GPUASC_SITE) { return GetAccVal<T>(site); }
 
 }  // namespace AscendC

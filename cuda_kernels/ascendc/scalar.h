@@ -3,9 +3,9 @@
 
 #include "ascendc/mask.h"
 
-// The vendor's compiler has these built in. Any more exact overload of the user's or of CUDA's wins.
-template <class A, class B> constexpr auto min(A a, B b) -> decltype(a + b) { return b < a ? b : a; }
-template <class A, class B> constexpr auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
+// The vendor's compiler has these built in. The pack of one makes them lose to any overload of the user's or CUDA's.
+template <class A, class... B> constexpr auto min(A a, B... b) { return ((b < a ? b : a), ...); }
+template <class A, class... B> constexpr auto max(A a, B... b) { return ((a < b ? b : a), ...); }
 
 namespace AscendC {
 

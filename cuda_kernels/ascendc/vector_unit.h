@@ -4,6 +4,7 @@
 
 #include "ascendc/number.h"
 #include "ascendc/span.h"
+#include "gpuasc/vector.h"
 
 namespace gpuasc {
 
@@ -147,6 +148,8 @@ GPUASC_INLINE Number lane_result(const Instruction& in, int64_t repeat, int lane
     Number a = read_lane(in.src[0], repeat, lane, width), b = read_lane(in.src[1], repeat, lane, width);
     if (in.op <= Operation::not_equal) return whole(compared(in.op, type, a, b));
     if (in.op == Operation::convert) {
+        const bool between_floats = type.is_real() && in.dst.type.is_real() && type.code != in.dst.type.code;
+        if (between_floats && in.rounding <= Rounding::even) return a;  // as every result is rounded
         if (!in.src[1].type.is_real()) return converted(a, type, in.dst.type, in.rounding);
         return real(double(a.whole) * b.real);  // by the scale of SetDeqScale
     }
@@ -157,13 +160,32 @@ GPUASC_INLINE Number lane_result(const Instruction& in, int64_t repeat, int lane
     return whole(whole_result(in.op, type, a, b, c, site));
 }
 
+// The commonest instructions go to the C API's loops, which are ten times as fast. False for the others.
+GPUASC_INLINE bool computed_at_once(const Instruction& in, int64_t count, Site site) {
+    const Operand &a = in.src[0], &b = in.src[1];
+    const bool fills = in.op == Operation::copy && !a.in_ub() && (a.type.size() == 2 || a.type.size() == 4);
+    const bool is_plain = in.op >= Operation::add && in.op <= Operation::mul && a.type.code == type_code<float>;
+    if (count <= 0 || count > 0xffff || in.dst.form != Operand::contiguous || !(fills || is_plain)) return false;
+    require_inside(in.dst, true, 0, int(count), 0, site);
+    for (const Operand& src : in.src) require_inside(src, false, 0, int(count), 0, site);
+    const auto floats = [](const Operand& x) { return reinterpret_cast<float*>(x.span.address()); };
+    float *const to = floats(in.dst), scalar = bit_cast<float>(uint32_t(b.raw));
+    if (in.op == Operation::add) compute<Vector::add>(to, floats(a), floats(b), scalar, count);
+    else if (in.op == Operation::sub) compute<Vector::sub>(to, floats(a), floats(b), scalar, count);
+    else if (in.op == Operation::mul) compute<Vector::mul>(to, floats(a), floats(b), scalar, count);
+    else if (a.type.size() == 4) compute<Vector::duplicate, uint32_t>(word_at(to), nullptr, nullptr, a.raw, count);
+    else compute<Vector::duplicate, uint16_t>(reinterpret_cast<uint16_t*>(to), nullptr, nullptr, a.raw, count);
+    return true;
+}
+
 // A repeat reads all its lanes before it writes any, so operands may overlap within one.
 GPUASC_APART void execute(const Instruction& in, const Lanes& lanes, Site site) {
     const bool saturate = core().registers.saturate;
     const Operand& dst = in.dst;
     const int width = lanes.width;
     uint64_t results[most_lanes];
-    for (int64_t repeat = 0; repeat < lanes.rounds(); ++repeat) {
+    const int64_t rounds = computed_at_once(in, lanes.count, site) ? 0 : lanes.rounds();
+    for (int64_t repeat = 0; repeat < rounds; ++repeat) {
         const int end = lanes.end(repeat);
         require_inside(dst, true, repeat, end, width, site);
         for (const Operand& src : in.src) require_inside(src, false, repeat, end, width, site);
