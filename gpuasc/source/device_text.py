@@ -17,6 +17,9 @@ _LOOPS = {"while_statement", "for_statement", "do_statement", "for_range_loop"}
 _RENAMED = re.compile(
     r"(?:\b(?:std|AscendC)\s*::\s*|(?<![\w>])::)?(?<![\w.])(printf|PRINTF|__assert_fail)\b(?=\s*\()"
 )
+_SPARE_TEMPLATE = re.compile(
+    r"(?<=[.>])\s*(template)\s+\w+\s*\("
+)  # in `a.template f(x)`, which NVRTC refuses
 _BUILTIN_VARIABLES = {"block_idx", "block_num"}
 _CUDA_NAMES = re.compile(
     r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(u?(char|short|int|long|longlong)|float|double)[1-4]"
@@ -119,6 +122,8 @@ def _rewrite_function(syntax: Syntax, function: Item, dynamic: dict[str, str], e
         edits.blank(
             *call.span(), "::gpuasc::assertion_failed" if call[1] == "__assert_fail" else "::gpuasc::print"
         )
+    for call in _SPARE_TEMPLATE.finditer(syntax.code, body.start_byte, body.end_byte):
+        edits.blank(*call.span(1))
     if "constexpr" in syntax.marks(function):
         return
     used = names_in(syntax.text(body)) - names_in(syntax.code[function.core.start_byte : body.start_byte])
