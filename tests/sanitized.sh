@@ -19,7 +19,7 @@ CXX="sh $PWD/tests/sanitized.sh --compile" \
     UBSAN_OPTIONS="log_path=$logs/report" \
     python -m pytest --capture=sys -k "not standin and not nvrtc" "$@" 2>"$logs/stderr"  # beside ASan, UBSan writes there
 status=$?
-if grep -qsE "ERROR|runtime error" "$logs"/*; then
+if grep -hE "ERROR|runtime error" "$logs"/* | grep -qv '\.asc:'; then  # some test programs go wrong on purpose
     cat "$logs"/*
     status=1
 fi

@@ -34,7 +34,7 @@ def float_sum(dev, cores):
 
 
 def long_tile_sum(dev, cores):
-    gm, count = dev.zeros(1200), cores % 99 + 9
+    gm, count = dev.zeros(1200), cores % 99 + 30
     dev.store(gm, np.arange(count), np.random.default_rng(0).standard_normal((count, 1024)), "add")
     return gm
 

@@ -21,7 +21,7 @@ struct Arrivals {
     }
 };
 
-constexpr int block = 16;       // cores served by straight-line code
+constexpr int block = 32;       // cores served by straight-line code
 constexpr int lookahead = 256;  // cores; the hardware's prefetcher cannot foresee the jump to the next run
 
 // The elements of an operand for a block of cores. Without an array, every block gets the same spare one.

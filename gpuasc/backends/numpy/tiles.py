@@ -13,7 +13,8 @@ from gpuasc.dtypes import FLOAT16, Array, bits, is_float
 _SHORT = 128  # below this length, each element is a lane of its own
 _BATCH_BYTES = 126 << 10  # stays in cache, and below the size at which malloc asks the system for pages
 _FEW = 16  # with fewer tiles than this clear of each other, gathering them costs more than it saves
-_LONG = 1024  # from this length on, a call for each tile costs less than gathering those that overlap
+_LONG = 1024  # from this length on, a call for each tile costs less than sorting and gathering them,
+_DEEP = 24  # if on average this many cover each element
 _RUNS = 64  # more such tiles than this arrive in runs of neighbours, which are quicker to read
 _CROWD = 8  # this many tiles at one offset are worth a reduction
 
@@ -52,8 +53,8 @@ class _LongTiles:
         self.nans_wait = self.span.size <= tiles.size
 
     def store(self, rng: np.random.Generator) -> None:
-        overlap = self.ufunc is not None and self.length >= _LONG and 2 * self.span.size <= self.rows.size
-        starts = self.offsets.tolist() if overlap else []
+        deep = self.ufunc is not None and self.length >= _LONG and _DEEP * self.span.size <= self.rows.size
+        starts = self.offsets.tolist() if deep else []
         if _CROWD * len(set(starts)) > len(starts):  # too scattered for crowds
             width = -(-len(starts) // _RUNS)
             for run in rng.permutation(-(-len(starts) // width)).tolist():
@@ -61,8 +62,8 @@ class _LongTiles:
                 self._store_one_by_one(starts[cores], self.rows[cores])
         else:
             self._store_by_offset(rng)
-        if self.ufunc and self.floats and self.nans_wait:
-            self._put_nans_right()
+        if self.ufunc and self.floats and self.nans_wait and has_nan(self.span):
+            self._put_nans_right(np.sort(self.offsets))
 
     def _store_by_offset(self, rng: np.random.Generator) -> None:
         cores = lanes.arrival_order(rng, self.offsets.size)
@@ -72,18 +73,18 @@ class _LongTiles:
         # At most `depth` tiles start within any one, so in order of offset every depth-th is clear of the last.
         starts = self.offsets[cores]
         depth = (starts.searchsorted(starts + self.length) - np.arange(cores.size)).max(initial=0)
-        if self.ufunc and (self.nans_wait or not self.floats) and cores.size < _FEW * depth:
+        if self.ufunc and cores.size < _FEW * depth:
             cores = rng.permutation(cores)
             self._store_one_by_one(self.offsets[cores].tolist(), map(self.rows.__getitem__, cores.tolist()))
+            if self.floats and not self.nans_wait:
+                self._put_nans_right(starts)
             return
         for turn in rng.permutation(depth).tolist():
             for batch in _batches(cores[turn::depth], self.batch):
                 self._store_disjoint(self.offsets[batch], self.tiles[batch].view(self.gm.dtype))
 
-    def _put_nans_right(self) -> None:
-        if not has_nan(self.span):
-            return
-        starts = np.sort(self.offsets)
+    def _put_nans_right(self, starts: Array) -> None:
+        """In each stretch of overlapping tiles, whose offsets are sorted. The gaps keep their bits."""
         for stretch in np.split(starts, np.flatnonzero(np.diff(starts) > self.length) + 1):
             canonical(self.gm[stretch[0] : stretch[-1] + self.length])
 
