@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import warnings
+import weakref
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +15,10 @@ import gpuasc
 
 if TYPE_CHECKING:
     from gpuasc.check.checker import Checker
+    from gpuasc.check.report import Report
     from gpuasc.device import Device
 
 _DEVICE = pytest.StashKey["Device"]()
-_WATCH = pytest.StashKey["_Watch"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -68,6 +69,8 @@ def pytest_configure(config: pytest.Config) -> None:
                 gpuasc.Device(backend, arch)
         except gpuasc.Error as error:
             raise pytest.UsageError(f"gpuasc: {error.message}") from None
+    if config.getoption("asc_check"):
+        config.pluginmanager.register(_Watch(config))
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -85,6 +88,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.fixture
 def _asc_case(pytestconfig: pytest.Config) -> tuple[Any, ...]:
+    if any(len(axis) > 1 for axis in _axes(pytestconfig)):
+        pytest.fail(
+            "to run under several backends, arches or seeds, name asc_device as an argument", pytrace=False
+        )
     return tuple(axis[0] for axis in _axes(pytestconfig))
 
 
@@ -95,46 +102,66 @@ def asc_device(request: pytest.FixtureRequest, _asc_case: tuple[str, str, int]) 
     return dev
 
 
-class _Watch(contextlib.ExitStack):
-    """Checks every device that is opened from a test's set-up to its end."""
+class _Watch:
+    """The plugin behind --asc-check. Each test has a report of its own, on every device that exists by then."""
 
-    checker: Checker | None = None
+    def __init__(self, config: pytest.Config) -> None:
+        from gpuasc import ambient
 
-    def opened(self, dev: Device) -> None:
+        self._devices: weakref.WeakSet[Device] = weakref.WeakSet()
+        self._watches: contextlib.ExitStack | None = None  # during a test
+        self._checker: Checker | None = None
+        session = contextlib.ExitStack()
+        session.enter_context(ambient.applied(ambient.Ambient(opened=self._opened)))
+        config.add_cleanup(session.close)
+
+    def _opened(self, dev: Device) -> None:
         from gpuasc.check.checker import Checker
 
-        self.checker = self.checker or Checker()
-        self.enter_context(self.checker.watching(dev))
+        self._devices.add(dev)
+        if self._watches is not None:
+            self._checker = self._checker or Checker()
+            self._checker.allows_caught_faults = True
+            self._watches.enter_context(self._checker.watching(dev))
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self) -> Generator[None, object, object]:
+        try:
+            with contextlib.ExitStack() as self._watches:
+                for dev in list(self._devices):
+                    self._opened(dev)
+                return (yield)
+        finally:
+            self._watches = self._checker = None
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
-    if not item.config.getoption("asc_check"):
-        return (yield)
-    from gpuasc import ambient
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        try:
+            yield
+        except BaseException:
+            if (report := self._take_report()) and report.findings:
+                item.add_report_section("call", "gpuasc check", str(report))
+            raise
+        self._judge(item)
 
-    watch = item.stash[_WATCH] = _Watch()
-    try:
-        with watch, ambient.applied(ambient.Ambient(opened=watch.opened)):
-            return (yield)
-    finally:
-        del item.stash[_WATCH]
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    watch = item.stash.get(_WATCH, None)
-    try:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, None, None]:
+        """For the kernels that a fixture launches after the test."""
         yield
-    except Exception:
-        if watch and watch.checker and watch.checker.report.findings:
-            item.add_report_section("call", "gpuasc check", str(watch.checker.report))
-        raise
-    if watch and watch.checker:
-        report = watch.checker.report
-        if report.verdict != "pass":
+        self._judge(item)
+
+    def _take_report(self) -> Report | None:
+        if self._checker is None:
+            return None
+        self._checker.finish()
+        report, self._checker.report = self._checker.report, type(self._checker.report)()
+        return report
+
+    def _judge(self, item: pytest.Item) -> None:
+        report = self._take_report()
+        if report and report.verdict != "pass":
             pytest.fail(str(report), pytrace=False)
-        for finding in report.findings:  # past the warning filters, which could turn it into a failure
+        for finding in report.findings if report else ():  # past the filters, which could make it a failure
             message = warnings.WarningMessage(UserWarning(str(finding)), UserWarning, *finding.locations[0])
             details = {"warning_message": message, "when": "runtest", "nodeid": item.nodeid, "location": None}
             item.ihook.pytest_warning_recorded.call_historic(kwargs=details)

@@ -69,15 +69,22 @@ def _require_python(file: str) -> None:
 
 @contextlib.contextmanager
 def _as_main(file: str, arguments: Sequence[str]) -> Iterator[None]:
-    argv, path, folder = sys.argv, sys.path[:], os.getcwd()
+    """Afterwards the script's own modules are forgotten, so that another run opens their devices afresh."""
+    argv, path, folder, known = sys.argv, sys.path[:], os.getcwd(), set(sys.modules)
+    home = os.path.dirname(os.path.realpath(file))
     sys.argv = [file, *arguments]
-    sys.path.insert(0, os.path.dirname(os.path.realpath(file)))
+    sys.path.insert(0, home)
     try:
         yield
     finally:
         sys.stdout.flush()
         sys.argv, sys.path[:] = argv, path
         os.chdir(folder)
+        for name in set(sys.modules) - known:
+            top = os.path.join(home, name.partition(".")[0])
+            place = str(getattr(sys.modules[name], "__file__", ""))
+            if place.startswith((f"{top}.py", top + os.sep)) and not name.startswith("gpuasc"):
+                del sys.modules[name]
 
 
 def _print_from(file: str, error: Exception) -> None:

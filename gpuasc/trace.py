@@ -79,9 +79,12 @@ _MIX = 0x9E3779B97F4A7C15
 
 class Site(NamedTuple):
     location: Location
+    callers: tuple[Location, ...] = ()  # of its function, innermost first
     discards: bool = False  # the result of its atomic
-    waits: bool = False  # it is in a loop that only looks at memory until that changes
-    refreshes: bool = False  # and that loop has a dcci
+    updates: bool = False  # what it reads goes into an uncached store, and decides nothing
+    waits: bool = False  # it reads a fixed place, and that decides whether a loop ends
+    endless: bool = False  # no counter ends that loop
+    refreshes: bool = False  # that loop has a dcci
 
 
 def kinds(column: Array, *wanted: Kind) -> Array:

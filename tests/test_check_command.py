@@ -1,8 +1,10 @@
 """gpuasc check, and what a report says."""
 
+import functools
 import itertools
 import json
 import math
+import re
 import subprocess
 import sys
 from fractions import Fraction
@@ -17,7 +19,7 @@ import gpuasc
 from gpuasc import asc_atomic_add, asc_get_block_idx, asc_load_dev, asc_sync
 from gpuasc.examples import ordered_chain, rules
 from tests.test_commands import cli
-from tests.test_rules import ERRORS, WARNINGS, checked
+from tests.test_rules import ERRORS, WARNINGS, said
 
 ROOT = Path(__file__).parent.parent
 PROGRAM, SCRIPT = ROOT / "examples/rules.asc", ROOT / "examples/rules.py"
@@ -49,6 +51,8 @@ def test_a_finding_names_both_sides():
         ("asc_copy_ub2gm(out, tile, 32)", False, "MTE3"),
         ("asc_copy_ub2gm(out, zeros, 32)", True, "MTE3"),
     ]
+    callers = [caller["line"] for side in finding["locations"] for caller in side["callers"]]
+    assert [SCRIPT.read_text().splitlines()[line - 1] for line in callers] == ["    add_to(out, ones)"]
     assert (finding["buffer"], finding["elements"]) == ("out", [0, 8]) and finding["count"] >= 3
 
 
@@ -64,7 +68,13 @@ def test_strict_and_ignore():
 
 @pytest.mark.parametrize(
     ("comment", "status"),
-    [("ignore", 0), ("ignore[overflow, pipe-race] on purpose", 0), ("ignore[data-race]", 1), ("ignored", 1)],
+    [
+        ("ignore", 0),
+        ("ignore[overflow, pipe-race] on purpose", 0),
+        ("ignore[data-race]", 1),
+        ("ignored", 1),
+        ("ignore overflow", 1),
+    ],
 )
 def test_an_ignore_comment(tmp_path, comment, status):
     line = "    asc_copy_ub2gm(out, tile, 32)"
@@ -72,45 +82,42 @@ def test_an_ignore_comment(tmp_path, comment, status):
     assert check(tmp_path / "mine.py", "--", "pipe-race")[0] == status
 
 
-CPP = """#include "c_api/asc_simd.h"
-__aicore__ inline bool is_turn(__gm__ int* turn) { asc_dcci_single(turn); return *turn == block_idx; }
-__global__ __vector__ void in_turn(__gm__ int* turn, __gm__ int* sum) {
-    while (!is_turn(turn)) {}
-    *sum += 1;
-    asc_dcci_single(sum), asc_sync();
-    *turn = block_idx + 1;
-    asc_dcci_single(turn);
-}
-__global__ __vector__ void counted(__gm__ int* count, __gm__ int* sum) {
-    while (asc_load_dev(sum + 16) != block_idx) {}
-    asc_store_dev(sum + 16, int(block_idx + 1));
-    *sum += 1;  // \u7d2f\u52a0
-    asc_dcci_single(sum), asc_sync();
-    (void)asc_atomic_add(count, 1);
-}
-__global__ __vector__ void in_place(__gm__ int* out, __gm__ int* unused) {
-    __ubuf__ int tile[8];
-    asc_duplicate(tile, 1, 8);
-    asc_add(tile, tile, tile, 8);  /* gpuasc: ignore[overflow] */
-}
-"""
+SIGNALS = ROOT / "tests/programs/signals.asc"
 
 
-def test_what_is_read_from_cpp_source(tmp_path, compiler):
-    (path := tmp_path / "\u6838 1.asc").write_bytes(CPP.replace("\n", "\r\n").encode("gbk"))
-    module, dev = gpuasc.load(path), gpuasc.Device("numpy")
-    assert checked(dev, lambda: module.in_turn[4](dev.zeros(1, np.int32), dev.zeros(1, np.int32))) == ""
-    with dev.check() as report:
-        module.counted[4](dev.zeros(1, np.int32), dev.zeros(32, np.int32))
-    assert "error[data-race]" in str(report) and "13 | *sum += 1;  // \u7d2f\u52a0" in str(report)
-    for arch, expected in [("generic", ""), ("dav-2201", "pipe-race")]:
-        path.write_text(
-            CPP[: CPP.index("__aicore__")] + CPP[CPP.index("__global__ __vector__ void in_place") :]
-        )
-        dev, kernel = gpuasc.Device("native", arch), gpuasc.load(path).in_place
+@pytest.fixture(scope="module")
+def signals(tmp_path_factory):
+    """Saved as a Chinese Windows editor would."""
+    path = tmp_path_factory.mktemp("signals") / "\u6838 1.asc"
+    path.write_bytes(SIGNALS.read_text("utf-8").replace("\n", "\r\n").encode("gbk"))
+    return functools.cache(lambda: gpuasc.load(path))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), re.findall(r"void (\w+)\(BUFFERS\) {  // (.*)", SIGNALS.read_text("utf-8"))
+)
+def test_signals_are_told_from_data_in_cpp(signals, compiler, name, expected):
+    for seed in range(4):
+        dev = gpuasc.Device("numpy", seed=seed)
         with dev.check() as report:
-            kernel[1](dev.zeros(1, np.int32), dev.zeros(1, np.int32))
-        assert [(f.rule, f.count) for f in report.findings] == [(expected, 2)] * bool(expected)
+            signals()[name][4](dev.zeros(64, np.int32), dev.zeros(64, np.int32))
+        assert (said(report) or "silent") == expected, str(report)
+    assert ("// \u7d2f\u52a0" in str(report)) == (name == "load_add_store")
+    assert name != "flag_before_its_data" or f"called from {report.findings[0].locations[0].file}:38" in str(
+        report
+    )
+
+
+def test_vector_calls_need_a_barrier_on_2201(tmp_path, compiler):
+    body = "__ubuf__ int t[8];\nasc_duplicate(t, 1, 8);\nasc_add(t, t, t, 8);"
+    (path := tmp_path / "v.asc").write_text(
+        f'#include "c_api/asc_simd.h"\n__global__ __vector__ void k() {{{body}}}'
+    )
+    for arch, lines in [("generic", []), ("dav-2201", [[4, 3]])]:
+        dev = gpuasc.Device("native", arch)
+        with dev.check() as report:
+            gpuasc.load(path).k[1](device=dev)
+        assert [[location.line for location in finding.locations] for finding in report.findings] == lines
 
 
 def test_a_trace_over_its_limit_never_passes(device):
@@ -154,6 +161,32 @@ def test_a_script_that_fails_or_checks_by_itself(tmp_path):
     assert [finding["rule"] for finding in report["findings"]] == ["overflow"] and "on the CPU" in report[
         "notes"
     ][0]
+
+
+@pytest.mark.parametrize(
+    ("ending", "verdict", "launches"),
+    [
+        ("try: rules.run(dev, 'misaligned', False)\nexcept gpuasc.KernelFault: pass", "fail", 2),
+        ("rules.run(dev, 'pipe-race', False); os._exit(0)", "fail", 2),
+        ("rules.run(dev, 'pipe-race', False); dev.atomic('add', dev.zeros(1), 5, 1)", "incomplete", 1),
+        ("with dev.check(), dev.check(): rules.run(dev, 'pipe-race', False)", "fail", 2),
+        ("if not os.fork(): rules.run(dev, 'pipe-race', False); os._exit(0)\nos.wait()", "incomplete", 0),
+    ],
+)
+def test_no_way_out_of_a_script_loses_a_finding(tmp_path, ending, verdict, launches):
+    (tmp_path / "my_device.py").write_text("import gpuasc\ndev = gpuasc.Device()")
+    start = "import gpuasc, os\nfrom gpuasc.examples import rules\nfrom my_device import dev\n"
+    (tmp_path / "mine.py").write_text(start + ending)
+    status, report = check("--seeds=2", tmp_path / "mine.py")
+    assert (status, report["verdict"], report["launches"]) == (1, verdict, launches)
+
+
+def test_a_saturating_sum_is_replayed_as_one():
+    dev, tiles = gpuasc.Device("numpy", saturate=True), np.float16([[60000], [50000], [-30000]])
+    with dev.check(ignore=["overflow", "precision-loss"]) as report:
+        dev.store(gm := dev.zeros(1, np.float16), [0] * 3, tiles, "add")
+    results = [order["result"] for order in report.findings[0].details["orders"]]
+    assert results[0] == gm.numpy()[0] and sorted(results) == [35520, 65504]
 
 
 def test_a_gpu_device_is_checked_on_the_cpu(cupy):

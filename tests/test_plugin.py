@@ -21,6 +21,16 @@ def prepared(asc_device):
     rules.run(asc_device, "atomic-left-on", False)
 
 
+SHARED = gpuasc.Device()
+
+
+def test_shared_device():
+    rules.run(SHARED, "pipe-race", False)
+
+def test_expects_a_fault():
+    with pytest.raises(gpuasc.KernelFault):
+        rules.run(SHARED, "misaligned", False)
+
 def test_clean(asc_device):
     tickets.run(asc_device, 64)
 
@@ -66,9 +76,9 @@ def run(tmp_path):
 
 def test_the_check_fails_tests_that_pass_without_it(run):
     status, outcomes, _ = run()
-    assert (status, len(outcomes), set(outcomes.values())) == (0, 7, {"PASSED"})
+    assert (status, len(outcomes), set(outcomes.values())) == (0, 9, {"PASSED"})
     status, outcomes, text = run("--asc-check", "-W", "error")
-    failed = {"test_hidden_bug", "test_bug_in_a_fixture", "test_own_device"}
+    failed = {"test_hidden_bug", "test_bug_in_a_fixture", "test_own_device", "test_shared_device"}
     assert outcomes == {name: "FAILED" if name in failed else "PASSED" for name in outcomes} and status == 1
     assert "error[pipe-race]" in text and "warning[overflow]" in text and "--asc-seed 0 --asc-check" in text
 
@@ -91,6 +101,12 @@ def test_a_matrix_and_the_rerun_of_its_failure(run, compiler):
 def test_a_bad_option_stops_the_run(run, option, said):
     status, outcomes, text = run(option)
     assert (status, outcomes) == (4, {}) and said in text
+
+
+def test_a_bug_in_a_teardown_is_not_lost(run):
+    tests = TESTS.replace("(asc_device):\n    rules", "(asc_device):\n    yield\n    rules", 1)
+    status, outcomes, text = run("--asc-check", "-k", "fixture", tests=tests)
+    assert (status, outcomes) == (1, {"test_bug_in_a_fixture": "ERROR"}) and "atomic-left-on" in text
 
 
 def test_unused_it_imports_no_numpy(run):

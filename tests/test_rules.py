@@ -87,6 +87,15 @@ def barrier():
     asc_sync_inter_wait(PIPE_S, 0)
 
 
+def refreshed(p):
+    asc_dcci_single(p)
+    return p[0]
+
+
+def bump(counter):
+    return asc_atomic_add(counter, 1)
+
+
 def wait_for(counter, tile, count):
     while True:
         asc_copy_gm2ub(tile, counter, 32)
@@ -232,6 +241,10 @@ def one_core(gm, other, fresh, case):
         add(gm, spare, 4)
     elif case == 31:  # a configuration that no copy uses: silent
         asc_set_store_atomic_config_v1(4, 0)
+    elif case == 32:  # a source loaded from fresh memory by the scalar unit: uninitialized-source
+        ones[0] = fresh[0]
+        asc_sync()
+        add(gm, ones, 32)
     assert x >= 0
 
 
@@ -345,6 +358,41 @@ def many_cores(gm, other, fresh, case):
         add(other, ones, 32)
         wait_for(other, spare, cores)
         x = gm[16 * ((me + 1) % 4)]
+    elif case == 24:  # load, add and store past the cache: data-race
+        asc_store_dev(gm, asc_load_dev(gm) + 1)
+    elif case == 25:  # the same in turns: silent
+        while True:
+            turn = asc_load_dev(other)
+            if turn == me:
+                asc_store_dev(gm, asc_load_dev(gm) + 1)
+                asc_sync()
+                asc_store_dev(other, turn + 1)
+                break
+    elif case == 26:  # a while loop that only counts: data-race
+        asc_store_dev(gm + 16 * me, 1)
+        c = 0
+        while c < cores:
+            x += refreshed(gm + 16 * ((me + c) % cores)) if c else 0
+            c += 1
+    elif case == 27:  # data read by the helper that polls: data-race
+        asc_store_dev(other + 16 * me, 1)
+        asc_store_dev(gm + 16 * me, 1)
+        while refreshed(other + 16 * ((me + 1) % 4)) == 0:
+            pass
+        x = refreshed(gm + 16 * ((me + 1) % 4))
+    elif case == 28:  # a poll that gives up at last: silent
+        add(other, ones, 32)
+        for _ in range(100_000):
+            asc_copy_gm2ub(spare, other, 32)
+            asc_sync()
+            if spare[0] == cores:
+                break
+    elif case == 29:  # a result that a helper's caller discards: data-race
+        add(gm + 16 * me, ones, 32)
+        asc_sync()
+        for _ in range(50):
+            bump(other)
+        x = gm[16 * ((me + 1) % 4)]
     assert x >= 0
 
 
@@ -383,6 +431,9 @@ def test_launches_and_host_copies_order_and_define(dev):
         gm.write(np.zeros(16))
         dev.store(gm, [8] * 4, rows, "add")
     assert (said(report), report.launches) == ("", 3)
+    halves = dev.empty(4, np.float16)
+    dev.store(halves, 0, [0] * 3)
+    assert checked(dev, lambda: dev.store(halves, 0, [1] * 4, "add")) == "uninitialized-accumulator"
     copy_of_poison = dev.array(dev.empty(8, np.int32).numpy())
     assert checked(dev, lambda: dev.atomic("max", copy_of_poison, 0, 1)) == ""
 

@@ -41,6 +41,8 @@ struct Core {
     const Launch* launch;
     Scheduler* scheduler;
     Probe probe;
+    uint32_t depth;           // of calls of a user's functions, which hooks.cpp follows
+    const void* callers[16];  // their return addresses, in a ring
     TensorState tensors;
 
     GPUASC_INLINE void stop_watching() { watching = false, watched = 0, ++epoch; }

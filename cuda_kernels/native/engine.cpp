@@ -166,7 +166,7 @@ Task* Worker::start(uint64_t block) {
     task->block = uint32_t(block);
     task->site = {"", 0};
     task->stop_watching();
-    task->ub_arrays = 0;
+    task->ub_arrays = task->depth = 0;
     task->probe = {};
     if (!run.launch.loaded) poison(task->ub, run.launch.ub_bytes);
     const auto body = [](void* started) {

@@ -127,11 +127,16 @@ void __tsan_write_range(void* p, size_t size) { access<uint8_t, true>(p, size, C
 void __tsan_vptr_read(void*) {}
 void __tsan_vptr_update(void*, void*) {}
 void __tsan_init() {}
-void __tsan_func_exit() {}
 
-void __tsan_func_entry(void*) {
-    const gpuasc::Core* const me = gpuasc::running;
-    if (me != nullptr && static_cast<char*>(__builtin_frame_address(0)) < me->stack + gpuasc::stack_reserve) {
+void __tsan_func_exit() {
+    if (gpuasc::running != nullptr) --gpuasc::running->depth;
+}
+
+void __tsan_func_entry(void* caller) {
+    gpuasc::Core* const me = gpuasc::running;
+    if (me == nullptr) return;
+    me->callers[me->depth++ % 16] = caller;
+    if (static_cast<char*>(__builtin_frame_address(0)) < me->stack + gpuasc::stack_reserve) {
         gpuasc::fail(gpuasc::Fault::stack_full, gpuasc::code_site(CALLER));
     }
 }

@@ -13,6 +13,11 @@ struct Event {
     uint64_t address, value, other;
 };
 
+struct Path {
+    Site site;
+    const void* callers[4];  // innermost first, or null
+};
+
 struct Trace {
     static constexpr uint32_t most_sites = 65535, slot_count = 1 << 17;
 
@@ -21,23 +26,33 @@ struct Trace {
     char* data;
     uint64_t data_bytes, most_data;
     uint64_t full, site_count;
-    Site sites[most_sites];
+    Path sites[most_sites];
     uint16_t slots[slot_count];  // a hash table of positions in `sites`, plus 1
     Event store;                 // announced by a hook; it is added when its value is in memory
 };
 
 GPUASC_INLINE bool tracing() { return launch().trace != nullptr; }
 
-GPUASC_INLINE uint16_t site_number(Trace& t, Site site) {
-    for (uint64_t slot = (uint64_t(site.file) * 31 + site.line) * 0x9e3779b97f4a7c15 >> 47;; ++slot) {
+GPUASC_INLINE const void* caller(const Core& me, uint32_t i) {
+    return i < me.depth ? me.callers[(me.depth - 1 - i) % 16] : nullptr;
+}
+
+GPUASC_INLINE uint16_t site_number(Trace& t, const Core& me, Site site) {
+    uint64_t hash = uint64_t(site.file) * 31 + site.line;
+    for (uint32_t i = 0; i < 4; ++i) hash = hash * 31 + uint64_t(caller(me, i));
+    for (uint64_t slot = hash * 0x9e3779b97f4a7c15 >> 47;; ++slot) {
         uint16_t& entry = t.slots[slot % Trace::slot_count];
         if (entry == 0) {
             if (t.site_count == Trace::most_sites) return t.full = true, 0;
-            t.sites[t.site_count].file = site.file;
-            t.sites[t.site_count].line = site.line;
+            Path& path = t.sites[t.site_count];
+            path.site.file = site.file, path.site.line = site.line;
+            for (uint32_t i = 0; i < 4; ++i) path.callers[i] = caller(me, i);
             entry = uint16_t(++t.site_count);
         }
-        if (t.sites[entry - 1].file == site.file && t.sites[entry - 1].line == site.line) return entry - 1;
+        const Path& path = t.sites[entry - 1];
+        bool same = path.site.file == site.file && path.site.line == site.line;
+        for (uint32_t i = 0; i < 4; ++i) same &= path.callers[i] == caller(me, i);
+        if (same) return entry - 1;
     }
 }
 
@@ -71,7 +86,7 @@ __attribute__((noinline)) GPUASC_OUTLINE void record(Kind kind, int pipe, Site s
     const bool accesses = kind <= Kind::ub_write;
     const uint8_t flags = f.flags | (accesses ? me.call & (Flag::tensor_call | Flag::continues) : 0);
     const Event event = {me.block,
-                         site_number(t, site),
+                         site_number(t, me, site),
                          kind,
                          uint8_t(vector_pipe(pipe)),
                          f.mode,

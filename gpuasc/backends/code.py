@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from dataclasses import dataclass, field
 from gpuasc.chips import Chip
 from gpuasc.errors import Location
 from gpuasc.lang import ir
+from gpuasc.lang.emit import Source
 from gpuasc.lang.program import Program
 from gpuasc.trace import Site
 
@@ -27,7 +27,7 @@ class Code:
     may_wait: bool  # for another core
     polls: bool  # so that it must be resident together with the cores it waits for
     locate: Callable[[str, int], Location]  # from a Report's file and line
-    describe: Callable[[list[tuple[str, int]]], list[Site]]  # likewise, for a trace
+    describe: Callable[[list[list[tuple[str, int]]]], list[Site]]  # from such places, each with its callers
     communicates: bool = True
     pointers: int = 0  # how many allocations it can use, if that is fixed
     requirements: dict[int, ir.Require] = field(default_factory=dict)  # by line
@@ -49,23 +49,19 @@ class Code:
         return [f"-DGPUASC_{name}={int(value)}" for name, value in {**macros, **more}.items()]
 
 
-_codes: weakref.WeakKeyDictionary[Program, Code] = weakref.WeakKeyDictionary()
+_codes: weakref.WeakKeyDictionary[Program, dict[bool, Code]] = weakref.WeakKeyDictionary()
 
 
-def _describe(reference: weakref.ref[Program], places: list[tuple[str, int]]) -> list[Site]:
-    program = reference()
-    assert program is not None
-    calls = (program.source.sites.get(line) for _, line in places)
-    return [program.sites[call] if isinstance(call, ir.Call) else Site(program.location) for call in calls]
-
-
-def code_of(program: Program | Code) -> Code:
+def code_of(program: Program | Code, traced: bool = False) -> Code:
+    """In a traced build each call of a helper has a text of its own, so that a line tells its callers."""
     if isinstance(program, Code):
         return program
-    if program not in _codes:
-        source, traits, home = program.source, program.traits, program.location
+    codes = _codes.setdefault(program, {})
+    if traced not in codes:
+        source = Source(program.kernel, shares_helpers=False) if traced else program.source
+        traits, home, sites = program.traits, program.location, program.sites if traced else {}
         parameters = program.kernel.parameters
-        _codes[program] = Code(
+        codes[traced] = Code(
             text=f"{source.text}GPUASC_ENTRY({source.entry})\n",
             chip=program.chip,
             modes=traits.modes,
@@ -76,9 +72,11 @@ def code_of(program: Program | Code) -> Code:
             may_wait=traits.may_wait,
             polls=traits.polls,
             locate=lambda _, line: source.sites[line].location if line in source.sites else home,
-            describe=functools.partial(_describe, weakref.ref(program)),
+            describe=lambda chains: [
+                sites.get(id(source.sites.get(chain[0][1])), Site(home)) for chain in chains
+            ],
             communicates=traits.communicates,
             pointers=sum(isinstance(parameter.type, ir.Pointer) for parameter in parameters),
             requirements={line: site for line, site in source.sites.items() if isinstance(site, ir.Require)},
         )
-    return _codes[program]
+    return codes[traced]

@@ -48,20 +48,34 @@ class Roles:
         atomic, waits = kind == Kind.ATOMIC, scene.fact("waits", everything)
         used = atomic & ~scene.fact("discards", everything)
         self.cached = kind <= Kind.STORE
-        self.looks = (kind == Kind.LOAD_DEV) | used & (scene.flags & Flag.UNCHANGED != 0)  # past the DCache
+        self.looks = (kind == Kind.LOAD_DEV) & ~_starts_an_update(scene) | used & (
+            scene.flags & Flag.UNCHANGED != 0
+        )  # past the DCache
         self.writes = kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.COPY_OUT) | atomic & ~self.looks
         self.combines = atomic | (kind == Kind.COPY_OUT) & (scene.mode != 0)
         self.scalar_sums = atomic & np.isin(scene.mode, (OPS.index("add"), OPS.index("sub")))
-        self.spins = waits & (kind == Kind.LOAD)
-        self.polls = waits & (self.looks | (kind == Kind.COPY_IN)) | self.spins & scene.fact(
-            "refreshes", everything
-        )
+        refreshes, cached_load = scene.fact("refreshes", everything), kind == Kind.LOAD
+        self.spins = waits & cached_load & scene.fact("endless", everything) & ~refreshes
+        self.polls = waits & (self.looks | (kind == Kind.COPY_IN) | cached_load & refreshes)
         # The old value of a float sum is nobody's signal, and would hide that the adds are unordered.
         float_sum = self.scalar_sums & (scene.type >> 4 >= 3) & ~waits
         self.acquires = self.looks | used & ~float_sum | self.polls | self.spins
         # Taking a lock is ordered after the store that gave it up. A ticket is not so after its counter's clear.
         self.takes = used & (waits | np.isin(scene.mode, (OPS.index("cas"), OPS.index("exch"))))
         self.stage = np.where(self.writes & ~used & (scene.pipe == S), WRITTEN, scene.pipe)
+
+
+def _starts_an_update(scene: Scene) -> Array:
+    """The uncached loads whose value their core stores back. Load, add and store is not atomic, and is no signal."""
+    found = np.zeros(scene.count, bool)
+    if any(site.updates for site in scene.sites):
+        events = scene.having(Kind.LOAD_DEV, Kind.STORE_DEV)
+        events = events[np.lexsort((scene.address[events], scene.core[events]))]
+        stored_next = np.roll(scene.kind[events] == Kind.STORE_DEV, -1) & ~tails(
+            scene.core[events], scene.address[events]
+        )
+        found[events] = stored_next & scene.fact("updates", events)
+    return found
 
 
 def without_padding(scene: Scene) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -22,11 +23,16 @@ class Element:
     initial: Any
     events: Array
     operands: Array
+    saturates: bool
 
-
-def sum_of(initial: Any, operands: Array) -> Any:
-    """Rounded after each add."""
-    return np.add.accumulate(np.concatenate([initial[None], operands]), dtype=operands.dtype)[-1]
+    def sum(self, order: Array) -> Any:
+        """Rounded after each add."""
+        terms = np.concatenate([self.initial[None], self.operands[order]])
+        total = np.add.accumulate(terms, dtype=terms.dtype)[-1]
+        if self.saturates and not np.isfinite(total):
+            most = np.finfo(terms.dtype).max
+            total = functools.reduce(lambda old, term: max(-most, min(old + term, most)), terms)
+        return total
 
 
 def account(element: Element, other: Array | None, cores: Array) -> tuple[list[str], dict[str, Any]]:
@@ -52,13 +58,16 @@ def account(element: Element, other: Array | None, cores: Array) -> tuple[list[s
     if size <= _LISTED_ADDS:
         details |= {"initial": terms[0], "operands": terms[1:], "cores": cores.tolist()}
     if other is None:
-        return [*notes, "not proven: every legal order that was tried gives the same bits"], details
+        alike = "; these operands are all equal, so it takes other data to show" * bool(
+            (operands == operands[0]).all()
+        )
+        return [*notes, f"not proven: every legal order that was tried gives the same bits{alike}"], details
     skipped = max(0, min(int(np.flatnonzero(other != np.arange(size))[0]), size - 6))
     for label, order in (
         ("differs: as they ran", np.arange(size)),
         ("differs: in another legal order", other),
     ):
-        result = sum_of(element.initial, operands[order])
+        result = element.sum(order)
         pattern = f"0x{int(bits(result)):0{2 * operands.itemsize}x}"
         shown = [f"{value:.4g}" for value in operands[order[skipped : skipped + 6]].astype(FLOAT64)]
         listed = ", ".join(["..."] * bool(skipped) + shown + ["..."] * (skipped + 6 < size))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import mmap
+import os
 import re
 import warnings
 from collections.abc import Collection, Iterator
@@ -35,7 +37,20 @@ class Checker:
     ) -> None:
         self.report = Report(ignore)
         self.auto_sync, self.limit, self.timeline = auto_sync, limit, timeline
-        self.takes_inner_reports = False  # of `dev.check()` blocks within it
+        self.command: Checker | None = None  # that of `gpuasc check`, which hears of every check within it
+        self.allows_caught_faults = False  # as a test that expects one needs
+        self._last_error: Error | None = None
+        self._process, self._forked = os.getpid(), mmap.mmap(-1, 1)  # a byte that forks share
+
+    def note_process(self) -> None:
+        self._forked[0] |= os.getpid() != self._process
+        if self.command and self.command is not self:
+            self.command.note_process()
+
+    def finish(self) -> None:
+        if self._forked[0]:
+            self.report._note("kernels ran in a forked process, whose findings are lost", incomplete=True)
+            self._forked[0] = 0
 
     @contextlib.contextmanager
     def watching(self, dev: Device) -> Iterator[None]:
@@ -48,12 +63,15 @@ class Checker:
 
     def absorb(self, error: Error, seed: int) -> bool:
         """Makes a finding of an error, if it is the kernel's fault."""
+        if error is self._last_error:
+            return True
         if isinstance(error, KernelFault):
             rule, core, text = error.rule, error.core, error.message.partition(": ")[2]
         elif isinstance(error, CompileError | UsageError) and _CHIP_LACKS.search(error.message):
             rule, core, text = "unsupported", None, error.message.removeprefix("unsupported: ")
         else:
             return False
+        self._last_error = error
         message, *notes = text.split("\n")
         parties = [Party(error.location, core)] if error.location else []
         finding = Finding(rule, "error", message, parties, *FAULTS[rule], notes=notes, seed=seed)
@@ -65,9 +83,9 @@ class Checker:
 
 @contextlib.contextmanager
 def check(dev: Device, ignore: Collection[str], auto_sync: bool, limit: int) -> Iterator[Report]:
-    outer = dev._backend.checker if isinstance(dev._backend, Watched) else None
-    outer = outer if outer and outer.takes_inner_reports else None
+    outer = dev._backend.checker.command if isinstance(dev._backend, Watched) else None
     checker = Checker(ignore, auto_sync, limit, outer.timeline if outer else None)
+    checker.command = outer
     try:
         with checker.watching(dev):
             yield checker.report
@@ -75,7 +93,10 @@ def check(dev: Device, ignore: Collection[str], auto_sync: bool, limit: int) -> 
         if not checker.absorb(error, dev.seed):
             raise
     finally:
+        checker.finish()
         if outer:
             outer.report._take(checker.report)
+    if not checker.report.launches and not checker.report.findings:
+        checker.report._note(f"nothing was launched on {dev!r}")
     if checker.report.verdict == "incomplete":
         warnings.warn(f"the check is incomplete: {'; '.join(checker.report.notes)}", stacklevel=3)

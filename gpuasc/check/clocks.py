@@ -29,7 +29,7 @@ class Clock:
 
     @classmethod
     def zero(cls, lanes: int) -> Clock:
-        shift = max(7, math.isqrt(16 * lanes).bit_length() - 1)
+        shift = max(min(11, lanes.bit_length()), math.isqrt(16 * lanes).bit_length() - 1)
         return cls([np.zeros(1 << shift, np.int32)] * ((lanes >> shift) + 1), shift)
 
     def __getitem__(self, lane: int) -> int:

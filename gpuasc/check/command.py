@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import os
@@ -30,14 +31,14 @@ def check_file(
 ) -> int:
     """The first exit status of the program that is not 0. The findings go to the checker's report."""
     report, options, failures = checker.report, dict(device_options), {}
-    checker.takes_inner_reports = True
+    checker.command = checker
     if (os.environ.get("GPUASC_BACKEND") if options["backend"] == "auto" else options["backend"]) == "cuda":
         report._note(ON_THE_CPU)
         options["backend"] = "numpy"
     elif options["backend"] == "auto" and not is_script(file):
         options["backend"] = "native"
     for seed in range(options["seed"], options["seed"] + seeds):
-        with contextlib.ExitStack() as watches:
+        with contextlib.ExitStack() as watches, _exits_by_exception():
             opened = functools.partial(_watch, checker, watches)
             try:
                 if status := run_file(
@@ -49,8 +50,13 @@ def check_file(
                 failures[seed] = ended.status
                 break
             except Error as error:
-                if not checker.absorb(error, seed):
+                if checker.absorb(error, seed):
+                    continue
+                if not report.findings:
                     raise
+                report._note(f"the program was ended by an error: {error}", incomplete=True)
+                break
+    checker.finish()
     if failures:
         seed, status = next(iter(failures.items()))
         report._note(f"the program itself failed, with status {status}" + f" under seed {seed}" * (seeds > 1))
@@ -68,6 +74,17 @@ def _watch(checker: Checker, watches: contextlib.ExitStack, dev: Device) -> None
 
 
 @contextlib.contextmanager
+def _exits_by_exception() -> Iterator[None]:
+    """A script that ends in os._exit would take the report with it."""
+    real, process = os._exit, os.getpid()
+    vars(os)["_exit"] = lambda status: (sys.exit if os.getpid() == process else real)(status)
+    try:
+        yield
+    finally:
+        vars(os)["_exit"] = real
+
+
+@contextlib.contextmanager
 def output_to_stderr() -> Iterator[None]:
     """The program's output, from this process or its child."""
     sys.stdout.flush()
@@ -79,3 +96,9 @@ def output_to_stderr() -> Iterator[None]:
     finally:
         os.dup2(saved, 1)
         os.close(saved)
+        atexit.register(_divert_at_exit)  # which runs before the script's own handlers
+
+
+def _divert_at_exit() -> None:
+    sys.stdout.flush()
+    os.dup2(2, 1)

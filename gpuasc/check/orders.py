@@ -8,13 +8,13 @@ import numpy as np
 
 from gpuasc.arrays import ranks
 from gpuasc.check.accesses import ISSUED, Roles
-from gpuasc.check.account import Element, account, sum_of
+from gpuasc.check.account import Element, account
 from gpuasc.check.pipes import PipeOrder
 from gpuasc.check.replay import Members
 from gpuasc.check.scene import NONE, Scene
 from gpuasc.check.signals import CoreOrder
 from gpuasc.check.sums import Sums
-from gpuasc.dtypes import FLOAT64, Array, bits
+from gpuasc.dtypes import FLOAT16, FLOAT64, Array, bits
 
 _ELEMENTS = 16  # to search, for each pair of lines
 _MOST_ORDERS, _FEWEST_ORDERS = 64, 4
@@ -77,6 +77,7 @@ class Orders:
                         part.initial[0, column],
                         part.sums.events[counted],
                         operands[counted],
+                        self._scene.settings.saturate and part.dtype == FLOAT16,
                     )
                     count, adds = count + 1, adds + operands.size
                     if count == 2 * _ELEMENTS or adds > _SEARCHED_ADDS:
@@ -119,7 +120,7 @@ class Orders:
         rng, values = np.random.default_rng(0), operands.astype(FLOAT64)
         block, group, level = self._freedom(element.events)
         keys = [abs(values), -abs(values), values, -np.arange(size)]
-        seen = bits(sum_of(element.initial, operands))
+        seen = bits(element.sum(np.arange(size)))
         for attempt in range(tries + min(tries, swaps.size)):
             order = np.arange(size)
             if (
@@ -132,7 +133,7 @@ class Orders:
             else:
                 at = swaps[tries - attempt - 1]
                 order[at - 1], order[at] = at, at - 1
-            if bits(sum_of(element.initial, operands[order])) != seen:
+            if bits(element.sum(order)) != seen:
                 return order
         return None
 

@@ -44,7 +44,7 @@ class Replay:
     def __init__(self, scene: Scene, steps: Steps, pipes: PipeOrder, members: Members) -> None:
         self._scene, self._steps, self._pipes, self._members = scene, steps, pipes, members
         self._span, self._owner = scene.count + 1, scene.core[members.event]
-        releases = np.isin(members.event, steps.event[steps.what & RELEASES != 0])
+        releases = np.isin(members.event, steps.event[steps.what & RELEASES != 0]) & (members.stage != ISSUED)
         places = ranks(scene.address[np.append(members.event, steps.event)])
         own = ranks(places * self._span + np.append(self._owner, scene.core[steps.event])) + 4 * self._span
         self._own_lanes, by_stage = own[members.event.size :], self._owner * 4 + members.stage

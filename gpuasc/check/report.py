@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from gpuasc.check.catalogue import RULES
 from gpuasc.errors import Location, UsageError, either
 
-_IGNORE = re.compile(r"(?:#|//|/\*).*\bgpuasc: *ignore(?: *\[([^\]]*)\]|(?![\w\[-]))")
+_IGNORE = re.compile(r"(?:#|//|/\*).*\bgpuasc: *ignore(?: *\[([^\]]*)\]|(?![\w\[-])(.*))")
 
 
 class Party(NamedTuple):
@@ -23,6 +23,7 @@ class Party(NamedTuple):
     core: int | None = None
     pipe: str | None = None
     action: str = ""
+    callers: tuple[Location, ...] = ()
 
 
 @dataclass
@@ -50,12 +51,13 @@ class Finding:
         lines = [
             f"{_short(self.locations[0]) + ': ' if self.parties else ''}{self.severity}[{self.rule}]: {self.message}"
         ]
-        for location, core, pipe, action in self.parties:
+        for location, core, pipe, action, callers in self.parties:
             if who := ", ".join(
                 filter(None, [f"core {core}" * (core is not None), pipe and f"pipe {pipe}", action])
             ):
                 lines.append(f"  {_short(location)}: {who}")
             lines += [f"    {location.line:>4} | {text}" for text in [source_line(location)[:200]] if text]
+            lines += [f"           called from {', from '.join(map(_short, callers))}"] * bool(callers)
         labelled = [*(("note", note) for note in self.notes), ("hardware", self.hardware), ("fix", self.fix)]
         lines += [f"  {label}: {text}" for label, text in labelled if text]
         lines += [f"  seen {self.count:,} times"] * (self.count > 1)
@@ -63,16 +65,12 @@ class Finding:
 
     def as_json(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "parties"}
-        locations = [
-            {
-                **location._asdict(),
-                "text": source_line(location),
-                "core": core,
-                "pipe": pipe,
-                "action": action,
-            }
-            for location, core, pipe, action in self.parties
-        ]
+        locations = []
+        for party in self.parties:
+            facts = {**party._asdict(), "callers": [caller._asdict() for caller in party.callers]}
+            locations.append(
+                {**facts.pop("location")._asdict(), "text": source_line(party.location), **facts}
+            )
         return {**fields, "locations": locations}
 
 
@@ -91,6 +89,14 @@ def source_line(location: Location) -> str:
         return raw.decode("utf-8-sig").strip()
     except UnicodeDecodeError:
         return raw.decode("gb18030", "replace").strip()
+
+
+def _ignored_at(location: Location) -> Collection[str]:
+    comment = _IGNORE.search(source_line(location))
+    if comment is None:
+        return ()
+    named = set(re.findall(r"[\w-]+", comment[1] or comment[2] or "")) & set(RULES)
+    return named if named or comment[1] is not None else RULES
 
 
 class Report:
@@ -155,12 +161,10 @@ class Report:
 
     def _wants(self, rule: str, locations: Collection[Location]) -> bool:
         key = rule, frozenset(locations)
-        if key not in self._found and key not in self._ignored:
-            comments = (_IGNORE.search(source_line(location)) for location in key[1])
-            if rule in self._ignored_rules or any(
-                m and (m[1] is None or rule in re.split(r"[\s,]+", m[1])) for m in comments
-            ):
-                self._ignored.add(key)
+        if key in self._found:
+            return True
+        if key not in self._ignored and rule in {*self._ignored_rules}.union(*map(_ignored_at, key[1])):
+            self._ignored.add(key)
         return key not in self._ignored
 
     def _add(self, finding: Finding) -> None:

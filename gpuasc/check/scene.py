@@ -110,8 +110,8 @@ class Scene:
         }.get(kind, kind.name.lower().replace("_", " "))
 
     def party(self, event: int) -> Party:
-        location = self.sites[self.site[event]].location
-        return Party(location, int(self.block[event]), PIPES[self.pipe[event]], self.action(event))
+        site, pipe = self.sites[self.site[event]], PIPES[self.pipe[event]]
+        return Party(site.location, int(self.block[event]), pipe, self.action(event), site.callers)
 
     def dtype(self, event: int) -> DType:
         """Of the elements in GM, as well as it is known."""

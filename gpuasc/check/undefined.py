@@ -10,20 +10,24 @@ import numpy as np
 from gpuasc.backends.protocol import Memory
 from gpuasc.check.accesses import Roles
 from gpuasc.check.scene import NONE, Scene
-from gpuasc.dtypes import POISON, UINT8, UINT32, Array
+from gpuasc.dtypes import BFLOAT16, FLOAT16, POISON, UINT8, UINT32, Array
 from gpuasc.trace import OPS, Flag, Kind, S, V, kinds
 
 _WORD = POISON * 0x10001
 _CHUNK = 1 << 14
 # As plain integers, which are much quicker to look up and compare.
 _COPY_IN, _COPY_OUT, _UB_READ, _UB_WRITE = range(Kind.COPY_IN, Kind.UB_WRITE + 1)
-_EXIT = int(Kind.EXIT)
+_EXIT, _LOADS = int(Kind.EXIT), (int(Kind.LOAD), int(Kind.LOAD_DEV))
 
 
 def undefined_bytes(memory: Memory) -> bytearray | None:
     """1 for each byte that is still the poison it was made of; or None, which from then on it need not look for."""
     if not memory.blank:
         return None
+    if memory.dtype in (FLOAT16, BFLOAT16):  # in which poison is a NaN, and no real data
+        halves = memory.bits == POISON
+        memory.blank = bool(halves.any())
+        return bytearray(halves.repeat(2).tobytes()) if memory.blank else None
     raw = memory.bits.view(UINT8)
     words, rest = raw[: raw.size // 4 * 4].view(UINT32) == _WORD, raw[raw.size // 4 * 4 :].tobytes()
     # One byte is too little to tell poison from data by.
@@ -47,9 +51,10 @@ def check_undefined(scene: Scene, roles: Roles, sizes: Array, shadows: dict[int,
     shadowed = np.array([shadow is not None for shadow in gm])[region] & (kind <= Kind.COPY_OUT)
     if not (reads_gm & (shadowed | copies)).any():
         return
+    shadowed &= (kind != Kind.ATOMIC) | roles.writes | reads_gm
     matters = shadowed & (roles.writes | reads_gm)
     if (copies & (reads_gm | shadowed)).any():
-        matters |= kinds(kind, Kind.COPY_IN, Kind.COPY_OUT, Kind.UB_READ, Kind.UB_WRITE, Kind.EXIT)
+        matters |= shadowed | kinds(kind, Kind.COPY_IN, Kind.COPY_OUT, Kind.UB_READ, Kind.UB_WRITE, Kind.EXIT)
     flow = _Flow(scene, gm)
     events = np.flatnonzero(matters)
     for first in range(0, events.size, _CHUNK):
@@ -84,7 +89,7 @@ class _Flow:
         self._operands: defaultdict[int, list[bytearray]] = defaultdict(
             list
         )  # of a core's vector call, if undefined
-        self._loaded: dict[int, tuple[int, int]] = {}  # a core's last scalar read of undefined UB
+        self._loaded: dict[int, int] = {}  # the site of a core's last scalar read of undefined bytes
         self.accumulators: list[tuple[int, int, int]] = []  # event, and bytes of GM
         self.sources: list[tuple[int, int, int]] = []
 
@@ -120,6 +125,9 @@ class _Flow:
                         _look(self.accumulators, event, address, shadow, at, size)
                     if kind == _COPY_OUT:
                         _look(self.sources, event, address, self._ub[core], place, size)
+                elif shadow is not None and kind in _LOADS:
+                    if shadow.find(1, at, at + size) >= 0:
+                        self._loaded[core] = scene.site[event]
                 elif shadow is not None:
                     shadow[at : at + size] = (
                         self._ub[core][place : place + size] if kind == _COPY_OUT else bytes(size)
@@ -127,7 +135,7 @@ class _Flow:
 
     def _read_undefined(self, event: int, core: int, place: int, size: int) -> None:
         if self._scene.pipe[event] == S:
-            self._loaded[core] = place, self._scene.site[event]
+            self._loaded[core] = self._scene.site[event]
         else:
             self._operands[core].append(self._ub[core][place : place + size])
 
@@ -137,9 +145,10 @@ class _Flow:
             return b"\1" * size
         pipe = scene.pipe.item(event)
         if pipe == S and core in self._loaded:  # tile[i] += x defines nothing
-            read_at, site = self._loaded.pop(core)
-            same_line = scene.sites[site].location == scene.sites[scene.site[event]].location
-            return bytes([read_at == place and same_line]) * size
+            same_line = (
+                scene.sites[self._loaded.pop(core)].location == scene.sites[scene.site[event]].location
+            )
+            return bytes([same_line]) * size
         if pipe == V and core in self._operands:
             lanes = int(scene.value[event])
             masks = [

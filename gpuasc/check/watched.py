@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpuasc.backends.faults import Extent, Stop
+from gpuasc.backends.code import Code
+from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.host import HostMemory, apart_from, elements
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
@@ -92,6 +93,7 @@ class Watched:
         shadows: dict[int, bytearray | None],
     ) -> None:
         checker, report = self.checker, self.checker.report
+        checker.note_process()
         trace.finish()
         scene = Scene(trace, cores, regions, arrays, self._settings)
         report.launches += 1
@@ -130,16 +132,23 @@ class Watched:
             try:
                 with self._traced(launch.cores, regions, arrays) as trace:
                     self._cpu.launch(launch._replace(trace=trace))
-            except Stop as stop:
-                if stop.kind == "out_of_bounds" and stop.subject == "GM":  # which names its array by address
-                    back = {new: old for old, new in moved.items()}
-                    stop.details = [back.get(stop.details[0], stop.details[0]), *stop.details[1:]]
-                raise
+            except (Stop, KernelFault) as error:
+                loaded = isinstance(launch.program, Code)
+                fault = (
+                    explain(error, arrays, self._settings.timeout, loaded)
+                    if isinstance(error, Stop)
+                    else error
+                )
+                if not self.checker.allows_caught_faults:
+                    self.checker.absorb(fault, self._settings.seed)
+                raise fault from None
 
     @contextlib.contextmanager
     def _bulk(self, gm: Memory, cores: int, discards: bool) -> Iterator[Serial]:
         with self._traced(cores, [gm], [Extent("GM", gm.address, "buffer")]) as trace:
-            yield Serial(trace, Site(caller() or Location("", 0), discards), np.arange(cores), self._rng)
+            yield Serial(
+                trace, Site(caller() or Location("", 0), discards=discards), np.arange(cores), self._rng
+            )
 
     def atomic(
         self,

@@ -36,7 +36,7 @@ def steering(body: list[ir.Stmt], carried: list[ir.Var]) -> list[ir.Var]:
     return [variable for variable in carried if variable in relevant and variable in changed]
 
 
-def calls_in(body: list[ir.Stmt]) -> Iterator[ir.Call]:
+def _calls(body: list[ir.Stmt]) -> Iterator[ir.Call]:
     return (statement for statement in ir.walk(body, helpers=True) if isinstance(statement, ir.Call))
 
 
@@ -44,7 +44,7 @@ def _is_on_gm(call: ir.Call) -> bool:
     return call.name in ("load", "store") and ir.pointer_of(call.arguments[0]).space == "GM"
 
 
-def reads_gm(call: ir.Call) -> bool:
+def _reads_gm(call: ir.Call) -> bool:
     if call.name.startswith("asc_atomic_"):
         return call.target is not None
     return call.name.startswith(("asc_load_dev", "asc_copy_gm2ub")) or (
@@ -52,30 +52,30 @@ def reads_gm(call: ir.Call) -> bool:
     )
 
 
-def writes_gm(call: ir.Call) -> bool:
+def _writes_gm(call: ir.Call) -> bool:
     writers = ("asc_atomic_", "asc_store_dev", "asc_copy_ub2gm")
     return call.name.startswith(writers) or (call.name == "store" and _is_on_gm(call))
 
 
-def could_wait(loop: ir.While) -> bool:
+def _could_wait(loop: ir.While) -> bool:
     """A loop that steers itself through cached data is a search. Waiting takes reads that go around the cache."""
-    calls = list(calls_in(loop.body))
+    calls = list(_calls(loop.body))
     fresh = any(call.name.startswith(("asc_load_dev", "asc_atomic_", "asc_dcci")) for call in calls)
-    return any(map(reads_gm, calls)) and (fresh or not loop.steering)
+    return any(map(_reads_gm, calls)) and (fresh or not loop.steering)
 
 
 class Traits:
     def __init__(self, kernel: ir.Function) -> None:
-        statements, calls = list(ir.walk(kernel.body, helpers=True)), list(calls_in(kernel.body))
+        statements, calls = list(ir.walk(kernel.body, helpers=True)), list(_calls(kernel.body))
         names = {call.name for call in calls}
         loops = [statement for statement in statements if isinstance(statement, ir.While)]
-        waits = [list(calls_in(loop.body)) for loop in loops if could_wait(loop)]
+        waits = [list(_calls(loop.body)) for loop in loops if _could_wait(loop)]
         barrier = "asc_sync_inter_arrive" in names or "asc_sync_inter_wait" in names
         self.spins = barrier or bool(loops)
         self.loops = self.spins or any(isinstance(statement, ir.For) for statement in statements)
         # A core could be waiting for another; and it only looks, so it is not taking a lock or retrying a CAS.
         self.may_wait = barrier or bool(waits)
-        self.polls = barrier or any(not any(map(writes_gm, calls)) for calls in waits)
+        self.polls = barrier or any(not any(map(_writes_gm, calls)) for calls in waits)
         # One core could learn of another's progress, so the order of their accesses can show.
         self.communicates = (
             self.may_wait

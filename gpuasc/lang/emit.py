@@ -223,8 +223,8 @@ def _is_compound(expression: ir.Expr) -> bool:
 class Source:
     """A kernel as text, with the statement behind each line at which a core can stop."""
 
-    def __init__(self, kernel: ir.Function) -> None:
-        self.names = _Names()
+    def __init__(self, kernel: ir.Function, shares_helpers: bool = True) -> None:
+        self.names, self._shares_helpers = _Names(), shares_helpers
         self._helpers: dict[object, str] = {}
         self._lines: list[_Line] = [
             (line, None)
@@ -247,7 +247,7 @@ class Source:
         """Write the helper, unless an earlier call needed the very same text, and return its name."""
         lines = _Writer(self, function).write("@", is_kernel=False)
         key = function.name, *((text, site and site.location) for text, site in lines)
-        if key not in self._helpers:
+        if key not in self._helpers or not self._shares_helpers:
             name = self._helpers[key] = self.names.fresh(function.name)
             self._lines += [(text.replace("@", name), site) for text, site in lines]
         return self._helpers[key]

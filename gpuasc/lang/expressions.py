@@ -289,6 +289,8 @@ def _invoke(scope: Scope, function: FunctionType, args: list[Value], keywords: d
     helper = scope.unit.compile_helper(Scope(scope.unit, function, scope), bound)
     target = None if helper.result is None else ir.Var("", helper.result)
     scope.block.append(
-        ir.Invoke(target, helper, tuple(v for v in bound.values() if not isinstance(v, Static)))
+        ir.Invoke(
+            target, helper, tuple(v for v in bound.values() if not isinstance(v, Static)), scope.location
+        )
     )
     return target or Static(None)

@@ -112,6 +112,7 @@ class Invoke:
     target: Var | None
     function: Function
     arguments: tuple[Expr, ...]
+    location: Location
 
 
 @dataclass

@@ -12,8 +12,9 @@ from gpuasc.lang.analysis import Traits
 from gpuasc.lang.emit import Source
 from gpuasc.lang.intrinsics import ub_bytes
 from gpuasc.lang.scope import TOO_DEEP, Scope, Unit
-from gpuasc.lang.sites import Sites
+from gpuasc.lang.sites import find_sites
 from gpuasc.lang.statements import compile_function
+from gpuasc.trace import Site
 
 
 class Program:
@@ -38,8 +39,8 @@ class Program:
         return Source(self.kernel)
 
     @functools.cached_property
-    def sites(self) -> Sites:
-        return Sites(self.kernel)
+    def sites(self) -> dict[int, Site]:
+        return find_sites(self.kernel)
 
     def is_current(self) -> bool:
         """Whether the constants and helpers that it took from outside are still the same."""

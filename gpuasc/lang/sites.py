@@ -2,32 +2,99 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+from gpuasc.errors import Location
+from gpuasc.flows import BRANCH, EXIT, STORED, Flow, Flows
 from gpuasc.lang import ir
-from gpuasc.lang.analysis import calls_in, could_wait, reads_gm, writes_gm
 from gpuasc.trace import Site
 
-
-class Sites:
-    def __init__(self, kernel: ir.Function) -> None:
-        # By place and name, because the calls of one helper may share their generated text.
-        self._waiting: dict[object, bool] = {}
-        for loop in ir.walk(kernel.body, helpers=True):
-            if not isinstance(loop, ir.While | ir.For):
-                continue
-            calls = list(calls_in(loop.body))
-            refreshes = any(call.name.startswith("asc_dcci") for call in calls)
-            if _waits(loop, calls, refreshes):
-                self._waiting.update({(call.location, call.name): refreshes for call in calls})
-
-    def __getitem__(self, call: ir.Call) -> Site:
-        refreshes = self._waiting.get((call.location, call.name))
-        return Site(call.location, call.target is None, refreshes is not None, bool(refreshes))
+_UB, _USED = ("ub",), ("used",)  # all of UB as one variable; whatever has an effect
 
 
-def _waits(loop: ir.While | ir.For, calls: list[ir.Call], refreshes: bool) -> bool:
-    if any(writes_gm(call) and not reads_gm(call) for call in calls):
-        return False
-    if isinstance(loop, ir.While):
-        return could_wait(loop)
-    leaves = any(isinstance(s, ir.Jump) and s.kind != "continue" for s in ir.walk(loop.body, helpers=False))
-    return leaves and (refreshes or any(call.name == "asc_load_dev" for call in calls))
+class _Place(NamedTuple):
+    jumps: dict[str, Hashable]  # the target that each kind of jump decides
+    guards: frozenset[Hashable] = frozenset()
+    always: bool = True
+
+    def flow(self, code: object, target: Hashable, *sources: ir.Expr) -> Flow:
+        return Flow(code, target, set(ir.variables(*sources)), self.guards, self.always)
+
+    def inside(self, guard: Hashable, jumps: dict[str, Hashable]) -> _Place:
+        return _Place({**self.jumps, **jumps}, frozenset([guard]), False)
+
+
+def _flows(body: list[ir.Stmt], place: _Place) -> Iterator[Flow]:
+    for statement in body:
+        guard = id(statement)
+        match statement:
+            case ir.Assign(target, value):
+                yield place.flow(None, target, value)
+            case ir.Call():
+                yield from _call_flows(statement, place)
+            case ir.Require(condition):
+                yield place.flow(None, _USED, condition)
+            case ir.Jump(kind, value):
+                yield place.flow(None, place.jumps.get(kind), *filter(None, [value]))
+            case ir.Invoke(target, function, arguments):
+                yield from map(place.flow, [None] * len(arguments), function.parameters, arguments)
+                yield from _flows(function.body, place._replace(jumps={"return": target}))
+            case ir.If(condition, then, otherwise):
+                yield from (place.flow(None, target, condition) for target in (guard, BRANCH))
+                yield from _flows(then + otherwise, place.inside(guard, {}))
+            case ir.For(target, bounds):
+                yield from (
+                    place._replace(always=False).flow(None, it, *bounds) for it in (target, guard, BRANCH)
+                )
+        if isinstance(statement, ir.While | ir.For):
+            yield place.flow(None, guard)
+            yield from _flows(statement.body, place.inside(guard, {"break": guard}))
+
+
+def _call_flows(call: ir.Call, place: _Place) -> Iterator[Flow]:
+    inward = call.name.startswith("asc_copy_gm2ub")
+    in_ub = call.name in ("load", "store") and ir.pointer_of(call.arguments[0]).space == "UB"
+    sources: set[Hashable] = {*ir.variables(*call.arguments), *[_UB] * (in_ub and call.name == "load")}
+    target = _UB if inward or (in_ub and call.name == "store") else call.target
+    address = set(ir.variables(*call.arguments[inward : inward + 1]))
+    yield Flow(call, target, sources, place.guards, place.always, address)
+    yield place.flow(None, _USED, *call.arguments)
+    if call.name == "asc_store_dev":
+        yield place.flow(None, STORED, call.arguments[1])
+
+
+def _with_callers(
+    body: list[ir.Stmt], callers: tuple[Location, ...]
+) -> Iterator[tuple[ir.Call, tuple[Location, ...]]]:
+    for statement in ir.walk(body, helpers=False):
+        if isinstance(statement, ir.Call):
+            yield statement, callers
+        elif isinstance(statement, ir.Invoke):
+            yield from _with_callers(statement.function.body, (statement.location, *callers))
+
+
+def find_sites(kernel: ir.Function) -> dict[int, Site]:
+    """By the id of each call."""
+    whole = Flows(_flows(kernel.body, _Place({})))
+    used = {id(flow.code) for flow in whole.feeding(_USED, BRANCH, guards=False)}
+    updates = {id(flow.code) for flow in whole.updates()}
+    sites = {
+        id(call): Site(call.location, callers, discards=id(call) not in used, updates=id(call) in updates)
+        for call, callers in _with_callers(kernel.body, ())
+    }
+    for loop in ir.walk(kernel.body, helpers=True):
+        if isinstance(loop, ir.While | ir.For):
+            place = _Place({"break": EXIT, "return": EXIT})
+            count = (
+                [place.flow(None, it, loop.target) for it in (loop.target, EXIT)]
+                if isinstance(loop, ir.For)
+                else []
+            )
+            flows = Flows([*count, *_flows(loop.body, place)])
+            polls, endless = flows.polls()
+            refreshes = any(flow.code and flow.code.name.startswith("asc_dcci") for flow in flows.all)
+            for key in (id(flow.code) for flow in polls):
+                site = sites[key]
+                sites[key] = site._replace(waits=True, endless=endless, refreshes=refreshes or site.refreshes)
+    return sites

@@ -18,6 +18,7 @@ from gpuasc.errors import KernelFault, Location
 from gpuasc.lang.vocabulary import MODE_SETTERS
 from gpuasc.source.arguments import Parameter, read_signature
 from gpuasc.source.device_text import clear_of_cuda
+from gpuasc.source.lines import Lines
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
 
@@ -97,18 +98,7 @@ class Entries:
         device, kernel = unit.device(expression), unit.definition(expression)
         home = kernel.location if kernel else Location(unit.path, 1)
 
-        known: dict[tuple[str, int], Location] = {("", 0): home}
-
-        def locate(places: list[tuple[str, int]]) -> list[Location]:
-            """Without a file, the line is an address in the library."""
-            new = [place for place in places if place not in known]
-            offsets = [line - library.gpuasc_base() for file, line in new if not file]
-            lines = iter(unit.lines_of(image, offsets) if offsets else ())
-            for file, line in new:
-                named = (Location(name, line) for name in unit.files if name.endswith(file))
-                known[file, line] = next(named if file else lines, None) or home
-            return [known[place] for place in places]
-
+        lines = Lines(unit, image, library.gpuasc_base(), home)
         names = device.names
         modes = {MODE_SETTERS[name] for name in names & MODE_SETTERS.keys()}
         for op, setter in enumerate(("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin")):
@@ -125,8 +115,8 @@ class Entries:
             loops=barrier or "loop_round" in device.text,
             may_wait=barrier or (signals and "loop_round" in device.text),
             polls=barrier,
-            locate=lambda file, line: locate([(file, line)])[0],
-            describe=lambda places: [unit.sites[location] for location in locate(places)],
+            locate=lines.locate,
+            describe=lines.describe,
             native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
             explain=unit.explain,
         )

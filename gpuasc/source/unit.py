@@ -5,16 +5,14 @@ from __future__ import annotations
 import functools
 import os
 import re
-import subprocess
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gpuasc import toolchain
-from gpuasc.errors import BackendUnavailable, CompileError, Location, UsageError, either
+from gpuasc.errors import BackendUnavailable, CompileError, UsageError, either
 from gpuasc.source import tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
@@ -48,6 +46,7 @@ _INSTRUMENTED = (
     "-O0", "-gdwarf-4", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions",
     "-fsanitize=thread,integer-divide-by-zero", "-w", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
 )  # fmt: skip
+_NO_INLINING = "#define always_inline"  # so that the hooks see each call of the user's functions
 _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 
 
@@ -164,7 +163,12 @@ class Unit:
         headers = [
             name for name, words in _HEADERS.items() if any(re.fullmatch(words, n) for n in device.names)
         ]
-        lines = [*(f"#include <{name}>" for name in headers), '#include "native/signature.h"', device.text]
+        lines = [
+            *(f"#include <{name}>" for name in headers),
+            '#include "native/signature.h"',
+            _NO_INLINING,
+            device.text,
+        ]
         for number, entry in enumerate(entries):
             lines.append(
                 f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
@@ -194,23 +198,3 @@ class Unit:
     @functools.cached_property
     def sites(self) -> Sites:
         return Sites(self._device)
-
-    def lines_of(self, library: bytes, offsets: Sequence[int]) -> list[Location | None]:
-        """The user's line for each return address in a library."""
-        with tempfile.NamedTemporaryFile(prefix="gpuasc-") as file:
-            file.write(library)
-            file.flush()
-            addresses = "".join(f"{(offset - 1) % 2**64:#x}\n" for offset in offsets).encode()
-            try:
-                done = subprocess.run(
-                    ["addr2line", "-ai", "-e", file.name], input=addresses, capture_output=True
-                )
-            except OSError:
-                return []
-        found = []
-        for frames in re.split(r"(?m)^0x[0-9a-f]+$", os.fsdecode(done.stdout))[1:]:
-            places = re.findall(r"^(.*):(\d+)", frames, re.MULTILINE)
-            found.append(
-                next((Location(name, int(line)) for name, line in places if name in self.files), None)
-            )
-        return found

@@ -134,7 +134,11 @@ class NativeBackend(HostMemory):
             serve(order)
 
     def launch(self, launch: Launch) -> Stop | None:
-        code, settings, engine = code_of(launch.program), self._settings, _engine(self._compiler)
+        code, settings, engine = (
+            code_of(launch.program, launch.trace is not None),
+            self._settings,
+            _engine(self._compiler),
+        )
         body = code.native_entry or self._entry(code, launch.trace is not None)
         stack_in_use = _STACK_IN_USE + (0 if code.loaded else code.stack_bytes)
         resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)

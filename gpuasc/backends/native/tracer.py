@@ -11,7 +11,7 @@ from gpuasc.backends.code import Code
 from gpuasc.trace import EVENT, MOST_SITES, Trace
 
 _HEADER = ["events", "event_count", "most_events", "data", "data_bytes", "most_data", "full", "site_count"]
-_SITE = np.dtype([("file", "u8"), ("line", "i4")], align=True)
+_SITE = np.dtype([("file", "u8"), ("line", "i4"), ("callers", "u8", 4)], align=True)
 _TRACE = np.dtype(
     [
         *((name, "u8") for name in _HEADER),
@@ -40,7 +40,11 @@ class Tracer:
 
     def name_sites(self, code: Code) -> None:
         """A negative line marks an address in the code."""
-        sites = self._shared["sites"][: int(self._shared["site_count"])].tolist()
-        self._trace.sites = code.describe(
-            [("", file) if line < 0 else (os.fsdecode(ctypes.string_at(file)), line) for file, line in sites]
-        )
+        sites = self._shared["sites"][: int(self._shared["site_count"])]
+        chains = []
+        for file, line, callers in zip(
+            *(sites[name].tolist() for name in ("file", "line", "callers")), strict=True
+        ):
+            place = ("", file) if line < 0 else (os.fsdecode(ctypes.string_at(file)), line)
+            chains.append([place, *(("", address) for address in callers if address)])
+        self._trace.sites = code.describe(chains)
