@@ -103,7 +103,7 @@ def test_signals_are_told_from_data_in_cpp(signals, compiler, name, expected):
             signals()[name][4](dev.zeros(64, np.int32), dev.zeros(64, np.int32))
         assert (said(report) or "silent") == expected, str(report)
     assert ("// \u7d2f\u52a0" in str(report)) == (name == "load_add_store")
-    assert name != "flag_before_its_data" or f"called from {report.findings[0].locations[0].file}:38" in str(
+    assert name != "flag_before_its_data" or f"called from {report.findings[0].locations[0].file}:39" in str(
         report
     )
 
@@ -118,6 +118,17 @@ def test_vector_calls_need_a_barrier_on_2201(tmp_path, compiler):
         with dev.check() as report:
             gpuasc.load(path).k[1](device=dev)
         assert [[location.line for location in finding.locations] for finding in report.findings] == lines
+    assert report.findings[0].elements == (0, 32)
+
+
+@pytest.mark.parametrize(
+    ("call", "status"), [("SetAtomicAdd<uint64_t>()", 1), ("CrossCoreSetFlag<2, PIPE_MTE3>(0)", 2)]
+)
+def test_what_the_chip_lacks_is_a_finding_and_what_gpuasc_lacks_an_error(tmp_path, compiler, call, status):
+    kernel = f"__global__ __vector__ void k() {{ AscendC::{call}; }}"
+    (path := tmp_path / "k.asc").write_text(f'#include "kernel_operator.h"\n{kernel}\nint main() {{}}')
+    result = cli("check", path)
+    assert (result.exit_code, "k.asc:2: error[unsupported]" in result.stdout) == (status, status == 1)
 
 
 def test_a_trace_over_its_limit_never_passes(device):

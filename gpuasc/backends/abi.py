@@ -23,6 +23,7 @@ _REPORT = np.dtype(
 )  # fmt: skip
 SHARED = np.dtype([("reports", _REPORT, 2), ("queue", "u8"), ("progress", "u8"), ("barriers", "u4", 17 * 16)])
 FILED, CANCELLED = 1, 2
+UB_TABLE_BYTES = 128 * 32  # with which the UB of a user's C++ starts; see gpuasc/ub.h
 
 
 @functools.cache

@@ -21,9 +21,11 @@ from gpuasc.trace import MOST_EVENTS
 if TYPE_CHECKING:
     from gpuasc.device import Device
 
-# How the compilers and the bulk operations say that a chip has no such call, op or type.
+# How the compilers and the bulk operations say that a chip has no such call, op or type. What only gpuasc lacks stays
+# a compile error.
 _CHIP_LACKS = re.compile(
-    r"^unsupported: |is unsupported on arch|not exist for|has no scalar atomics|^on arch \S+ \w+ (takes int|does not)"
+    r"^unsupported: [^;]*([aA]tomic|_dev\b|dav-2201 has no|inc and dec)"
+    r"|is unsupported on arch|not exist for|has no scalar atomics|^on arch \S+ \w+ (takes int|does not)"
 )
 
 

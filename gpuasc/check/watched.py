@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpuasc.backends.abi import UB_TABLE_BYTES
 from gpuasc.backends.code import Code
 from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.host import HostMemory, apart_from, elements
@@ -129,11 +130,13 @@ class Watched:
             launch = launch._replace(
                 regions=regions, arguments=arguments, log=on_host(launch.log), slack=False
             )
+            loaded = isinstance(launch.program, Code)
             try:
-                with self._traced(launch.cores, regions, arrays) as trace:
+                with self._traced(
+                    launch.cores, regions, arrays + [Extent("UB", UB_TABLE_BYTES, "UB")] * loaded
+                ) as trace:
                     self._cpu.launch(launch._replace(trace=trace))
             except (Stop, KernelFault) as error:
-                loaded = isinstance(launch.program, Code)
                 fault = (
                     explain(error, arrays, self._settings.timeout, loaded)
                     if isinstance(error, Stop)

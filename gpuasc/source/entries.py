@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpuasc import toolchain
+from gpuasc.backends.abi import UB_TABLE_BYTES
 from gpuasc.backends.code import Code
 from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.protocol import Launch
@@ -22,7 +23,7 @@ from gpuasc.source.lines import Lines
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
 
-_UB_OVERHEAD = 128 * (32 + 32)  # a table entry and an unused block for each array; see gpuasc/ub.h
+_UB_OVERHEAD = UB_TABLE_BYTES + 128 * 32  # and an unused block after each array
 _STACK_BYTES = 224 << 10
 _PAIR_BYTES = 128  # for each core, after the log; see pair_counts in ascendc/cross_core.h
 
