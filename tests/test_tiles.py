@@ -74,10 +74,13 @@ def test_overlapping_tiles_at_any_offset(device, op, dtype, saturate):
 def test_the_vendors_half_table(device, saturate, first, second, length):
     assert len(HALF_BOUNDARIES) == 84
     dev = device(saturate=saturate)
-    for row in HALF_BOUNDARIES:
-        gm = dev.array([float(row[first])] * length, np.float16)
-        dev.store(gm, [0], [[float(row[second])] * length], row["op"])
-        assert {str(x) for x in gm.numpy().tolist()} == {row["saturating" if saturate else "ieee"]}, row
+    for op in {row["op"] for row in HALF_BOUNDARIES}:
+        rows = [row for row in HALF_BOUNDARIES if row["op"] == op]
+        starts, tiles = ([[float(row[operand])] * length for row in rows] for operand in (first, second))
+        gm = dev.array(starts, np.float16)
+        dev.store(gm, np.arange(len(rows)) * length, tiles, op)
+        for row, result in zip(rows, gm.numpy().tolist(), strict=True):
+            assert set(map(str, result)) == {row["saturating" if saturate else "ieee"]}, row
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
