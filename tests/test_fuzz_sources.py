@@ -25,7 +25,7 @@ def rewrite(compiler, monkeypatch):
         with contextlib.suppress(gpuasc.Error):
             unit = Unit(path, 0, {}, include_dirs)
             for kernel in unit.kernels:
-                unit.parameter_names(kernel.name), unit.sites[kernel.location]
+                unit.parameter_names(kernel.name), unit.sites.find([kernel.location])
             return unit.executable(), unit.library(unit.plain)
 
     return rewrite
