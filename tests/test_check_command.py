@@ -140,6 +140,15 @@ def test_a_trace_over_its_limit_never_passes(device):
         dev.check(limit=2**40)
 
 
+def test_so_do_the_limits_on_data_and_on_overlaps():
+    dev = gpuasc.Device("numpy")
+    gm, tile = dev.zeros(4000, np.int8), np.ones((1, 2000), np.int8)
+    for limit, cores, cause in [(10, 1, "640 bytes"), (2**16, 1500, "overlap")]:
+        with pytest.warns(UserWarning, match=cause), dev.check(limit=limit):
+            dev.store(gm, np.arange(cores), tile.repeat(cores, 0))
+    assert gm.numpy().sum() == 3499
+
+
 def test_the_command_is_incomplete_too(tmp_path):
     (tmp_path / "idle.py").write_text("print('nothing to do')")
     for arguments in (["--limit=20", SCRIPT, "--", "pipe-race", "repaired"], [tmp_path / "idle.py"]):

@@ -44,6 +44,7 @@ def _reference_add_at(lanes: int) -> Callable[[], object]:
 
 class CpuYardsticks:
     kernels: tuple[str, ...] = ("histogram", "launch")
+    add_with_old_values = 0.02
 
     def __init__(self, dev: Device) -> None:
         self._dev = dev
@@ -59,9 +60,10 @@ class CpuYardsticks:
             yield Baseline("np.add.at, same work", same_work, 1.0)
         elif case.form == "final" and integer_add:
             yield Baseline("np.add.at, same work", same_work, 0.7)
+        elif case.form == "old" and integer_add and case.contention == "bins":
+            yield Baseline("np.add.at, same work", same_work, self.add_with_old_values)
         else:
-            target = 0.02 if case.form == "old" and integer_add and case.contention == "bins" else 0.002
-            yield Baseline("np.add.at, int32 bins", _reference_add_at(updates.index.size), target)
+            yield Baseline("np.add.at, int32 bins", _reference_add_at(updates.index.size), 0.002)
 
     def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
         return Baseline("np.add.at, same work", _add_at(updates.initial, updates.index, updates.value), 0.01)
@@ -70,6 +72,8 @@ class CpuYardsticks:
 class NativeYardsticks(CpuYardsticks):
     def __init__(self, dev: Device) -> None:
         super().__init__(dev)
+        if not dev._settings.threads:
+            self.add_with_old_values = 1.0
         self.kernels = (
             "histogram",
             *["loop_seeded"] * (not dev._settings.threads),
