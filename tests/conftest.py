@@ -47,6 +47,7 @@ def _private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GPUASC_CACHE_DIR", os.environ.get("GPUASC_CACHE_DIR", str(shared / "cache")))
         patch.delenv("GPUASC_BACKEND", raising=False)
+        patch.delenv("PYTEST_ADDOPTS", raising=False)  # some tests run a pytest of their own
         yield
 
 
