@@ -31,8 +31,17 @@ class Reader:
     def _names(self, node: Node) -> list[str]:
         return [self._text(name) for name in descendants(node, _NAMES)]
 
+    def _reads(self, node: Node) -> Iterator[Node]:
+        """The outermost expressions that may read memory. A member of an object at hand is a mere variable."""
+        for read in descendants(node, _READS, enter_matches=False):
+            owner = read.named_children[0]
+            if read.type == "field_expression" and (owner.type == "this" or read.children[1].type == "."):
+                yield from self._reads(owner)
+            else:
+                yield read
+
     def _flow(self, node: Node, target: Hashable, value: Node, place: Place) -> Flow:
-        reads = list(descendants(value, _READS, enter_matches=False))
+        reads = list(self._reads(value))
         address = {name for read in reads for name in self._names(read)}
         sources = {*self._names(value), *(f"*{name}" for name in address)}
         return Flow(node, target, sources, place.guards, place.always, address if reads else None)
