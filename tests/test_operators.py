@@ -21,7 +21,7 @@ ROOT = Path(__file__).parent.parent
 PART = np.dtype([("flag", "?"), ("sizes", "i8", 2)], align=True)
 WHOLE = np.dtype([("small", "u2"), ("part", PART), ("scale", "f4")], align=True)
 OPERATOR = """
-#include "kernel_operator.h"
+#include "basic_api/kernel_operator_data_copy_intf.h"
 struct Own { int32_t first, second; };
 template <class A, class B> constexpr A max(A a, B b) { return 1; }
 __aicore__ int64_t last(const optiling::Part& part) { return part.sizes[1]; }
@@ -36,10 +36,14 @@ extern "C" __global__ __aicore__ void op(__gm__ int64_t* out, GM_ADDR workspace,
         out[4] = sizeof(DTYPE_X) + 100 * (ORIG_DTYPE_X == DT_FLOAT16), out[5] = __CCE_AICORE__;
     } else if (TILING_KEY_IS(20) || TILING_KEY_IS(21)) {
         out[AscendC::GetBlockIdx()] = data.second + AscendC::GetSubBlockIdx();
+        if (data.first == 0) AscendC::SetAtomicAdd<int64_t>();
     } else if (TILING_KEY_IS(40)) {
         AscendC::Mmad(out);
     }
 }
+#include "simt_api/asc_simt.h"
+__simt_vf__ __aicore__ LAUNCH_BOUND(32) inline void each(GM_ADDR p) { p[threadIdx.x] = 1; }
+template <int> __global__ void threads(GM_ADDR p) { asc_vf_call<each>(dim3(32), p); }
 """
 
 
@@ -53,8 +57,13 @@ def load(tmp_path):
 
 
 @pytest.fixture
-def op(load):
-    return load(OPERATOR, defines={"DTYPE_X": np.float16}, tiling={"optiling::Part": PART, "Whole": WHOLE}).op
+def module(load):
+    return load(OPERATOR, defines={"DTYPE_X": np.float16}, tiling={"optiling::Part": PART, "Whole": WHOLE})
+
+
+@pytest.fixture
+def op(module):
+    return module.op
 
 
 @pytest.fixture
@@ -80,10 +89,21 @@ def test_mistakes_in_a_launch(op, out):
         (whole, "10", gpuasc.UsageError, "tiling_key"),
         (packed, 10, gpuasc.UsageError, "align=True"),
         (bytes(8), 10, gpuasc.KernelFault, r"op.cpp:10: .*40 bytes from byte 0 is outside tiling"),
-        (whole, 40, gpuasc.CompileError, r"op.cpp:18: Mmad \(the Cube core\) is unsupported"),
+        (bytes(8), 20, gpuasc.KernelFault, "op.cpp:17: unsupported .* atomic copies take"),
+        (whole, 40, gpuasc.CompileError, r"op.cpp:19: Mmad \(the Cube core\) is unsupported"),
     ]:
         with pytest.raises(error, match=message):
             op[1](out, None, tiling, tiling_key=key)
+
+
+def test_simt_code_is_refused_only_where_it_is_needed(module, out):
+    with pytest.raises(gpuasc.CompileError, match=r"op.cpp:23: SIMT code \(__simt_vf__\) is unsupported"):
+        module["threads<0>"][1](out)
+
+
+def test_a_source_that_no_chip_can_build_says_why_for_each(load):
+    with pytest.raises(gpuasc.CompileError, match=r"(?s)op.cpp:4: new.h.*For dav-2201: .*op.cpp:2: old.h"):
+        load('#if __CCE_AICORE__ == 220\n#include "old.h"\n#else\n#include "new.h"\n#endif\n')
 
 
 @pytest.mark.parametrize(
@@ -116,7 +136,8 @@ def test_a_bad_tiling_struct_is_refused(load, tiling, message):
         ),
         ("LocalTensor<float> t; DataCopy(t, t, t, t);", "this form of DataCopy is unsupported"),
         ("LocalTensor<float> t; t.GetShapeInfo();", "LocalTensor::GetShapeInfo is unsupported"),
-        ("SetAtomicAdd<uint64_t>();", "unsupported: atomic copies take"),
+        ("DataCopy(LocalTensor<float>(), GlobalTensor<half>(), 8);", "tensors are of float and half"),
+        ("#if ORIG_DTYPE_X == DT_FLOAT\n#endif", "this line needs DTYPE_X"),
     ],
 )
 def test_what_is_missing_gets_one_message(load, out, body, message):
@@ -187,5 +208,6 @@ def test_the_documented_calls_are_those_of_the_headers():
     )
     assert {a or b for a, b in defined} - documented == {
         "Name",
+        "PadValue",
         "Runs",
     }  # a parameter of the macros, and our own

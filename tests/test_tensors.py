@@ -49,6 +49,9 @@ ORDERED = {
     26: (-RAMP, [in_turn([*range(CORES)] * 2)], [("data-race", "DataCopy(x, ub, 8);")]),
     27: (ZEROS, [5, 10, 5, 5, 5, 5, 5, 5, 6, 10, 6], [("pipe-race", "// sets")]),
     28: (ZEROS, [CORES] * 5 + [0] * 3, [("uninitialized-source", "// adds lanes")]),
+    31: (ZEROS, [8 * sum(range(CORES)), 0], [("data-race", "// does not wait")]),
+    32: (np.zeros(2048, np.int32), [4] * 8 * (CORES - 1), [("data-race", "// adds for the group")]),
+    33: (ZEROS, [7] * 8 * CORES, [("pipe-race", "// after the reset")]),
 }
 
 
@@ -69,6 +72,16 @@ def test_scalar_atomics(dev):
 def test_registers_event_ids_and_the_layout_of_ub(dev):
     x, _ = run(dev, 30, -RAMP, ZEROS, cores=1)
     assert x[:12] == [3, 0, 0, 1, 0, 128, 120, 3, 0, 4, 4, -11]
+
+
+def test_tags_mutex_ids_and_dumps(dev, capsys):
+    run(dev, 34, ZEROS, RAMP, cores=1)
+    assert capsys.readouterr().out.replace("[AIV Block 0/1] ", "").splitlines() == [
+        "DumpTensor: desc=7, position=UB, dump_size=4",
+        "[41, 0, 1, -1]",
+        "DumpTensor: desc=8, position=GM, dump_size=2",
+        "[2, 3]",
+    ]
 
 
 @pytest.mark.parametrize("case", ORDERED)
@@ -138,6 +151,7 @@ FAULTS = [
     ("bad-argument", "must start as zeros"),
     ("bad-argument", "EnQue on a full queue"),
     ("assertion-failed", "a message"),
+    ("bad-argument", "bytes read from this table is 32"),
 ]
 
 

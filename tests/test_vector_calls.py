@@ -29,6 +29,10 @@ using namespace AscendC;
 #define CASE(number, T, U, ...) if (which == number) { \\
     auto a = A.ReinterpretCast<T>(), b = B.ReinterpretCast<T>(); auto o = O.ReinterpretCast<U>(); \\
     auto ga = gA.ReinterpretCast<T>(); auto go = gO.ReinterpretCast<U>(); __VA_ARGS__; }
+namespace tables { const __gm__ int32_t squares[9] = {0, 1, 4, 9, 16, 25, 36, 49, 64}; }
+constexpr BinaryConfig scalar_first = {0};
+constexpr DivConfig precise = {DivAlgo::PRECISION_0ULP_FTZ_FALSE};
+constexpr NdDmaConfig nearest = {true};
 __global__ __vector__ void calls(int which, RoundMode mode, bool copies, GM_ADDR x, GM_ADDR y, GM_ADDR z) {
     LocalMemAllocator<> ub;
     auto A = ub.Alloc<uint8_t, 2048>(), B = ub.Alloc<uint8_t, 2048>(), O = ub.Alloc<uint8_t, 2048>();
@@ -114,6 +118,14 @@ CASES = [
     ("float", "o.SetSize(9); o = a / b", lambda a, b: a[:9] / b[:9]),
     ("half uint8_t", "a.SetSize(128); o = a >= b", lambda a, b: np.packbits(a >= b, bitorder="little")[:16]),
     ("float", "Silu(o, a, 70)", wide(lambda a: a / (1 + np.exp(-a)))),
+    ("float", "Sin(o, a, t, 70)", wide(np.sin)),
+    ("float", "Muls(a, a, 0x1p100f, 70); Cos(o, a, 70)", wide(lambda a: np.cos(a * 2.0**100))),
+    ("float", "Div<float, precise>(o, a, b, 9); Sqrt<float, true, DEFAULT_SQRT_CONFIG>(o[16], o[16], 2, 1, {})",
+     lambda a, b: at((np.s_[:9], a[:9] / b[:9]), (np.s_[16:18], np.sqrt(np.float32(77))))),
+    ("float", "Subs(o, 1, a, 9); Muls(o, o, b[3], 9)", lambda a, b: (1 - a[:9]) * b[3]),
+    ("float", "Divs<BinaryDefaultType, true, scalar_first>(o, a[1], b, 9, 1, {1, 2, 8, 8}); Duplicate(o[16], a[5], 2)",
+     lambda a, b: at((np.s_[:9], a[1] / b[np.r_[:8, 16]]), (np.s_[16:18], a[5]))),
+    ("int32_t", "Ands(n, b, 7, 9); ShiftLeft(o, a, n, 9)", lambda a, b: a[:9] << (b[:9] & 7)),
     # Masks and strides.
     ("float", "Add(o, a, b, 10, 2, {2, 1, 0, 4, 8, 1})",
      lambda a, b: at((np.r_[:8, 16:18], a[:10] + b[np.r_[:8, :2]]),
@@ -165,7 +177,34 @@ CASES = [
      lambda a, b: np.c_[np.full((16, 16), 77), a[:512].reshape(16, 32).T[:16]].ravel()),
     ("float", SORT % "Sort<float, true>(b, a, u, b[256], 2)", lambda a, b: by_score(np.floor(a[:64]), 64)),
     ("float", SORT % "Sort32(b, a, u, 2)", lambda a, b: by_score(np.floor(a[:64]), 32)),
+    ("float", SORT % "Sort32(b[256], a, u, 2); uint16_t sizes[4] = {32, 32}; "
+     "MrgSort(b, {b[256], b[320], b, b}, {sizes, false, 3, 1})", lambda a, b: by_score(np.floor(a[:64]), 64)),
+    ("float", "a(0) = 9, a(2) = 5, a(4) = 7, a(6) = 1, a(8) = 8, a(10) = 2; uint16_t sizes[4] = {2, 2, 2}; "
+     "uint32_t used[4]; MrgSort<float, true>(o, {a, a[4], a[8], a}, sizes, used, 7, 1); o(8) = used[0], o(9) = used[2]",
+     lambda a, b: [9, a[1], 8, a[9], 7, a[5], 5, a[3], 2, 1]),
+    ("float", "Arange(n, 448, -64, 8); Gatherb(o, a, u, 1, {1, 8})",
+     lambda a, b: a[:128].reshape(16, 8)[14::-2].ravel()),
+    ("float", "GatherMask(b, a, 3, true, 10, {1, 1, 8, 0}, kept); o(0) = AscendCUtils::GetRsvdCnt(); "
+     "o(1) = sbitset0(GetScalarBitcodeValue(half(1)), 10)", lambda a, b: [3, 0x3800]),
     # Copies.
+    ("int32_t", "ga.SetGlobalBuffer((__gm__ int32_t*)tables::squares); DataCopy(o, ga[1], 8); o(8) = ga.GetValue(3)",
+     lambda a, b: [*np.arange(1, 9) ** 2, 9]),
+    ("float", "SetLoopModePara({2, 2, 12, 64, 100, 32}, DataCopyMVType::OUT_TO_UB); DataCopy(o, ga, 8); "
+     "ResetLoopModePara(DataCopyMVType::OUT_TO_UB); DataCopy(o[32], ga, 8)",
+     lambda a, b: a[np.r_[:8, 25:33, 3:11, 28:36, :8]]),
+    ("float", "SliceInfo from[] = {{1, 19, 3, 1, 21}, {1, 3, 1, 1, 4}}, to[] = {{0, 15, 0, 1, 16}, {0, 1, 0, 1, 2}}; "
+     "DataCopy(o, ga, to, from, 2)", lambda a, b: a[:84].reshape(4, 21)[1::2, np.r_[1:9, 12:20]].ravel()),
+    ("float", "SliceInfo from = {8, 23, 0, 1}, to = {1, 18, 2, 1}; DataCopy(go, a, &to, &from)",
+     lambda a, b: at((np.r_[1:9, 11:19], a[8:24]))),
+    ("float", "DataCopy(o, ga, Nd2NzParams(2, 2, 11, 40, 13, 2, 1, 32))",
+     lambda a, b: np.pad(a[:80].reshape(2, 40)[:, :26].reshape(4, 13)[:, :11], [(0, 0), (0, 5)])
+     .reshape(2, 2, 2, 8).swapaxes(1, 2).ravel()),
+    ("half", "DataCopy(go, a, Nz2NdParamsFull(2, 3, 32, 1, 3, 32, 96))",
+     lambda a, b: a[:512].reshape(2, 256)[:, :96].reshape(2, 2, 3, 16).swapaxes(1, 2).ravel()),
+    ("half", "DataCopy(o, ga, NdDmaParams<half, 2>{{{1, 5}, {1, 6}, {3, 2}, {1, 1}, {2, 0}}, 9})",
+     lambda a, b: np.pad(a[:10].reshape(2, 5)[:, :3], [(1, 0), (1, 2)], constant_values=9).ravel()),
+    ("float", "DataCopy<float, 2, nearest>(o, ga, {{{5, 1}, {1, 3}, {2, 3}, {1, 0}, {0, 1}}, 9})",
+     lambda a, b: np.pad(a[:10].reshape(2, 5)[:, :3].T, [(0, 1), (1, 0)], "edge").ravel()),
     ("float", "DataCopy(o, ga[1], {2, 1, 2, 1})", lambda a, b: at((np.r_[:8, 16:24], a[np.r_[1:9, 25:33]]))),
     ("float", "DataCopy(go[1], a, {2, 1, 2, 1})", lambda a, b: at((np.r_[1:9, 17:25], a[np.r_[:8, 24:32]]))),
     ("float", "DataCopy(o, a, {2, 1, 2, 1})", lambda a, b: at((np.r_[:8, 16:24], a[np.r_[:8, 24:32]]))),

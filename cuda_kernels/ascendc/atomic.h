@@ -3,6 +3,8 @@
 
 #include "ascendc/constants.h"
 
+#define GPUASC_COPY_TYPES "atomic copies take float, half, bfloat16_t, int8_t, int16_t and int32_t"
+
 namespace gpuasc {
 
 template <class T> GPUASC_INLINE void set_mode_for(int op, Site site) {
@@ -13,7 +15,9 @@ template <class T> GPUASC_INLINE void set_mode_for(int op, Site site) {
                          : same<T, int8_t>     ? 5
                          : same<T, bfloat16_t> ? 6
                                                : 0;
-    static_assert(code != 0, "unsupported: atomic copies take float, half, bfloat16_t, int8_t, int16_t and int32_t");
+    // For dav-2201 the vendor builds any type, and kernels keep such calls behind a plain `if`.
+    static_assert(code != 0 || GPUASC_CHIP == 2201, "unsupported: " GPUASC_COPY_TYPES);
+    if (code == 0) fail(Fault::unsupported, site, GPUASC_COPY_TYPES);
     set_mode(code | op << 3, site);
 }
 

@@ -49,6 +49,7 @@ enum class HardEvent : uint8_t {
 // clang-format on
 using TEventID = int8_t;
 using MutexID = uint8_t;
+using TTagType = int32_t;
 
 enum class MemDsbT : uint8_t { ALL, DDR, UB };
 enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
@@ -58,6 +59,8 @@ enum class CacheRwMode { READ = 1, WRITE, RW };
 enum class AtomicDtype { ATOMIC_NONE, ATOMIC_F32, ATOMIC_F16, ATOMIC_S16, ATOMIC_S32, ATOMIC_S8, ATOMIC_BF16 };
 enum class AtomicOp { ATOMIC_SUM };
 enum class PaddingMode : uint8_t { Normal, Compact };
+enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
+enum class PipeMode : uint8_t { SCALAR_MODE, MTE3_MODE };
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
 enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
@@ -72,7 +75,8 @@ constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BY
 constexpr uint8_t B16_DATA_NUM_PER_BLOCK = 16, B32_DATA_NUM_PER_BLOCK = 8, ONE_BLK_HALF_NUM = 16, ONE_BLK_FLOAT_NUM = 8;
 constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64, ONE_REPEAT_BYTE_SIZE = 256;
 constexpr int32_t ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64, BLOCK_CUBE = 16;
-constexpr int32_t MAX_REPEAT_TIMES = 255, NCHW_CONV_ADDR_LIST_SIZE = 16;
+constexpr int32_t MAX_REPEAT_TIMES = 255, NCHW_CONV_ADDR_LIST_SIZE = 16, K_MAX_DIM = 8;
+constexpr uint32_t BRCB_BROADCAST_NUMBER = 8, MRG_SORT_ELEMENT_LEN = 4;
 constexpr uint32_t TOTAL_UB_SIZE = ASC_UB_SIZE, VECTOR_REG_WIDTH = 256;
 constexpr uint64_t FULL_MASK = ~uint64_t(0), MASK_PLACEHOLDER = 0, MASK_PLACEHOLDER_LIST[2] = {};
 

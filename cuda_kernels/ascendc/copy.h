@@ -8,22 +8,32 @@
 namespace gpuasc {
 
 template <bool inward, class U>
-GPUASC_NOINLINE void copy_bursts(Pointer<U, Space::gm> gm, Span ub, const Bursts& b, uint8_t type, Site site) {
+GPUASC_NOINLINE void copy_bursts(AscendC::GlobalTensor<U> gm, Span ub, const Bursts& b, uint8_t type, Site site) {
     require_multiple("the length in bytes", b.length, sizeof(U), site);
     ub.require_aligned(ub_block, site);
     const int64_t last = b.count - 1;
-    char* const local = ub.own(0, last * b.ub_stride + b.left + b.length + b.right, site);
-    const Ends ends = {gm.bytes(last * b.gm_stride + b.length, site), local, type};
+    const CopyLoops& loops = core().tensors.loops[inward];
     const Call call(true);
-    if constexpr (inward) copy_in<U>(ends, b, site);
-    else copy_out<U>(ends, b, site);
+    for (int64_t outer = 0; outer < (loops.on ? loops.counts[1] : 1); ++outer) {
+        for (int64_t inner = 0; inner < (loops.on ? loops.counts[0] : 1); ++inner) {
+            const int64_t near = inner * loops.ub_steps[0] + outer * loops.ub_steps[1];
+            const int64_t far = inner * loops.gm_steps[0] + outer * loops.gm_steps[1];
+            char* const local = ub.own(near, last * b.ub_stride + b.left + b.length + b.right, site);
+            const int64_t reach = far + last * b.gm_stride + b.length;
+            const bool table = inward && in_table(gm.GetPhyAddr(), reach, site);
+            char* const start = table ? (char*)gm.GetPhyAddr() : gm.element(0, site).bytes(reach, site);
+            const Ends ends = {start + far, local, type, table};
+            if constexpr (inward) copy_in<U>(ends, b, site);
+            else copy_out<U>(ends, b, site);
+        }
+    }
 }
 
 template <bool inward, class T>
 GPUASC_INLINE void copy_tensor(const AscendC::GlobalTensor<T>& gm, Span ub, const Bursts& b, Site site) {
     static_assert(!same<T, int4b_t>, "unsupported: int4b_t");
     if (b.count == 0 || b.length == 0) return;
-    copy_bursts<inward>(gm.template ReinterpretCast<Bits<T>>().element(0, site), ub, b, type_code<T>, site);
+    copy_bursts<inward>(gm.template ReinterpretCast<Bits<T>>(), ub, b, type_code<T>, site);
 }
 
 // The vendor drops the rest of a block without a word. That is seldom meant, so a check stops at it.
@@ -150,6 +160,25 @@ template <class T, class Params> GPUASC_INLINE void DataCopyPadUB2GMImpl(T* dst,
     gm.SetGlobalBuffer(dst);
     DataCopyPad(gm, LocalTensor<T>(gpuasc::span_of(src, site), nullptr, 0, TPosition::VECOUT), p, site);
 }
+
+template <int chip = GPUASC_CHIP>
+GPUASC_INLINE void SetLoopModePara(const LoopModeParams& p, DataCopyMVType way, GPUASC_SITE) {
+    static_assert(chip != 2201, "unsupported: dav-2201 has no SetLoopModePara");
+    const bool inward = way == DataCopyMVType::OUT_TO_UB;
+    const uint64_t src[2] = {p.loop1SrcStride, p.loop2SrcStride}, dst[2] = {p.loop1DstStride, p.loop2DstStride};
+    gpuasc::CopyLoops loops = {{}, {}, {p.loop1Size, p.loop2Size}, true};
+    for (int i = 0; i < 2; ++i) {
+        const uint64_t in_ub = inward ? dst[i] : src[i], in_gm = inward ? src[i] : dst[i];
+        gpuasc::require_range("a loop's size", loops.counts[i], 0, gpuasc::most_bytes, site);
+        gpuasc::require_range("a loop's stride in GM", in_gm, 0, (int64_t(1) << 40) - 1, site);
+        gpuasc::require_range("a loop's stride in UB", in_ub, 0, gpuasc::most_bytes, site);
+        gpuasc::require_multiple("a loop's stride in UB", in_ub, gpuasc::ub_block, site);
+        loops.gm_steps[i] = in_gm, loops.ub_steps[i] = uint32_t(in_ub);
+    }
+    gpuasc::core().tensors.loops[inward] = loops;
+}
+
+GPUASC_INLINE void ResetLoopModePara(DataCopyMVType way) { gpuasc::core().tensors.loops[int(way)].on = false; }
 
 template <class T, TPosition = TPosition::MAX> GPUASC_INLINE void SetPadValue(T value) { asc_set_copy_pad_val(value); }
 

@@ -80,10 +80,15 @@ GPUASC_INLINE void wait_in_pair(pipe_t pipe, int id, Site site) {
 
 namespace AscendC {
 
-template <bool vector_only = true> GPUASC_INLINE void SyncAll(GPUASC_SITE) {
-    asc_sync(site);
-    asc_sync_inter_arrive(PIPE_MTE3, gpuasc::sync_all_flag, site);
-    asc_sync_inter_wait(PIPE_S, gpuasc::sync_all_flag, site);
+template <bool vector_only = true, const SyncAllConfig& config = DEFAULT_SYNC_ALL_CONFIG>
+GPUASC_INLINE void SyncAll(GPUASC_SITE) {
+    constexpr pipe_t before = vector_only ? config.triggerPipe : PIPE_ALL,
+                     after = vector_only ? config.waitPipe : PIPE_ALL;
+    static_assert(GPUASC_CHIP != 2201 || (before == PIPE_ALL && after == PIPE_ALL),
+                  "unsupported: dav-2201 has no SyncAllConfig");
+    if (before == PIPE_ALL) asc_sync(site);
+    asc_sync_inter_arrive(before == PIPE_ALL ? PIPE_MTE3 : before, gpuasc::sync_all_flag, site);
+    asc_sync_inter_wait(after == PIPE_ALL ? PIPE_S : after, gpuasc::sync_all_flag, site);
 }
 
 template <bool vector_only = true>
@@ -119,6 +124,34 @@ template <uint8_t mode = 0, pipe_t pipe = PIPE_S> GPUASC_INLINE void CrossCoreWa
     }
 GPUASC_FLIP_FLAG(IBSet, 0, 1)
 GPUASC_FLIP_FLAG(IBWait, 1, 0)
+
+// One group of cores waits for another, which may be a round ahead. Each core has 512 bytes, with the number of
+// its arrivals at their start and that of its waits 64 bytes on.
+template <PipeMode> class GroupBarrier {
+public:
+    GPUASC_INLINE GroupBarrier(uint8_t* workspace, uint32_t arriving, uint32_t waiting) : sizes{arriving, waiting} {
+        counts.SetGlobalBuffer(reinterpret_cast<int32_t*>(workspace));
+    }
+
+    GPUASC_INLINE void Arrive(uint32_t index, GPUASC_SITE) { take_turn(0, index, site); }
+    GPUASC_INLINE void Wait(uint32_t index, GPUASC_SITE) { take_turn(1, index, site); }
+    GPUASC_INLINE uint64_t GetWorkspaceLen() const { return 512 * sizes[sizes[1] > sizes[0]]; }
+
+private:
+    GPUASC_INLINE void take_turn(int waits, uint32_t index, gpuasc::Site site) {
+        const gpuasc::GmFlags flags{counts, site};
+        gpuasc::require_range("the index in the group", index, 0, int64_t(sizes[waits]) - 1, site);
+        const int32_t round = ++rounds[waits];
+        asc_sync(site);
+        for (uint32_t other = 0; other < sizes[!waits]; ++other) flags.await(16 * other + 2 * !waits, round - !waits);
+        flags.set(16 * index + 2 * waits, round);
+        asc_sync(site);
+    }
+
+    GlobalTensor<int32_t> counts;
+    uint32_t sizes[2];
+    int32_t rounds[2] = {};
+};
 
 // The ordered chain. A core's flag holds the round that it has finished, and the last core clears them all.
 // The round is kept in UB, after a block for each core.

@@ -121,6 +121,26 @@ GPUASC_BINARY(Min, min)
 GPUASC_BINARY(And, bit_and)
 GPUASC_BINARY(Or, bit_or)
 
+#define GPUASC_WITH_PRECISION(Name, parameters, Strides, ...)                                             \
+    template <class T, const Name##Config&>                                                               \
+    GPUASC_INLINE void Name(GPUASC_OPEN parameters, int64_t count, GPUASC_SITE) {                         \
+        Name<T, true>(__VA_ARGS__, count, site);                                                          \
+    }                                                                                                     \
+    template <class T, bool sets, const Name##Config&>                                                    \
+    GPUASC_INLINE void Name(GPUASC_OPEN parameters, gpuasc::Mask mask, int64_t repeats, const Strides& p, \
+                            GPUASC_SITE) {                                                                \
+        Name<T, sets>(__VA_ARGS__, mask, repeats, p, site);                                               \
+    }
+#define GPUASC_UNARY_WITH_PRECISION(Name) \
+    GPUASC_WITH_PRECISION(Name, (GPUASC_TENSOR dst, GPUASC_TENSOR src), UnaryRepeatParams, dst, src)
+GPUASC_UNARY_WITH_PRECISION(Sqrt)
+GPUASC_UNARY_WITH_PRECISION(Rsqrt)
+GPUASC_UNARY_WITH_PRECISION(Reciprocal)
+GPUASC_UNARY_WITH_PRECISION(Exp)
+GPUASC_UNARY_WITH_PRECISION(Ln)
+GPUASC_WITH_PRECISION(Div, (GPUASC_TENSOR dst, GPUASC_TENSOR src0, GPUASC_TENSOR src1), BinaryRepeatParams, dst, src0,
+                      src1)
+
 #define GPUASC_OPERATOR(symbol, op)                                                                            \
     template <class T> GPUASC_INLINE gpuasc::Expression<T> operator symbol(GPUASC_TENSOR a, GPUASC_TENSOR b) { \
         return {gpuasc::Operation::op, a, b};                                                                  \
@@ -138,15 +158,21 @@ GPUASC_OPERATOR(<=, less_equal)
 GPUASC_OPERATOR(>=, greater_equal)
 GPUASC_OPERATOR(!=, not_equal)
 
-GPUASC_WITH_SCALAR(Adds, add)
-GPUASC_WITH_SCALAR(Subs, sub)
-GPUASC_WITH_SCALAR(Muls, mul)
-GPUASC_WITH_SCALAR(Divs, div)
-GPUASC_WITH_SCALAR(Maxs, max)
-GPUASC_WITH_SCALAR(Mins, min)
 GPUASC_WITH_SCALAR(LeakyRelu, leaky_relu)
 GPUASC_WITH_SCALAR(ShiftLeft, shift_left)
 GPUASC_WITH_SCALAR(ShiftRight, shift_right)
+
+#define GPUASC_SHIFT_BY_TENSOR(Name, op)                                                                         \
+    template <class T, class U>                                                                                  \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src0, const LocalTensor<U>& src1, int64_t count,    \
+                            GPUASC_SITE) {                                                                       \
+        static_assert(GPUASC_CHIP != 2201 || sizeof(T) == 0, "unsupported: on dav-2201 a shift is by a scalar"); \
+        static_assert(sizeof(T) == sizeof(U), "a shift needs amounts of the same width as its elements");        \
+        constexpr bool sets = true;                                                                              \
+        GPUASC_BINARY_BODY(GPUASC_ALONG, GPUASC_BY_COUNT, op);                                                   \
+    }
+GPUASC_SHIFT_BY_TENSOR(ShiftLeft, shift_left)
+GPUASC_SHIFT_BY_TENSOR(ShiftRight, shift_right)
 
 #define GPUASC_AXPY(at, lanes, ...) \
     gpuasc::lanewise<gpuasc::Operation::mul_add, T>(at(dst), at(src), gpuasc::given(value), at(dst), lanes(T, U), site)

@@ -53,6 +53,21 @@ template <pipe_t from, pipe_t to> struct TQueSync {
     GPUASC_INLINE void WaitFlag(TEventID id, GPUASC_SITE) { wait_flag(from, to, id, site); }
 };
 
+GPUASC_INLINE void Barrier() { gpuasc::order(); }  // for the compiler alone
+
+// The vendor keeps the last four ids for itself.
+GPUASC_INLINE MutexID AllocMutexID(GPUASC_SITE) {
+    uint32_t& held = gpuasc::core().tensors.mutexes;
+    const MutexID id = __builtin_ctz(~held);
+    if (id == 28) gpuasc::fail(gpuasc::Fault::misuse, site, "all 28 mutex ids are in use; call ReleaseMutexID");
+    return held |= 1u << id, id;
+}
+
+GPUASC_INLINE void ReleaseMutexID(MutexID id, GPUASC_SITE) {
+    gpuasc::require_range("the mutex id", id, 0, 27, site);
+    gpuasc::core().tensors.mutexes &= ~(1u << id);
+}
+
 struct Mutex {
     template <pipe_t pipe> static GPUASC_INLINE void Lock(MutexID id, GPUASC_SITE) {
         asc_lock(pipe, id, ASC_LOCK_BLOCK, site);

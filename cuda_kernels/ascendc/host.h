@@ -13,6 +13,8 @@ template <TPosition, int32_t, auto = 0> class TQue {};
 template <TPosition = TPosition::LCM> class TBuf {};
 template <TPosition, uint32_t = 4> class TBufPool {};
 template <pipe_t, pipe_t> class TQueSync {};
+template <PipeMode> class GroupBarrier {};
+template <class> struct MrgSortSrcList {};
 class TPipe {};
 
 int64_t GetBlockIdx(), GetBlockNum(), GetSubBlockIdx(), GetSubBlockNum(), GetTaskRatio();

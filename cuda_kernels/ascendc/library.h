@@ -46,6 +46,10 @@ namespace AscendC {
     }                                                                                                             \
     template <class T, bool = false> GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_SITE) { \
         Name(dst, src, src.GetSize(), site);                                                                      \
+    }                                                                                                             \
+    template <class T, bool = false>                                                                              \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, GPUASC_SITE) {     \
+        Name(dst, src, site);                                                                                     \
     }
 #define GPUASC_FUNCTION(Name, op) \
     GPUASC_LIBRARY_CALL(          \
@@ -58,6 +62,8 @@ GPUASC_FUNCTION(Log, ln)
 GPUASC_FUNCTION(Tanh, tanh)
 GPUASC_FUNCTION(Sigmoid, sigmoid)
 GPUASC_FUNCTION(Silu, silu)
+GPUASC_FUNCTION(Sin, sin)
+GPUASC_FUNCTION(Cos, cos)
 GPUASC_ROUNDING(Floor, CAST_FLOOR)
 GPUASC_ROUNDING(Ceil, CAST_CEIL)
 GPUASC_ROUNDING(Round, CAST_RINT)

@@ -59,6 +59,7 @@
 #define DT_FLOAT4_E1M2 41
 
 #define __VEC_SCOPE__ if (__VEC_SCOPE__)  // so that its function still parses, and can be refused
+#define LAUNCH_BOUND(threads)             // likewise
 
 #define likely(condition) (!!(condition))
 #define unlikely(condition) (!!(condition))

@@ -105,6 +105,8 @@ struct AscendCUtils {
     template <class T> static GPUASC_INLINE void SetMaskCount() { set_mask_count(); }
     template <class T> static GPUASC_INLINE void SetMaskNorm() { set_mask_norm(); }
     static GPUASC_INLINE void ResetMask() { AscendC::ResetMask(); }
+    static GPUASC_INLINE int64_t GetRsvdCnt() { return gpuasc::core().tensors.kept; }
+    static GPUASC_INLINE int32_t GetBitSize(int32_t bytes) { return ONE_BYTE_BIT_SIZE * bytes; }
     static GPUASC_INLINE int32_t GetC0Size() { return ONE_BLK_SIZE; }
     static GPUASC_INLINE int32_t GetC0Count(int32_t element_bytes) { return ONE_BLK_SIZE / element_bytes; }
 };

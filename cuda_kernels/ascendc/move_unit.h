@@ -16,9 +16,19 @@ struct Transposition {
     bool dst_high, src_high;  // for bytes: which half of each block
 };
 
+struct Merge {
+    Span lists[4];
+    int lengths[4];  // in entries
+    Element score;
+    bool stops;  // as soon as one list is used up
+};
+
 GPUASC_APART void move_grid(Span dst, Span src, int size, const Grid&, Site);
 GPUASC_APART void transpose(const Transposition&, Site);
 GPUASC_APART void gather(const Operand& dst, Span src, Span offsets, const Lanes&, Site);
+GPUASC_APART void gather_blocks(const Operand& dst, Span src, Span offsets, int64_t repeats, Site);
+// Of equal scores, that of the earlier list comes first. Returns 16 bits for what it took from each list.
+GPUASC_APART uint64_t merge_lists(Span dst, const Merge&, Site);
 // Highest first, in groups of `group`. Equal scores keep their order.
 GPUASC_APART void sort_scores(Span dst, const Operand& scores, Span indices, int64_t count, int64_t group, Site);
 // Packs the elements whose bit in `pattern` is set, and counts them. A scalar pattern is one byte, repeated.
@@ -99,6 +109,40 @@ GPUASC_APART void gather(const Operand& dst, Span src, Span offsets, const Lanes
             mover.move(dst.span, dst.offset(repeat, lane, lanes.width), src, from);
         }
     }
+}
+
+GPUASC_APART void gather_blocks(const Operand& dst, Span src, Span offsets, int64_t repeats, Site site) {
+    const int size = dst.type.size();
+    dst.span.require_aligned(ub_block, site), offsets.require_aligned(ub_block, site);
+    Mover mover(size, site);
+    const char* const row = offsets.any(0, 4 * 8 * repeats, site);
+    trace_vector_read(row, 4 * 8 * repeats, site);
+    for (int64_t block = 0; block < 8 * repeats; ++block) {
+        const int64_t from = read_bits(row + 4 * block, 4), to = dst.offset(block / 8, block % 8 * ub_block / size, 0);
+        require_multiple("an offset of Gatherb", src.at + from, ub_block, site);
+        for (int at = 0; at < ub_block; at += size) mover.move(dst.span, to + at, src, from + at);
+    }
+}
+
+GPUASC_APART uint64_t merge_lists(Span dst, const Merge& m, Site site) {
+    dst.require_aligned(ub_block, site);
+    Mover mover(8, site);
+    int taken[4] = {};
+    for (int i = 0; i < 4; ++i) m.lists[i].require_aligned(m.lengths[i] ? 8 : 1, site);
+    for (int64_t done = 0;; ++done) {
+        int best = -1;
+        double highest = 0;
+        for (int i = 0; i < 4; ++i) {
+            if (taken[i] == m.lengths[i]) continue;
+            const double score =
+                decoded(read_bits(m.lists[i].any(8 * taken[i], 8, site), m.score.size()), m.score).real;
+            if (best < 0 || score > highest || (score != score && highest == highest)) best = i, highest = score;
+        }
+        if (best < 0) break;
+        mover.move(dst, 8 * done, m.lists[best], 8 * taken[best]);
+        if (++taken[best] == m.lengths[best] && m.stops) break;
+    }
+    return taken[0] | uint64_t(taken[1]) << 16 | uint64_t(taken[2]) << 32 | uint64_t(taken[3]) << 48;
 }
 
 GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& pattern, int64_t length, int64_t repeats,

@@ -29,7 +29,7 @@ enum class Operation : uint8_t {
     less, greater, equal, less_equal, greater_equal, not_equal,
     copy, select, convert, index, bit_and, bit_or, bit_not, shift_left, shift_right,
     add, sub, mul, div, max, min, mul_add, abs, negate, sign, relu, leaky_relu,
-    sqrt, rsqrt, reciprocal, exp, ln, tanh, sigmoid, silu, power,  // for floats only
+    sqrt, rsqrt, reciprocal, exp, ln, tanh, sigmoid, silu, power, sin, cos,  // for floats only
 };
 // clang-format on
 
@@ -103,6 +103,22 @@ GPUASC_APART double raised(double base, double exponent) {
     return bits(base) >> 63 && whole && !huge && int64_t(exponent) & 1 ? -result : result;
 }
 
+// sin(x + quarters * pi / 2), for any float. Each piece of 1 / (2 pi) has 28 bits, so its product with x is exact.
+GPUASC_APART double sine(double x, int quarters) {
+    if (x - x != 0 || (x == 0 && quarters == 0)) return x * 0;
+    const double pieces[] = {0x28be60dp-28,  0xb939105p-56,  0x4a7f09dp-84, 0x5f47d4dp-112,
+                             0x377036dp-140, 0x8a5664fp-168, 0x10e4107p-196};
+    double turns = 0;
+    for (const double piece : pieces) {
+        if (const double part = x * piece; part * part < 0x1p106) turns += part - double(int64_t(part));
+    }
+    const int nearest = int(4 * turns + (turns < 0 ? -0.5 : 0.5)), quadrant = (nearest + quarters) & 3;
+    const double rest = (turns - 0.25 * nearest) * 6.283185307179586;
+    double sum = 1;
+    for (int n = 19 - quadrant % 2; n > 1; n -= 2) sum = 1 - sum * rest * rest / (n * (n - 1));
+    return (quadrant & 2 ? -sum : sum) * (quadrant % 2 ? 1 : rest);
+}
+
 template <class T> GPUASC_INLINE bool compared(Operation op, T a, T b) {
     switch (op) {
         case Operation::less: return a < b;
@@ -142,6 +158,8 @@ GPUASC_INLINE double real_result(Operation op, double a, double b, double c) {
         case Operation::ln: return logarithm(a);
         case Operation::tanh: return a * a < 0x1p-26 ? a : 1 - 2 / (exponential(2 * a) + 1);
         case Operation::silu: return a / (1 + exponential(-a));
+        case Operation::sin: return sine(a, 0);
+        case Operation::cos: return sine(a, 1);
         case Operation::power: return raised(a, b);
         default: return 1 / (1 + exponential(-a));
     }

@@ -19,7 +19,7 @@ public:
         given.queue = {buffers + used, uint8_t(count)};
         for (; count != 0; --count) {
             const uint32_t address = take(bytes, site), key = inner_key + 1 + 2 * core().tensors.buffers++;
-            buffers[used++] = {address, next - address, key, Given::filler, false, false};
+            buffers[used++] = {address, next - address, key, Given::filler, false, false, -1};
         }
         return true;
     }
@@ -44,6 +44,12 @@ public:
     }
 
     GPUASC_INLINE void Reset(GPUASC_SITE) {
+        forget(site);
+        if (GPUASC_CHIP != 2201) asc_sync_pipe(PIPE_MTE2, site), asc_sync_pipe(PIPE_MTE3, site);
+    }
+
+protected:
+    GPUASC_INLINE void forget(Site site) {
         while (used != 0) buffers[--used].await_free(site);
         next = start;
     }
@@ -77,18 +83,18 @@ public:
     }
 
     GPUASC_INLINE void Init(GPUASC_SITE) {
-        Reset(site);
+        start_afresh(site);
         destroyed = false;
         gpuasc::core().tensors.pipe = this;
     }
 
     GPUASC_INLINE void Reset(GPUASC_SITE) {
+        if (GPUASC_CHIP != 2201) gpuasc::hand_over(PIPE_V, PIPE_MTE3, site);
         Arena::Reset(site);
-        InitSocState(site);
-        held[0] = held[1] = 0;
+        start_afresh(site);
     }
 
-    GPUASC_INLINE void DestroyWithoutPipeAll(GPUASC_SITE) { Arena::Reset(site), destroyed = true; }
+    GPUASC_INLINE void DestroyWithoutPipeAll(GPUASC_SITE) { forget(site), destroyed = true; }
     GPUASC_INLINE void Destroy(GPUASC_SITE) { DestroyWithoutPipeAll(site), asc_sync(site); }
 
     // The lowest id that AllocEventID has not handed out. Queues hold none here.
@@ -112,6 +118,12 @@ public:
     }
 
 private:
+    GPUASC_INLINE void start_afresh(gpuasc::Site site) {
+        forget(site);
+        InitSocState(site);
+        held[0] = held[1] = 0;
+    }
+
     // The events of the Cube core share the unused place of S to S.
     GPUASC_INLINE uint8_t& ids(HardEvent event) {
         const int pair =

@@ -6,18 +6,6 @@
 
 namespace gpuasc {
 
-struct QueueBuffer {
-    uint32_t address, bytes;
-    uint32_t key;  // of its EnQue signals; the next is that of its FreeTensor signals
-    uint8_t filler;
-    bool taken, freed;  // the second: and the filler has yet to wait for that
-
-    GPUASC_INLINE void await_free(Site site) {
-        if (freed) trace_await(filler, key + 1, site);
-        freed = false;
-    }
-};
-
 // GM to UB is a copy in and then vector work; UB to GM the reverse; UB to UB a copy in and a copy out.
 constexpr pipe_t filler_of(AscendC::TPosition, AscendC::TPosition to) { return is_ub(to) ? PIPE_MTE2 : PIPE_V; }
 constexpr pipe_t user_of(AscendC::TPosition from, AscendC::TPosition) { return is_ub(from) ? PIPE_MTE3 : PIPE_V; }

@@ -21,8 +21,8 @@ GPUASC_INLINE void transpose_blocks(const Block* dst, const Block* src, const As
 template <class T>
 GPUASC_INLINE int64_t gather_by_mask(Span dst, const AscendC::LocalTensor<T>& src, Operand pattern, bool counts,
                                      uint32_t count, const AscendC::GatherMaskParams& p, Site site) {
-    return compress(dst, across(src, p.src0BlockStride, p.src0RepeatStride), pattern,
-                    counts ? count : repeat_bytes / sizeof(T), p.repeatTimes, site);
+    return core().tensors.kept = compress(dst, across(src, p.src0BlockStride, p.src0RepeatStride), pattern,
+                                          counts ? count : repeat_bytes / sizeof(T), p.repeatTimes, site);
 }
 
 }  // namespace gpuasc
@@ -72,6 +72,15 @@ GPUASC_INLINE void Gather(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTenso
                           gpuasc::Mask mask, int64_t repeats, uint16_t dst_repeat, GPUASC_SITE) {
     gpuasc::gather(gpuasc::across(dst, 1, dst_repeat), src.template ReinterpretCast<uint8_t>()[base].span, offsets.span,
                    GPUASC_BY_MASK(T), site);
+}
+
+// Each repeat gathers 8 blocks, from offsets in bytes.
+template <class T>
+GPUASC_INLINE void Gatherb(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint32_t>& offsets, int64_t repeats,
+                           const GatherRepeatParams& p, GPUASC_SITE) {
+    gpuasc::require_range("repeatTime", repeats, 0, 255, site);
+    gpuasc::gather_blocks(gpuasc::across(dst, p.dstBlkStride ? p.dstBlkStride : 1, p.dstRepStride), src.span,
+                          offsets.span, repeats, site);
 }
 
 template <class T, class U>

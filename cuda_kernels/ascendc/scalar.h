@@ -7,7 +7,15 @@
 template <class A, class... B> constexpr auto min(A a, B... b) { return ((b < a ? b : a), ...); }
 template <class A, class... B> constexpr auto max(A a, B... b) { return ((a < b ? b : a), ...); }
 
+constexpr uint64_t sbitset0(uint64_t word, int bit) { return word & ~(uint64_t(1) << bit); }
+constexpr uint64_t sbitset1(uint64_t word, int bit) { return word | uint64_t(1) << bit; }
+
 namespace AscendC {
+
+template <class T> GPUASC_INLINE uint64_t GetScalarBitcodeValue(T value) { return gpuasc::bits(value); }
+template <class T, class U> GPUASC_INLINE U GetScalarBitcodeValue(T value) {
+    return gpuasc::bit_cast<U>(gpuasc::Bits<U>(gpuasc::bits(value)));
+}
 
 template <class From, class To, RoundMode mode> GPUASC_INLINE To ScalarCast(From value) {
     const uint64_t result = gpuasc::convert_scalar(gpuasc::bits(value), {gpuasc::element_code<From>},

@@ -40,7 +40,10 @@ GPUASC_INLINE int64_t GetSubBlockNum() { return asc_get_sub_block_num(); }
 GPUASC_INLINE int64_t GetTaskRatio() { return asc_get_sub_block_num(); }
 GPUASC_INLINE int64_t GetTaskRation() { return asc_get_sub_block_num(); }
 
-GPUASC_INLINE void InitSocState(GPUASC_SITE) { asc_init(site), gpuasc::reset_mask(); }
+GPUASC_INLINE void InitSocState(GPUASC_SITE) {
+    asc_init(site), gpuasc::reset_mask();
+    for (gpuasc::CopyLoops& loops : gpuasc::core().tensors.loops) loops.on = false;
+}
 
 [[noreturn]] GPUASC_INLINE void Trap(GPUASC_SITE) { gpuasc::fail(gpuasc::Fault::assertion, site, "Trap()"); }
 

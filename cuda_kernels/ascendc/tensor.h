@@ -6,7 +6,20 @@
 
 namespace gpuasc {
 
-struct QueueBuffer;
+// One buffer of a queue.
+struct QueueBuffer {
+    uint32_t address, bytes;
+    uint32_t key;  // of its EnQue signals; the next is that of its FreeTensor signals
+    uint8_t filler;
+    bool taken, freed;  // the second: and the filler has yet to wait for that
+    AscendC::TTagType tag;
+
+    GPUASC_INLINE void await_free(Site site) {
+        if (freed) trace_await(filler, key + 1, site);
+        freed = false;
+    }
+};
+
 template <class T> struct Expression;
 
 constexpr bool is_ub(AscendC::TPosition position) {
@@ -24,6 +37,15 @@ GPUASC_NOINLINE Span ub_span(int64_t address, int64_t bytes, Site site) {
 template <class Address> GPUASC_INLINE Span span_of(Address address, Site site) {
     const Span all = ub_span(0, ASC_UB_SIZE, site);
     return {all.start, all.bytes, int64_t(uint64_t(address) - uint64_t(all.start))};
+}
+
+// Whether a read starts in one of the source's constant __gm__ arrays. It must then end there.
+GPUASC_NOINLINE bool in_table(const void* address, int64_t bytes, Site site) {
+    for (const Region* table = core().tensors.tables; table && table->base; ++table) {
+        if (const uint64_t at = uintptr_t(address) - uintptr_t(table->base); at < table->bytes)
+            return require_range("the number of bytes read from this table", bytes, 0, table->bytes - at, site), true;
+    }
+    return false;
 }
 
 // The user's code makes the access, and native/hooks.cpp recognises it as a tensor's.
@@ -61,6 +83,7 @@ public:
     }
 
     GPUASC_INLINE T GetValue(uint64_t offset, GPUASC_SITE) const {
+        if (gpuasc::core().tensors.tables && gpuasc::in_table(start + offset, sizeof(T), site)) return start[offset];
         const gpuasc::Call call(true);
         return gpuasc::load<false>(element(offset, site), site);
     }
@@ -112,6 +135,13 @@ public:
     GPUASC_INLINE void SetSize(uint32_t count) { length = count * sizeof(T); }
     GPUASC_INLINE void SetBufferLen(uint32_t bytes) { length = bytes; }
 
+    GPUASC_INLINE void SetUserTag(TTagType tag, GPUASC_SITE) const { queued(site).tag = tag; }
+    GPUASC_INLINE TTagType GetUserTag(GPUASC_SITE) const { return queued(site).tag; }
+
+    template <class U> GPUASC_INLINE void SetAddrWithOffset(const LocalTensor<U>& other, uint32_t offset) {
+        *this = other[offset].template ReinterpretCast<T>();
+    }
+
     // UB addresses have 32 bits, so an offset can wrap round to a negative one.
     GPUASC_INLINE LocalTensor operator[](uint32_t offset) const {
         const int64_t skipped = int32_t(offset) * int64_t(sizeof(T));
@@ -139,6 +169,11 @@ public:
     }
 
 private:
+    GPUASC_INLINE gpuasc::QueueBuffer& queued(gpuasc::Site site) const {
+        if (!owner) gpuasc::fail(gpuasc::Fault::unsupported, site, "a user tag on a tensor that is not from a queue");
+        return *owner;
+    }
+
     GPUASC_INLINE gpuasc::Pointer<T, gpuasc::Space::ub> element(int32_t index, gpuasc::Site site) const {
         gpuasc::require_multiple("the UB address", uintptr_t(span.address()) % 32, sizeof(T), site);
         return {reinterpret_cast<T*>(span.own(index * int64_t(sizeof(T)), sizeof(T), site)), 1, 0};

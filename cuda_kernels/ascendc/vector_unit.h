@@ -31,7 +31,7 @@ struct Lanes {
 };
 
 struct Operand {
-    enum Form : uint8_t { scalar, contiguous, strided };
+    enum Form : uint8_t { scalar, contiguous, strided, single };  // the last is one element of UB for all lanes
 
     Form form;
     Element type;
@@ -44,6 +44,7 @@ struct Operand {
     // In bytes. Strided bits start again with each repeat.
     GPUASC_INLINE int64_t offset(int64_t repeat, int lane, int width) const {
         if (type.code == 0) return (form == strided ? lane : repeat * width + lane) / 8;
+        if (form == single) return 0;
         const uint32_t within = lane * type.size();
         if (form == contiguous) return repeat * width * type.size() + within;
         return (repeat * repeat_stride + within / 32 * block_stride) * ub_block + within % 32;
@@ -64,7 +65,7 @@ GPUASC_APART uint64_t convert_scalar(uint64_t raw, Element from, Element to, Rou
 // Checks one repeat of an operand, whose lanes before `end` may be in use.
 GPUASC_APART void require_inside(const Operand& x, bool writes, int64_t repeat, int end, int width, Site site) {
     if (!x.in_ub() || end == 0) return;
-    x.span.require_aligned(ub_block, site);
+    x.span.require_aligned(x.form == Operand::single ? x.type.size() : ub_block, site);
     const int64_t extent = x.offset(repeat, end - 1, width) + (x.type.code ? x.type.size() : 1);
     if (writes) x.span.own(0, extent, site);
     else x.span.any(0, extent, site);
@@ -164,7 +165,8 @@ GPUASC_INLINE Number lane_result(const Instruction& in, int64_t repeat, int lane
 GPUASC_INLINE bool computed_at_once(const Instruction& in, int64_t count, Site site) {
     const Operand &a = in.src[0], &b = in.src[1];
     const bool fills = in.op == Operation::copy && !a.in_ub() && (a.type.size() == 2 || a.type.size() == 4);
-    const bool is_plain = in.op >= Operation::add && in.op <= Operation::mul && a.type.code == type_code<float>;
+    const bool is_plain = in.op >= Operation::add && in.op <= Operation::mul && a.type.code == type_code<float> &&
+                          a.form == Operand::contiguous && b.form != Operand::single;
     if (count <= 0 || count > 0xffff || in.dst.form != Operand::contiguous || !(fills || is_plain)) return false;
     require_inside(in.dst, true, 0, int(count), 0, site);
     for (const Operand& src : in.src) require_inside(src, false, 0, int(count), 0, site);

@@ -11,8 +11,8 @@
 
 namespace gpuasc {
 
-// What goes into the rest of the UB blocks that a burst occupies.
-enum class Fill { poison, first_element, pad_value };
+// What goes into the rest of the UB blocks that a burst occupies. The last puts the pad value on its left alone.
+enum class Fill { poison, first_element, pad_value, left_only };
 
 struct Bursts {
     int64_t count, length, gm_stride, ub_stride;
@@ -22,7 +22,8 @@ struct Bursts {
 
 struct Ends {
     char *gm, *ub;
-    uint8_t type;  // the type_code of the elements in GM
+    uint8_t type;             // the type_code of the elements in GM
+    bool from_table = false;  // a constant of the source, which is in no allocation and cannot race
 };
 
 template <class G, class U>
@@ -41,7 +42,7 @@ template <class U> void copy_out(Ends ends, const Bursts& b, Site site);
 
 // An outward burst keeps its operands, and in an atomic mode what GM held.
 GPUASC_INLINE void trace_burst(Kind kind, char* gm, const char* ub, int64_t length, uint8_t type, Site site) {
-    if (!tracing()) return;
+    if (!tracing() || length == 0) return;
     const bool outward = kind == Kind::copy_out;
     const uint8_t mode = outward && (core().registers.mode & 7) ? core().registers.mode : 0;
     const uint64_t data = outward ? keep(ub, length) : 0;
@@ -64,14 +65,16 @@ template <class U> void copy_in(Ends ends, const Bursts& b, Site site) {
         char* const from = ends.gm + burst * b.gm_stride;
         const uintptr_t alignment = uintptr_t(data) | uintptr_t(from) | b.length;
         const Undisturbed whole(site);
-        trace_burst(Kind::copy_in, from, data, b.length, ends.type, site);
+        if (ends.from_table) trace_ub(Kind::ub_write, mte2_pipe, data, b.length, site);
+        else trace_burst(Kind::copy_in, from, data, b.length, ends.type, site);
         if (alignment % 8 == 0) read_burst<uint64_t>(data, from, b.length, site);
         else if (alignment % sizeof(U) == 0) read_burst<U>(data, from, b.length, site);
         else read_burst<uint8_t>(data, from, b.length, site);
 
         const bool packed = b.ub_stride == b.length && burst + 1 < b.count;  // the next burst follows at once
-        const int64_t end = data + b.length - ends.ub, padded_end = packed ? end : whole_blocks(end + b.right);
-        const U value = b.fill == Fill::pad_value ? U(core().registers.pad_value) : *reinterpret_cast<U*>(data);
+        const int64_t end = data + b.length - ends.ub;
+        const int64_t padded_end = packed || b.fill == Fill::left_only ? end : whole_blocks(end + b.right);
+        const U value = b.fill >= Fill::pad_value ? U(core().registers.pad_value) : *reinterpret_cast<U*>(data);
         const uint8_t flags = b.fill == Fill::poison ? Flag::undefined : 0;
         trace_ub(Kind::ub_write, mte2_pipe, start, b.left, site, 0, flags);
         trace_ub(Kind::ub_write, mte2_pipe, ends.ub + end, padded_end - end, site, 0, flags);

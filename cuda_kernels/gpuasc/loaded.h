@@ -21,6 +21,8 @@ GPUASC_INLINE void start_core(bool paired) {
     mine.paired = paired;
 }
 
+GPUASC_INLINE void use_tables(const Region* tables) { core().tensors.tables = tables; }
+
 GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
     UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
     uint32_t& count = core().ub_arrays;

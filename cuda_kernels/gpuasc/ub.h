@@ -19,6 +19,13 @@ struct UbArray {
 
 constexpr uint32_t most_ub_arrays = 128;  // gpuasc/source/entries.py leaves room for them
 
+// Two loops round each copy of tensors in one direction, the inner first. Steps are in bytes.
+struct CopyLoops {
+    uint64_t gm_steps[2];
+    uint32_t ub_steps[2], counts[2];
+    bool on;
+};
+
 // What a core keeps for a user's C++, and above all for its tensor calls.
 struct TensorState {
     uint64_t mask[2];  // of vector calls
@@ -26,6 +33,11 @@ struct TensorState {
     void* pipe;
     uint8_t* workspace;
     const void* referenced[2];  // the last elements that tensor(i) gave
+    const Region* tables;       // the source's constant __gm__ arrays, up to an empty one
+    CopyLoops loops[2];         // outward, then inward
+    uint64_t merged;            // 16 bits for what the last MrgSort took from each list
+    uint32_t kept;              // by the last GatherMask
+    uint32_t mutexes;           // the ids that AllocMutexID has handed out
     uint32_t buffers;           // how many its queues have had
     uint16_t pair_flags;        // the flag ids that it last set for its group alone
     half scale;                 // of SetDeqScale

@@ -48,7 +48,10 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -
             _rewrite_function(syntax, function, dynamic, edits)
             if "global" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
                 _, vector_cores = group_of(syntax, function, key)
-                edits.insert(body.start_byte + 1, f"::gpuasc::start_core({vector_cores} == 2); ")
+                edits.insert(
+                    body.start_byte + 1,
+                    f"::gpuasc::start_core({vector_cores} == 2); {_tables(syntax, items, function)}",
+                )
             _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
     return clear_of_cuda(syntax.source.alone(edits.result()))
 
@@ -56,6 +59,21 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -
 def clear_of_cuda(text: str) -> str:
     """NVRTC predefines these, and on Ascend they are free for the user."""
     return renamed(text, _CUDA_NAMES)
+
+
+def _tables(syntax: Syntax, items: list[Item], kernel: Item) -> str:
+    """Tells the runtime of the constant `__gm__` arrays before a kernel, which its tensors may read."""
+    regions = []
+    for item in items:
+        whole = item.whole
+        if whole.type != "declaration" or whole.start_byte > kernel.whole.start_byte:
+            continue
+        if "gm" in syntax.marks(item) and names_in(syntax.text(whole)) & {"const", "constexpr"}:
+            for declarator in filter(_holds_storage, whole.children_by_field_name("declarator")):
+                name = f"::{item.namespace}{syntax.text(innermost(declarator))}"
+                regions += [f"{{(char*)&{name}, sizeof {name}}}, "] * (declarator.type == "init_declarator")
+    listed = f"const ::gpuasc::Region gpuasc_tables[] = {{{''.join(regions)}{{}}}}; "
+    return f"{listed}::gpuasc::use_tables(gpuasc_tables); " * bool(regions)
 
 
 def _refuse_shared_ub(syntax: Syntax, item: Item) -> None:

@@ -24,7 +24,7 @@ _OUT_OF_SCOPE = {
     "the Cube core": r"(?i:matmul)\w*|Mmad\w*|Fixpipe\w*|LoadData\w*|Load[23]D\w*|N[dz]2N[dz]\w*|Gemm|Conv[23]D\w*"
     r"|TCubeTiling|CubeFormat|REGIST_MATMUL_OBJ|TSCM",
     "register-level vector code": r"Reg|RegTensor|MaskReg|__local_mem__|VF_CALL|asc_vf_call",
-    "SIMT code": r"Simt|LAUNCH_BOUND",
+    "SIMT code": r"Simt",
 }
 _TILING = 'describe it with gpuasc.load(..., tiling={{"Name": record_dtype}})'
 _ADVICE = [
@@ -99,11 +99,13 @@ def compile_error(
     if call := re.search(r"no matching function for call to '(asc_\w+)", cause):
         return unsupported(f"this form of {call[1]}, on this arch,", location)
     call = re.search(r"no matching (?:member )?function for call to '(?:[^(]*::)?(\w+)[<(']", cause)
-    if call and any("ascendc/" in line for line in lines[first + 1 : first + 4]):
-        return unsupported(f"this form of {call[1]}", location)
     cause = cause.replace("gpuasc::Float16<gpuasc::Half>", "half").replace(
         "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
     )
+    if call and any("ascendc/" in line for line in lines[first + 1 : first + 4]):
+        types = list(dict.fromkeys(re.findall(r"(?:Local|Global)Tensor<([\w ]+?) ?>", cause)))
+        hint = f"; its tensors are of {' and '.join(types)}, so check each DTYPE too" * (len(types) > 1)
+        return CompileError(f"this form of {call[1]} is unsupported{hint}; {SUPPORTED}", location)
     others = [
         line
         for line in lines[first + 1 :]

@@ -35,7 +35,15 @@ _ANY_MODE = {
     "SetAtomicType",
     "SetCtrlSpr",
 }
-_BARRIERS = {"asc_sync_inter_wait", "SyncAll", "CrossCoreWaitFlag", "IBSet", "IBWait", "WaitPreBlock"}
+_BARRIERS = {
+    "asc_sync_inter_wait",
+    "SyncAll",
+    "CrossCoreWaitFlag",
+    "IBSet",
+    "IBWait",
+    "WaitPreBlock",
+    "GroupBarrier",
+}
 _SIGNALS = (
     "asc_atomic_",
     "asc_load_dev",
@@ -121,4 +129,5 @@ class Entries:
             native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
             explain=unit.explain,
         )
-        return Entry(code, parameters, "::gpuasc::print" in device.text, unit.vector_cores(expression))
+        prints = "::gpuasc::print" in device.text or "DumpTensor" in names
+        return Entry(code, parameters, prints, unit.vector_cores(expression))

@@ -34,14 +34,16 @@ class Module:
         self._make_unit = make_unit
         self._built: dict[tuple[Chip, int | None], Entries] = {}
         # Each chip has its own build, and which one will run is not known yet. Fail now if none can.
-        errors = []
+        errors: dict[str, CompileError] = {}
         for chip in CHIPS.values():
             try:
                 self._unit = self._for(chip).unit
                 return
             except CompileError as error:
-                errors.append(error)
-        raise errors[0]
+                errors[chip.name] = error
+        first = next(iter(errors.values()))
+        others = [f"For {name}: {error}" for name, error in errors.items() if str(error) != str(first)]
+        raise CompileError("\n".join([first.message, *others[:1]]), first.location) from None
 
     def _for(self, chip: Chip, key: int | None = None) -> Entries:
         if (chip, key) not in self._built:

@@ -7,6 +7,7 @@ import codecs
 import functools
 import os
 import re
+import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,14 @@ from gpuasc.source.diagnostics import compile_error
 
 MOST_BYTES = 4 << 20  # of the user's own text, after preprocessing
 
+_PARTS = "gpuasc-parts"
+_MISSING_PART = re.compile(
+    r"error: '?((?:(?:basic_api|adv_api|simt_api|lib/ma(?:th|trix))/[\w/]{1,99}"
+    r"|(?:lib/\w{1,99}/)?kernel_(?:operator_\w{1,99}|tpipe_impl|cube_intf))\.h)(?:' file not found|: No such file)"
+)
+_UNDEFINED_TYPE = re.compile(
+    r"^(.+?):(\d+):(?:\d+:)? warning: ['\"]ORIG_(DTYPE_\w+)['\"] is not defined", re.M
+)
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
 _SYSTEM = re.compile(r"^#system_headers_gpuasc (\d+)\n", re.MULTILINE)
 
@@ -93,6 +102,29 @@ def _as_utf8(path: str) -> bytes | None:
     return None
 
 
+def _supply_part(folder: Path, done: subprocess.CompletedProcess[bytes]) -> bool:
+    """If a part of the vendor's C++ API was not found, make it lead to all of ours. Its calls are judged later."""
+    missing = _MISSING_PART.search(os.fsdecode(done.stderr))
+    if not missing or (header := folder / missing[1]).exists():
+        return False
+    if missing[1].startswith("simt_api") and b"kernel_operator.h" not in done.stdout:
+        return False  # only an operator can have a tiling key that does without it
+    header.parent.mkdir(parents=True, exist_ok=True)
+    header.write_text('#include "kernel_operator.h"\n')
+    return True
+
+
+def _require_types(complaints: str) -> None:
+    """An undefined ORIG_DTYPE_X would count as 0, which is DT_FLOAT, and pick that branch without a word."""
+    if tests := list(_UNDEFINED_TYPE.finditer(complaints)):
+        names = ", ".join(dict.fromkeys(test[3] for test in tests))
+        raise CompileError(
+            f"this line needs {names}; give an argument's type as with -D DTYPE_X=float, or in defines=, "
+            "and for a type that NumPy lacks, its ORIG_DTYPE_X too",
+            Location(tests[0][1], int(tests[0][2])),
+        )
+
+
 class Preprocessor:
     def __init__(
         self,
@@ -127,18 +159,22 @@ class Preprocessor:
                 arguments = [
                     "-E",
                     "-fmax-errors=20",
+                    "-Wundef",
                     "-DGPUASC_HOST_PASS",
                     *options,
                     *self._defines,
                     f"-I{toolchain.FOLDER}",
                 ]
                 arguments += [f"-I{folder}" for folder in (*folders, toolchain.FOLDER / "other_names")]
+                arguments += [f"-isystem{mirror}/{_PARTS}"]
                 arguments += [f"-iquote{folder}" for folder in sorted({os.path.dirname(f) for f in mirrored})]
                 done = self._compiler.run(
                     [*arguments, "-include", "native/host.h", "-x", "c++", prefix + self.path], mirror
                 )
                 if len(done.stdout) > toolchain.MOST_OUTPUT:
                     raise CompileError(f"{self.path} expands to more than {toolchain.MOST_OUTPUT >> 20} MiB")
+                if done.returncode and _supply_part(Path(mirror, _PARTS), done):
+                    continue
                 result = _split(done.stdout.replace(os.fsencode(mirror), b"").decode("latin-1"))
                 refused = re.findall(
                     r"byte order mark detected in '(.*)'", os.fsdecode(done.stderr)
@@ -156,6 +192,7 @@ class Preprocessor:
                 mirrored |= new
         if done.returncode:
             raise compile_error(done.stderr.replace(os.fsencode(mirror), b""), [self.path, *result.files])
+        _require_types(os.fsdecode(done.stderr).replace(mirror, ""))
         if len(result.text) > MOST_BYTES:
             raise CompileError(f"{self.path} and its own headers come to more than {MOST_BYTES >> 20} MiB")
         return result

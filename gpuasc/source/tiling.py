@@ -60,7 +60,7 @@ def value_of(expression: str) -> int | None:
 
 
 def with_original_types(defines: Mapping[str, object]) -> dict[str, object]:
-    codes = dict(TYPES.values())
+    codes = dict(TYPES.values(), int="DT_INT32", float32_t="DT_FLOAT", float16_t="DT_FLOAT16")
     originals = {
         f"ORIG_{name}": codes[str(value)]
         for name, value in defines.items()

@@ -52,7 +52,7 @@ _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 
 @functools.cache
 def _tensor_calls() -> set[str]:
-    parts = ("copy", "elementwise", "library", "rearrange", "reduce", "sort")
+    parts = ("copy", "elementwise", "library", "rearrange", "reduce", "scalar_operand", "shaped_copy", "sort")
     text = "".join(toolchain.source(f"ascendc/{part}.h") for part in parts)
     calls = set(
         re.findall(r"(?:void |^GPUASC_\w+\((?:GPUASC_\w+, )?)([A-Z][a-z]\w+)[(,)]", text, re.MULTILINE)
