@@ -39,6 +39,8 @@ extern "C" __global__ __aicore__ void op(__gm__ int64_t* out, GM_ADDR workspace,
         if (data.first == 0) AscendC::SetAtomicAdd<int64_t>();
     } else if (TILING_KEY_IS(40)) {
         AscendC::Mmad(out);
+    } else {
+        return;
     }
 }
 #include "simt_api/asc_simt.h"
@@ -96,8 +98,20 @@ def test_mistakes_in_a_launch(op, out):
             op[1](out, None, tiling, tiling_key=key)
 
 
+def test_a_last_else_takes_the_other_keys(load, out):
+    k = load("""#include "kernel_operator.h"
+        __global__ void k(__gm__ int64_t* p) {
+            if (TILING_KEY_IS(1)) { p[0] = 1; } else if (TILING_KEY_IS(2)) { p[0] = 2; }
+            else { AscendC::Mmad(p); }
+        }""").k
+    k[1](out, tiling_key=1)
+    assert out.numpy()[0] == 1
+    with pytest.raises(gpuasc.CompileError, match="op.cpp:4: Mmad"):
+        k[1](out, tiling_key=3)
+
+
 def test_simt_code_is_refused_only_where_it_is_needed(module, out):
-    with pytest.raises(gpuasc.CompileError, match=r"op.cpp:23: SIMT code \(__simt_vf__\) is unsupported"):
+    with pytest.raises(gpuasc.CompileError, match=r"op.cpp:25: SIMT code \(__simt_vf__\) is unsupported"):
         module["threads<0>"][1](out)
 
 

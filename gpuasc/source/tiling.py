@@ -30,6 +30,7 @@ TYPES = {
 _ARGUMENTS = r"\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 _KEY_TEST = re.compile(rf"\bgpuasc_key_is\s*{_ARGUMENTS}")
 _BRANCH = re.compile(r"\bif\s*(?:constexpr\s*)?(\([\s(]*gpuasc_key_is[^{};]{0,4096}\))\s*\{")
+_ELSE = re.compile(r"\}\s*else\b\s*")
 _REGISTRATION = re.compile(r'\bgpuasc_register\s*\(\s*(""\s*),([^;]{0,4096})\)\s*;')
 _ARITHMETIC = (
     ast.Expression, ast.Constant, ast.BoolOp, ast.boolop, ast.Compare, ast.cmpop, ast.UnaryOp, ast.unaryop,
@@ -40,6 +41,13 @@ _ARITHMETIC = (
 class Structs(NamedTuple):
     default: str  # the name of the one that GET_TILING_DATA reads
     text: str
+
+
+class _Branch(NamedTuple):
+    start: int
+    end: int
+    dead: bool
+    is_else: bool
 
 
 def value_of(expression: str) -> int | None:
@@ -75,17 +83,31 @@ def keys_of(code: str) -> list[int | None]:
     return list(dict.fromkeys(value_of(key) for test in tests for key in test[1].split(",")[1:]))
 
 
-def _dead_branches(code: str, key: int) -> Iterator[tuple[int, int]]:
+def _block_end(code: str, start: int) -> int:
+    """Of the block that opened just before `start`."""
+    depth = 1
+    for brace in re.compile("[{}]").finditer(code, start):
+        if (depth := depth + (1 if brace[0] == "{" else -1)) == 0:
+            return brace.start()
+    return start
+
+
+def _branches(code: str, key: int) -> Iterator[_Branch]:
+    """The blocks of each `if` that tests the key, and of the `else` that ends a chain of them."""
+
     def outcome(test: re.Match[str]) -> str:
         return "unknown" if None in keys_of(test[0]) else str(int(key in keys_of(test[0])))
 
+    passed_over = set()  # where an `else` begins, after a branch that is taken
     for branch in _BRANCH.finditer(code):
-        if value_of(_KEY_TEST.sub(outcome, branch[1])) == 0:
-            depth = 1
-            for brace in re.compile("[{}]").finditer(code, branch.end()):
-                if (depth := depth + (1 if brace[0] == "{" else -1)) == 0:
-                    yield branch.end(), brace.start()
-                    break
+        holds, end = value_of(_KEY_TEST.sub(outcome, branch[1])), _block_end(code, branch.end())
+        yield _Branch(branch.end(), end, holds == 0, False)
+        if rest := _ELSE.match(code, end):
+            if holds or branch.start() in passed_over:
+                passed_over.add(rest.end())
+            if code.startswith("{", rest.end()):
+                start = rest.end() + 1
+                yield _Branch(start, _block_end(code, start), rest.end() in passed_over, True)
 
 
 def specialised(source: Preprocessed, key: int | None, structs: Structs | None) -> Preprocessed:
@@ -94,13 +116,17 @@ def specialised(source: Preprocessed, key: int | None, structs: Structs | None) 
         return source
     code, edits = hollowed(source.text), Edits(source.text)
     if key is not None:
-        keys = keys_of(code)
-        if keys and None not in keys and key not in keys:
+        keys, branches = keys_of(code), list(_branches(code, key))
+        takes_any = re.search(r"![\s(]*gpuasc_key_is", code) or any(
+            b.is_else and re.sub(r"\breturn\b|[;\s]", "", code[b.start : b.end]) for b in branches
+        )
+        if keys and None not in keys and key not in keys and not takes_any:
             raise UsageError(
                 f"{source.files[0]} has no branch for tiling key {key}; use {either(map(str, keys))}"
             )
-        for start, end in _dead_branches(code, key):
-            edits.blank(start, end)
+        for branch in branches:
+            if branch.dead:
+                edits.blank(branch.start, branch.end)
     registered = []
     for call in _REGISTRATION.finditer(code):
         edits.blank(*call.span())
