@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection
 
@@ -102,7 +103,8 @@ def compile_error(
     cause = cause.replace("gpuasc::Float16<gpuasc::Half>", "half").replace(
         "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
     )
-    if call and any("ascendc/" in line for line in lines[first + 1 : first + 4]):
+    notes = itertools.takewhile(lambda line: " error: " not in line, lines[first + 1 :])
+    if call and any("ascendc/" in line and "candidate" in line for line in notes):
         types = list(dict.fromkeys(re.findall(r"(?:Local|Global)Tensor<([\w ]+?) ?>", cause)))
         hint = f"; its tensors are of {' and '.join(types)}, so check each DTYPE too" * (len(types) > 1)
         return CompileError(f"this form of {call[1]} is unsupported{hint}; {SUPPORTED}", location)
