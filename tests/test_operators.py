@@ -106,7 +106,7 @@ def test_a_last_else_takes_the_other_keys(load, out):
         }""").k
     k[1](out, tiling_key=1)
     assert out.numpy()[0] == 1
-    with pytest.raises(gpuasc.CompileError, match="op.cpp:4: Mmad"):
+    with pytest.raises(gpuasc.CompileError, match=r"op.cpp:4: Mmad"):
         k[1](out, tiling_key=3)
 
 
