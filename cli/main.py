@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import click
@@ -12,19 +13,24 @@ from gpuasc.errors import Error
 from .bench import bench
 from .check import check
 from .info import info
-from .output import emit_error
+from .output import emit_error, emit_json
 from .run import run
 from .stress import stress
 
 
 class _Group(click.Group):
     def invoke(self, context: click.Context) -> Any:
+        words = list(context.args)
         try:
             return super().invoke(context)
         except Error as error:
             emit_error(error, as_json=context.meta.get("json", False))
             usage = gpuasc.UsageError, gpuasc.CompileError, gpuasc.BackendUnavailable
             context.exit(2 if isinstance(error, usage) else getattr(error, "status", 1))
+        except click.UsageError as error:
+            if "--json" in itertools.takewhile(lambda word: word != "--", words):
+                emit_json(error={"type": "UsageError", "message": error.format_message()})
+            raise
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             context.exit(130)

@@ -7,8 +7,9 @@ from collections.abc import Hashable, Iterable, Set
 from dataclasses import dataclass
 from typing import Any
 
-# Targets that are not variables: leaving the loop, a function's result, a branch, and what asc_store_dev stores.
-EXIT, RESULT, BRANCH, STORED = ("exit",), ("result",), ("branch",), ("stored",)
+# Targets that are not variables: leaving the loop, leaving out the rest of a round, a function's result, a branch,
+# and what asc_store_dev stores.
+EXIT, SKIP, RESULT, BRANCH, STORED = ("exit",), ("skip",), ("result",), ("branch",), ("stored",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,19 @@ class Flows:
         steering = self.feeding(EXIT)
         reads = [flow for flow in steering if flow.address is not None and not self.advances(flow.address)]
         return reads, bool(reads) and not any(self._is_counter(flow.target) for flow in steering)
+
+    def first_looks(self, loop: Flows, polls: list[Flow]) -> list[Flow]:
+        """The reads among these that give a loop's variables their first values, from a place that it polls."""
+        places = {self.origins(flow.address) for flow in polls if flow.address}
+        carried = loop._behind([EXIT], guards=True) - {EXIT, SKIP}
+        feeding = self.feeding(*carried, guards=False) if places else []
+        return [flow for flow in feeding if flow.address and self.origins(flow.address) in places]
+
+    def origins(self, variables: Iterable[Hashable]) -> frozenset[Hashable]:
+        """The variables behind these that nothing here makes."""
+        return frozenset(
+            variable for variable in self._behind(variables, guards=False) if variable not in self._into
+        )
 
     def updates(self) -> set[Flow]:
         """What goes into an uncached store, and decides nothing."""

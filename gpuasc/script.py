@@ -29,6 +29,8 @@ def run_file(
     opened: Callable[[Any], None] | None = None,
 ) -> int:
     """Its exit status. `device_options` are fields of Ambient. With `opened`, a script's KernelFault is raised."""
+    if timeout != timeout:
+        raise UsageError("--timeout must be a positive number of seconds, not nan")
     if not is_script(file):
         from gpuasc.source.whole import build_and_run
 

@@ -238,12 +238,13 @@ def write(files):
 
 def test_a_programs_files_are_found():
     needed = {
-        "app/main.py": "import numpy, near\nfrom pack.inner import part\nload('k.asc')",
+        "app/main.py": "import numpy, near\nfrom pack.inner import part\nload('k.asc', include_dirs=[here / 'own'])",
+        "app/own/c.h": "",
         "app/near.py": "import main",
         "app/pack/__init__.py": "",
         "app/pack/inner/part.py": "from .. import cousin",
         "app/pack/cousin.py": "not Python",
-        "app/k.asc": '#include "../common/a.inc"\n#include <cstdio>',
+        "app/k.asc": '#include "../common/a.inc"\n#include <cstdio>\n#include <c.h>',
         "common/a.inc": "# include <b.h>",
         "headers/b.h": "#include NAME",
         "headers/named.h": "",
@@ -278,6 +279,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(spawn, compiler, 
     files = {"app/race.py": SCRIPT.format(f"import helper\n{stall}"), "app/helper.py": "print('helped')"}
     write(files)
     arguments = tmp_path / "app/race.py", "--backend=numpy", "--seeds=8"
+    idle = spawn("gpuasc", "stress", *arguments, f"--scheduler={address}", "--duration=0.1s")
+    assert idle.wait(60) == 1  # with no worker, the time runs out all the same
     doomed = worker()
     campaign = spawn("gpuasc", "stress", *arguments, f"--scheduler={address}", "--out=log", "--json")
     stalled = wait_for(lambda: Path("stalled").exists() and Path("stalled").read_text())

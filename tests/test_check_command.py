@@ -56,6 +56,12 @@ def test_a_finding_names_both_sides():
     assert (finding["buffer"], finding["elements"]) == ("out", [0, 8]) and finding["count"] >= 3
 
 
+@pytest.mark.parametrize("option", ["--limit=0", "--timeout=nan", "--no-such-option"])
+def test_a_bad_option_is_json_too(option):
+    status, report = check(option, SCRIPT)
+    assert status == 2 and option.partition("=")[0] in report["error"]["message"]
+
+
 def test_strict_and_ignore():
     assert [check(SCRIPT, *options, "--", "overflow")[0] for options in ([], ["--strict"])] == [0, 1]
     status, report = check(SCRIPT, "--ignore=pipe-race", "--", "pipe-race")

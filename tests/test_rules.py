@@ -393,6 +393,19 @@ def many_cores(gm, other, fresh, case):
         for _ in range(50):
             bump(other)
         x = gm[16 * ((me + 1) % 4)]
+    elif case == 30:  # a first look before the loop: silent
+        asc_store_dev(other + 16 * me, 1)
+        seen = refreshed(other + 16 * ((me + 1) % 4))
+        while True:
+            if seen == 0:
+                seen = refreshed(other + 16 * ((me + 1) % 4))
+                continue
+            break
+    elif case == 31:  # a copy beside the array that ends the loop: data-race
+        add(gm + 16 * me, ones, 32)
+        while x < ones[0]:
+            asc_copy_gm2ub(spare, gm + 16 * ((me + 1) % 4), 32)
+            x += 1
     assert x >= 0
 
 

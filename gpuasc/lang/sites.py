@@ -2,27 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from gpuasc.errors import Location
-from gpuasc.flows import BRANCH, EXIT, STORED, Flow, Flows
+from gpuasc.flows import BRANCH, EXIT, SKIP, STORED, Flow, Flows
 from gpuasc.lang import ir
 from gpuasc.trace import Site
 
-_UB, _USED = ("ub",), ("used",)  # all of UB as one variable; whatever has an effect
+_USED = ("used",)  # the target of whatever has an effect
+
+
+def _terms(*expressions: ir.Expr) -> Iterator[ir.Var | ir.Ub]:
+    for expression in expressions:
+        if isinstance(expression, ir.Op):
+            yield from _terms(*expression.operands)
+        elif not isinstance(expression, ir.Const):
+            yield expression
 
 
 class _Place(NamedTuple):
     jumps: dict[str, Hashable]  # the target that each kind of jump decides
+    pointers: Flows  # which tell the UB arrays that a pointer can point into
     guards: frozenset[Hashable] = frozenset()
     always: bool = True
 
     def flow(self, code: object, target: Hashable, *sources: ir.Expr) -> Flow:
-        return Flow(code, target, set(ir.variables(*sources)), self.guards, self.always)
+        return Flow(code, target, set(_terms(*sources)), self.guards, self.always)
+
+    def contents(self, pointer: ir.Expr) -> set[Hashable]:
+        """A variable for each UB array."""
+        return {("in", array) for array in self.pointers.origins(_terms(pointer)) if isinstance(array, ir.Ub)}
 
     def inside(self, guard: Hashable, jumps: dict[str, Hashable]) -> _Place:
-        return _Place({**self.jumps, **jumps}, frozenset([guard]), False)
+        return _Place({**self.jumps, **jumps}, self.pointers, frozenset([guard]), False)
 
 
 def _flows(body: list[ir.Stmt], place: _Place) -> Iterator[Flow]:
@@ -37,6 +50,8 @@ def _flows(body: list[ir.Stmt], place: _Place) -> Iterator[Flow]:
                 yield place.flow(None, _USED, condition)
             case ir.Jump(kind, value):
                 yield place.flow(None, place.jumps.get(kind), *filter(None, [value]))
+                if place.always and place.jumps.get(kind) == EXIT:
+                    yield Flow(None, EXIT, {SKIP}, set(), False)
             case ir.Invoke(target, function, arguments):
                 yield from map(place.flow, [None] * len(arguments), function.parameters, arguments)
                 yield from _flows(function.body, place._replace(jumps={"return": target}))
@@ -49,16 +64,18 @@ def _flows(body: list[ir.Stmt], place: _Place) -> Iterator[Flow]:
                 )
         if isinstance(statement, ir.While | ir.For):
             yield place.flow(None, guard)
-            yield from _flows(statement.body, place.inside(guard, {"break": guard}))
+            yield from _flows(statement.body, place.inside(guard, {"break": guard, "continue": guard}))
 
 
 def _call_flows(call: ir.Call, place: _Place) -> Iterator[Flow]:
     inward = call.name.startswith("asc_copy_gm2ub")
-    in_ub = call.name in ("load", "store") and ir.pointer_of(call.arguments[0]).space == "UB"
-    sources: set[Hashable] = {*ir.variables(*call.arguments), *[_UB] * (in_ub and call.name == "load")}
-    target = _UB if inward or (in_ub and call.name == "store") else call.target
-    address = set(ir.variables(*call.arguments[inward : inward + 1]))
-    yield Flow(call, target, sources, place.guards, place.always, address)
+    fills = inward or call.name == "store"
+    contents = place.contents(call.arguments[0]) if fills or call.name == "load" else set()
+    sources = {*_terms(*call.arguments), *(() if fills else contents)}
+    address = set(_terms(*call.arguments[inward : inward + 1]))
+    targets: Iterable[Hashable] = contents if fills else [call.target]
+    for target in targets:
+        yield Flow(call, target, sources, place.guards, place.always, address)
     yield place.flow(None, _USED, *call.arguments)
     if call.name == "asc_store_dev":
         yield place.flow(None, STORED, call.arguments[1])
@@ -76,7 +93,11 @@ def _with_callers(
 
 def find_sites(kernel: ir.Function) -> dict[int, Site]:
     """By the id of each call."""
-    whole = Flows(_flows(kernel.body, _Place({})))
+    plain = _flows(kernel.body, _Place({}, Flows([])))
+    pointers = Flows(
+        flow for flow in plain if isinstance(flow.target, ir.Var) and isinstance(flow.target.type, ir.Pointer)
+    )
+    whole = Flows(_flows(kernel.body, _Place({}, pointers)))
     used = {id(flow.code) for flow in whole.feeding(_USED, BRANCH, guards=False)}
     updates = {id(flow.code) for flow in whole.updates()}
     sites = {
@@ -85,7 +106,7 @@ def find_sites(kernel: ir.Function) -> dict[int, Site]:
     }
     for loop in ir.walk(kernel.body, helpers=True):
         if isinstance(loop, ir.While | ir.For):
-            place = _Place({"break": EXIT, "return": EXIT})
+            place = _Place({"break": EXIT, "return": EXIT, "continue": SKIP}, pointers)
             count = (
                 [place.flow(None, it, loop.target) for it in (loop.target, EXIT)]
                 if isinstance(loop, ir.For)
@@ -94,7 +115,7 @@ def find_sites(kernel: ir.Function) -> dict[int, Site]:
             flows = Flows([*count, *_flows(loop.body, place)])
             polls, endless = flows.polls()
             refreshes = any(flow.code and flow.code.name.startswith("asc_dcci") for flow in flows.all)
-            for key in (id(flow.code) for flow in polls):
+            for key in (id(flow.code) for flow in polls + whole.first_looks(flows, polls)):
                 site = sites[key]
                 sites[key] = site._replace(waits=True, endless=endless, refreshes=refreshes or site.refreshes)
     return sites

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -10,29 +11,41 @@ from tree_sitter import Node
 
 from gpuasc.errors import Location
 from gpuasc.flows import EXIT, RESULT, Flow, Flows
-from gpuasc.source.statements import LOOPS, Place, Reader
+from gpuasc.source.statements import LOOPS, NAMES, Place, Reader
 from gpuasc.source.syntax import Syntax, descendants, names_in
 from gpuasc.trace import Site
 
 _ATOMIC = re.compile(r"asc_atomic_\w+|Atomic[A-Z]\w*")
 _DCCI = re.compile(r"asc_dcci_\w+|dcci|DataCacheCleanAndInvalid")
+_PASS_ON = ("parenthesized_expression", "comma_expression", "conditional_expression")
+
+
+def _is_cast_to_void(syntax: Syntax, node: Node) -> bool:
+    before = syntax.code[max(0, node.start_byte - 40) : node.start_byte]
+    return bool(re.search(r"(\(\s*void\s*\)[\s(]*|static_cast\s*<\s*void\s*>\s*\(\s*)$", before))
 
 
 class Sites:
     def __init__(self, syntax: Syntax) -> None:
-        self._syntax, self._reader = syntax, Reader(syntax)
-        functions = [item for item in syntax.functions(syntax.items) if "device" in syntax.marks(item)]
-        self._mentions: dict[str, set[str]] = {}
-        for item in functions:
-            self._mentions.setdefault(syntax.function_name(item), set()).update(self._names(item.core))
+        self._syntax = syntax
+        functions: dict[str, list[Node]] = {}
+        for item in syntax.functions(syntax.items):
+            if "device" in syntax.marks(item):
+                functions.setdefault(syntax.function_name(item), []).append(item.core)
+                for inner in descendants(item.core, {"lambda_expression"}):
+                    named = inner.parent and inner.parent.child_by_field_name("declarator")
+                    functions.setdefault(syntax.text(named) if named else "", []).append(inner)
+        self._reader = Reader(syntax, functions)
+        self._mentions = {name: set().union(*map(self._names, nodes)) for name, nodes in functions.items()}
         self._fates: dict[Location, set[str]] = {}  # of the results of the calls there that may be atomics
-        self._results: set[Location] = set()  # lines that feed what their function hands back
+        # The lines that feed what their function hands back, and whether that function has a dcci.
+        self._results: dict[Location, bool] = {}
         self._updates: set[Location] = set()
         self._polls: dict[Location, tuple[bool, bool]] = {}
         self._atomics, self._dccis = self._reaching(_ATOMIC), self._reaching(_DCCI)
-        for item in functions:
+        for function in itertools.chain(*functions.values()):
             with contextlib.suppress(RecursionError):  # then its lines are plain ones
-                self._read_function(item.core)
+                self._read_function(function)
 
     def find(self, chain: Sequence[Location]) -> Site:
         """For a line, followed by the lines that called its function."""
@@ -42,9 +55,10 @@ class Sites:
         for location in chain:
             if location in self._polls:
                 endless, refreshes = self._polls[location]
-                return site._replace(waits=True, endless=endless, refreshes=refreshes)
+                return site._replace(waits=True, endless=endless, refreshes=refreshes or site.refreshes)
             if location not in self._results:
                 break
+            site = site._replace(refreshes=site.refreshes or self._results[location])
         return site
 
     def _names(self, node: Node) -> set[str]:
@@ -60,41 +74,71 @@ class Sites:
 
     def _read_function(self, function: Node) -> None:
         body = function.named_children[-1]
+        flows = Flows(self._reader.of(body, Place({"return_statement": RESULT})))
         for node in descendants(body, {"call_expression", *LOOPS}):
             if node.type in LOOPS:
-                self._read_loop(node)
+                self._read_loop(node, flows)
             elif self._names(node.named_children[0]) & self._atomics:
-                returned = node.parent is not None and node.parent.type == "return_statement"
-                fate = "returned" if returned else "discarded" if self._is_discarded(node) else "used"
+                fate = self._fate(node, body)
                 for location in self._lines(node):
                     self._fates.setdefault(location, set()).add(fate)
-        flows = Flows(self._reader.of(body, Place({"return_statement": RESULT})))
         parameters = (f"*{name}" for part in function.named_children[:-1] for name in self._names(part))
-        self._results |= self._reads(flows.feeding(RESULT, *parameters))
+        self._results |= dict.fromkeys(
+            self._reads(flows.feeding(RESULT, *parameters)), bool(self._names(body) & self._dccis)
+        )
         self._updates |= self._reads(flows.updates())
 
-    def _read_loop(self, loop: Node) -> None:
-        flows = Flows(
-            self._reader.of_loop(loop, EXIT, Place({"return_statement": EXIT, "goto_statement": EXIT}))
-        )
+    def _read_loop(self, loop: Node, function: Flows) -> None:
+        condition = loop.child_by_field_name("condition")
+        if condition and self._syntax.text(condition).strip("( )") in ("0", "false"):
+            return
+        place = Place({"return_statement": EXIT, "goto_statement": EXIT}, depth=2)
+        flows = Flows(self._reader.of_loop(loop, EXIT, place))
         polls, endless = flows.polls()
         if polls:
             moving = self._reads(flow for flow in flows.all if flow.address and flows.advances(flow.address))
             refreshes = bool(self._names(loop) & self._dccis)
-            for location in self._reads(polls) - moving:
+            for location in self._reads(polls + function.first_looks(flows, polls)) - moving:
                 self._polls[location] = endless, refreshes or self._polls.get(location, (False, False))[1]
 
     def _reads(self, flows: Iterable[Flow]) -> set[Location]:
         return {location for flow in flows if flow.address is not None for location in self._lines(flow.code)}
 
-    def _is_discarded(self, node: Node) -> bool:
-        while (parent := node.parent) and parent.type in ("parenthesized_expression", "comma_expression"):
-            if parent.type == "comma_expression" and parent.named_children[0] == node:
-                return True
+    def _fate(self, node: Node, body: Node) -> str:
+        """Of the value of an expression."""
+        while parent := node.parent:
+            is_first, is_last = node == parent.named_children[0], node == parent.named_children[-1]
+            if parent.type == "expression_statement":
+                block = parent.parent
+                if not (
+                    block
+                    and block.parent
+                    and block.parent.type == "parenthesized_expression"
+                    and parent == block.named_children[-1]
+                ):
+                    return "discarded"
+                parent = block  # the value of a ({ ... })
+            elif (parent.type == "comma_expression" and is_first) or parent.child_by_field_name(
+                "update"
+            ) == node:
+                return "discarded"
+            elif parent.type == "return_statement":
+                return "returned"
+            elif parent.type == "init_declarator" and is_last:
+                name = self._syntax.text(parent.named_children[0])
+                uses = (
+                    use
+                    for use in descendants(body, NAMES)
+                    if use.parent != parent and self._syntax.text(use) == name
+                )
+                is_dead = name.isidentifier() and all(_is_cast_to_void(self._syntax, use) for use in uses)
+                return "discarded" if is_dead else "used"
+            elif _is_cast_to_void(self._syntax, node):
+                return "discarded"
+            elif parent.type not in _PASS_ON or (parent.type == "conditional_expression" and is_first):
+                break
             node = parent
-        if parent is None or parent.type == "expression_statement":
-            return True
-        return parent.type == "cast_expression" and self._syntax.text(parent.named_children[0]) == "void"
+        return "used"
 
     def _lines(self, node: Node) -> Iterator[Location]:
         first, last = (self._syntax.source.locate(at) for at in (node.start_byte, node.end_byte - 1))

@@ -120,8 +120,8 @@ class Campaign:
             arrived(result)
         if len(self._outcomes) > 1 and self.is_seeded:
             example = self.outcomes()[0].example
-            (again,) = pool.run(iter([example.seed]))
-            self.repeats = again.digest == example.digest
+            for again in pool.run(iter([example.seed])):
+                self.repeats = again.digest == example.digest
 
     def _seeds(self) -> Iterator[int]:
         plan = self.plan
@@ -141,7 +141,7 @@ class Campaign:
             raise BackendUnavailable(
                 f'--scheduler needs Dask: pip install "gpuasc[dask]" ({error})'
             ) from None
-        return ClusterPool(self.subject, self.plan.scheduler, say)
+        return ClusterPool(self.subject, self.plan.scheduler, say, self.plan.duration)
 
     def _count(self, result: Result) -> None:
         if result.seed in self._done:

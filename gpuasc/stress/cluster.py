@@ -6,6 +6,7 @@ Dask gives a lost worker's tasks to another. A seed is one task, and its result 
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import shutil
 import tempfile
@@ -66,8 +67,11 @@ def _run_seed(station: str, seed: int) -> Result | Error:
 
 
 class ClusterPool:
-    def __init__(self, subject: Subject, address: str, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, subject: Subject, address: str, say: Callable[[str], None], duration: float | None
+    ) -> None:
         self._address, self._say = address, say
+        self._deadline = time.monotonic() + (duration or math.inf)  # after which it waits for no worker
         self._name = f"gpuasc-{uuid.uuid4().hex}"
         station = _Station(subject)
         try:
@@ -103,6 +107,9 @@ class ClusterPool:
                     self._say(
                         f"workers: {workers}" if workers else f"waiting for a worker at {self._address}"
                     )
+                if not workers and counted_at > self._deadline:
+                    self._say(f"the time is up, and there is no worker for the last {len(pending)} seeds")
+                    return
             room = _TASKS_PER_WORKER * max(workers, 1)
             while len(pending) < room and (seed := next(seeds, None)) is not None:
                 pending.add(self._client.submit(_run_seed, self._name, seed, pure=False, retries=2))

@@ -93,6 +93,8 @@ def serve() -> None:
                     gc.freeze()  # or each fork would copy every page as it exits
                 channel.send(run(seed))
             except Error as error:
+                if error.location and error.location.file == "<string>":  # our own starting line
+                    error.location = None
                 plain = type(error)(str(error).replace(root, "") if root else str(error))
                 plain.location = None
                 channel.send(plain)

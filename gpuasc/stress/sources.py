@@ -14,6 +14,7 @@ from gpuasc.script import is_script
 _MOST_BYTES = 64 << 20
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 _QUOTED_SOURCE = re.compile(r"""["']([^"'\n]{1,250}\.(?:asc|cce|cpp|cc|cxx|h|hpp))(?=["'])""")
+_QUOTED = re.compile(r"""["']([^"'\n]{1,250})(?=["'])""")
 
 
 def gather(file: str, include_dirs: Sequence[str], macros: str, extra: Sequence[str]) -> dict[str, bytes]:
@@ -28,6 +29,7 @@ def gather(file: str, include_dirs: Sequence[str], macros: str, extra: Sequence[
         inside = [str(p) for p in Path(name).rglob("*") if p.is_file() and "__pycache__" not in p.parts]
         waiting += inside if os.path.isdir(name) else [name]
     found: dict[str, bytes] = {}
+    folders = [home, ".", *include_dirs]
     room = _MOST_BYTES
     while waiting:
         path = os.path.abspath(waiting.pop())
@@ -42,8 +44,15 @@ def gather(file: str, include_dirs: Sequence[str], macros: str, extra: Sequence[
             raise UsageError(f"with {path}, the program's files come to more than {_MOST_BYTES >> 20} MiB")
         text = os.fsdecode(data.replace(b"\0", b""))  # UTF-16 has a zero beside each ASCII character
         names = [*_INCLUDE.findall(text), *_QUOTED_SOURCE.findall(text)]
-        waiting += _existing(names, [os.path.dirname(path), home, ".", *include_dirs])
+        waiting += _existing(names, [os.path.dirname(path), *folders])
         if is_script(path):
+            if "include_dirs" in text:  # then any folder that it names in quotes may be one
+                named = (
+                    os.path.join(at, name)
+                    for name in set(_QUOTED.findall(text))
+                    for at in (os.path.dirname(path), ".")
+                )
+                folders += filter(os.path.isdir, named)
             waiting += _existing(list(_imports(path, data)), [home])
     return found
 
