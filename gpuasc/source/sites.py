@@ -41,7 +41,8 @@ class Sites:
         # The lines that feed what their function hands back, and whether that function has a dcci.
         self._results: dict[Location, bool] = {}
         self._updates: set[Location] = set()
-        self._polls: dict[Location, tuple[bool, bool]] = {}
+        # By line, and by the call through which alone it polls, if any: whether its loop is endless, and has a dcci.
+        self._polls: dict[tuple[Location, Location | None], tuple[bool, bool]] = {}
         self._atomics, self._dccis = self._reaching(_ATOMIC), self._reaching(_DCCI)
         for function in itertools.chain(*functions.values()):
             with contextlib.suppress(RecursionError):  # then its lines are plain ones
@@ -53,9 +54,10 @@ class Sites:
         discards = next((fate for fate in fates if fate != {"returned"}), None) == {"discarded"}
         site = Site(chain[0], tuple(chain[1:]), discards, updates=chain[0] in self._updates)
         for location in chain:
-            if location in self._polls:
-                endless, refreshes = self._polls[location]
-                return site._replace(waits=True, endless=endless, refreshes=refreshes or site.refreshes)
+            for call in (None, *chain[1:]):
+                if (location, call) in self._polls:
+                    endless, refreshes = self._polls[location, call]
+                    return site._replace(waits=True, endless=endless, refreshes=refreshes or site.refreshes)
             if location not in self._results:
                 break
             site = site._replace(refreshes=site.refreshes or self._results[location])
@@ -98,11 +100,15 @@ class Sites:
         if polls:
             moving = self._reads(flow for flow in flows.all if flow.address and flows.advances(flow.address))
             refreshes = bool(self._names(loop) & self._dccis)
-            for location in self._reads(polls + function.first_looks(flows, polls)) - moving:
-                self._polls[location] = endless, refreshes or self._polls.get(location, (False, False))[1]
+            for flow in polls + function.first_looks(flows, polls):
+                calls = self._lines(flow.code[1]) if flow.code[1] else [None]
+                for key in itertools.product(self._reads([flow]) - moving, calls):
+                    self._polls[key] = endless, refreshes or self._polls.get(key, (False, False))[1]
 
     def _reads(self, flows: Iterable[Flow]) -> set[Location]:
-        return {location for flow in flows if flow.address is not None for location in self._lines(flow.code)}
+        return {
+            location for flow in flows if flow.address is not None for location in self._lines(flow.code[0])
+        }
 
     def _fate(self, node: Node, body: Node) -> str:
         """Of the value of an expression."""

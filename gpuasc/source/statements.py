@@ -25,6 +25,7 @@ class Place(NamedTuple):
     always: bool = True
     depth: int = 0  # how many levels of small helpers to read as if they stood here
     own: Mapping[str, str] = {}  # such a helper's locals, under names of their own
+    call: Node | None = None  # and the outermost call that led to it
 
 
 class Reader:
@@ -50,7 +51,9 @@ class Reader:
         reads = list(self._reads(value))
         address = {name for read in reads for name in self._names(read, place)}
         sources = {*self._names(value, place), *(f"*{name}" for name in address)}
-        return Flow(node, target, sources, place.guards, place.always, address if reads else None)
+        return Flow(
+            (node, place.call), target, sources, place.guards, place.always, address if reads else None
+        )
 
     def of_loop(self, loop: Node, end: Hashable, place: Place, skip: Hashable = SKIP) -> Iterator[Flow]:
         """One round. `end` is the target that its condition and its breaks decide."""
@@ -64,7 +67,7 @@ class Reader:
         sometimes = place._replace(always=False)
         inner = sometimes._replace(guards=frozenset([node.id]))
         if node.type in LOOPS:
-            yield Flow(node, node.id, set(), place.guards, False)
+            yield Flow(None, node.id, set(), place.guards, False)
             if start := node.child_by_field_name("initializer"):
                 yield from self.of(start, inner)
             yield from self.of_loop(node, node.id, inner, node.id)
@@ -84,7 +87,7 @@ class Reader:
             yield from self.of(node, inner)
         elif node.type in place.jumps:
             yield from self._expression(node, (place.jumps[node.type],), place)
-            yield Flow(node, place.jumps[node.type], {SKIP} if place.always else set(), set(), False)
+            yield Flow(None, place.jumps[node.type], {SKIP} if place.always else set(), set(), False)
         elif node.type != "expression_statement" and node.type.endswith(("_statement", "_loop")):
             for child in node.named_children:
                 yield from self.of(child, place if node.type == "compound_statement" else sometimes)
@@ -130,15 +133,15 @@ class Reader:
     def _of_helper(self, helper: Node, call: Node, place: Place) -> Iterator[Flow]:
         """It may hand a value back through a member, a reference or a pointer."""
         own = {name: f"{name}@{call.id}" for name in self._syntax.declared_inside(helper)}
-        inside = place._replace(jumps={}, depth=place.depth - 1, own=own)
+        inside = place._replace(jumps={}, depth=place.depth - 1, own=own, call=place.call or call)
         parameters = next(descendants(helper, {"parameter_list"}), helper).named_children
         for parameter, argument in zip(parameters, call.named_children[-1].named_children, strict=False):
             given = self._names(argument, place)
             for name in self._names(parameter, inside)[:1]:
-                yield Flow(call, name, set(given), place.guards, False)
-                yield Flow(call, f"*{name}", {f"*{other}" for other in given}, place.guards, False)
+                yield Flow(None, name, set(given), place.guards, False)
+                yield Flow(None, f"*{name}", {f"*{other}" for other in given}, place.guards, False)
                 for root in given[:1]:
                     by_address = self._text(argument).startswith("&")
-                    yield Flow(call, root if by_address else f"*{root}", {f"*{name}"}, place.guards, False)
-                    yield Flow(call, root, {name} if "&" in self._text(parameter) else set(), set(), False)
+                    yield Flow(None, root if by_address else f"*{root}", {f"*{name}"}, place.guards, False)
+                    yield Flow(None, root, {name} if "&" in self._text(parameter) else set(), set(), False)
         yield from self.of(helper.named_children[-1], inside)
