@@ -29,8 +29,8 @@ static_assert(sizeof(long) == 8, "gpuasc needs a platform with a 64-bit long");
 // Beside a user's instrumented code, the runtime must not be inlined, or its own accesses would reach the hooks.
 #if !defined(GPUASC_INSTRUMENTED)
 #define GPUASC_INLINE inline __attribute__((always_inline))
-#elif defined(__clang__)
-#define GPUASC_INLINE inline __attribute__((disable_sanitizer_instrumentation))
+#elif defined(__clang__)  // which copies structs by memcpy; the section tells the hooks that those are ours
+#define GPUASC_INLINE inline __attribute__((disable_sanitizer_instrumentation, section("gpuasc_runtime")))
 #else
 #define GPUASC_INLINE inline __attribute__((no_sanitize_thread))
 #endif

@@ -8,6 +8,7 @@
 #include "gpuasc/vector.h"
 
 extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];  // of this library
+extern "C" __attribute__((visibility("hidden"), weak)) const char __start_gpuasc_runtime[], __stop_gpuasc_runtime[];
 
 namespace gpuasc {
 
@@ -51,6 +52,7 @@ template <Space space, class U> void check(char* address, size_t size, Site site
 template <class U, bool writes> GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
     char* const address = static_cast<char*>(const_cast<void*>(place));
     Core* const me = running;
+    if (caller >= __start_gpuasc_runtime && caller < __stop_gpuasc_runtime) return;
     if (me == nullptr || size == 0 || within(address, size, me->stack, me + !writes)) return;
     const Site site = code_site(caller);
     const Call call(place == me->tensors.referenced[0] || place == me->tensors.referenced[1]);
