@@ -161,12 +161,16 @@ class Device:
         shape = common_shape(where, *operands)
         cores = math.prod(shape)
         chip.check_cores(cores)
-        positions = where.positions(buffer.size, 1)
+        positions = where.guarded(buffer._memory) or where.positions(buffer.size, 1)
         values = operands[0].values(dtype)
         compares = None if compare is None else operands[1].values(dtype)
         old = backend.allocate(cores, dtype, None) if return_old else None
-        if cores:
-            backend.atomic(op, buffer._for_writing(), cores, positions, values, compares, old)
+        try:
+            if cores:
+                backend.atomic(op, buffer._for_writing(), cores, positions, values, compares, old)
+        except IndexError:
+            where.positions(buffer.size, 1)  # names the culprit
+            raise
         return None if old is None else Buffer(self, old, shape)
 
     def store(self, buffer: Buffer, offsets: Any, tiles: Any, atomic: str | None = None) -> None:

@@ -53,6 +53,11 @@ class Argument:
         # Floats are converted on the host, because CuPy's conversions flush subnormals.
         return _flat(cast(self._on_host(), dtype, self.name))
 
+    def guarded(self, gm: Memory) -> Memory | None:
+        """The elements as an index into `gm`, unchecked, if the backend checks them as it goes."""
+        data = self._data
+        return data if isinstance(data, Memory) and self.shape and self._backend.guards(gm, data) else None
+
     def positions(self, size: int, length: int) -> Operand:
         """The elements as 32- or 64-bit starts of runs of `length` within a buffer of `size`."""
         data, last = self._data, size - length

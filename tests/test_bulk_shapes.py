@@ -31,14 +31,27 @@ def test_every_form_of_operand(dev, index_type, one_value):
 
 
 @pytest.mark.parametrize("bad", [-1, 100, 2**32 + 5, 2**63 - 1, -(2**63)])
-def test_one_bad_index_among_many_is_found_wherever_it_is(dev, bad):
-    gm, rng = dev.zeros(100, np.int32), np.random.default_rng(0)
+@pytest.mark.parametrize("in_gm", [False, True])
+def test_one_bad_index_among_many_is_found_wherever_it_is(dev, bad, in_gm):
+    gm, rng = dev.array(np.arange(100), np.int32), np.random.default_rng(0)
     for place in [0, LANES - 2, LANES - 1, *(rng.integers(0, LANES // 8, 16) * 8 + np.arange(16) % 8)]:
         index = rng.integers(0, 100, LANES)
         index[place] = bad
         with pytest.raises(gpuasc.UsageError, match=rf"index\[{place}\] = {bad} is out of range"):
+            dev.atomic("add", gm, dev.array(index) if in_gm else index, 1)
+    assert np.array_equal(gm, np.arange(100))
+
+
+def test_a_bad_index_among_many_is_refused_in_a_check_and_for_a_large_or_empty_buffer(dev):
+    index = np.zeros(LANES, np.int64)
+    index[-1] = LANES
+    for size in (0, 100, LANES):
+        gm = dev.zeros(size, np.int32)
+        with pytest.raises(gpuasc.UsageError, match="is out of range"):
             dev.atomic("add", gm, index, 1)
-    assert not gm.numpy().any()
+        with dev.check(), pytest.raises(gpuasc.UsageError, match="is out of range"):
+            dev.atomic("add", gm, index, 1)
+        assert not gm.numpy().any()
 
 
 @pytest.mark.parametrize("addresses", [1, 40])

@@ -66,3 +66,12 @@ def test_a_bad_compiler_is_named(monkeypatch, setting, message):
     monkeypatch.setenv("CXX", setting)
     with pytest.raises(gpuasc.BackendUnavailable, match=f"{message}.*install g"):
         gpuasc.Device("native")
+
+
+def test_a_refused_index_leaves_the_seeded_order_alone():
+    index = np.arange(70_000) % 7
+    untroubled, dev = gpuasc.Device("native", seed=1), gpuasc.Device("native", seed=1)
+    with pytest.raises(gpuasc.UsageError, match="out of range"):
+        dev.atomic("add", dev.zeros(6, np.int32), index, 1)
+    first, second = (one.atomic("add", one.zeros(7, np.int32), index, 1) for one in (untroubled, dev))
+    assert np.array_equal(first, second)

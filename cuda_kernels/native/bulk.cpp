@@ -42,8 +42,10 @@ template <Op op, class T> GPUASC_INLINE T alone(T* p, T value, T compare) {
     return found;
 }
 
+// Stops at the first index that is not below `size`, and says whether there was none.
 template <Op op, class T>
-void scalar_atomics(T* gm, Arrivals arrivals, Positions index, Values<T> value, Values<T> compare, T* old) {
+bool scalar_atomics(T* gm, uint64_t size, Arrivals arrivals, Positions index, Values<T> value, Values<T> compare,
+                    T* old) {
     uint64_t widened[block];
     T same_value[block], same_compare[block], unwanted[block];
     for (int i = 0; i < block; ++i) same_value[i] = value[0], same_compare[i] = compare[0];
@@ -63,13 +65,18 @@ void scalar_atomics(T* gm, Arrivals arrivals, Positions index, Values<T> value, 
             const T *const operands = values.at(core), *const expected = compares.at(core);
             T* const found = olds.at(core);
 #pragma GCC unroll 4
-            for (int i = 0; i < block; ++i) found[i] = alone<op>(gm + where[i], operands[i], expected[i]);
+            for (int i = 0; i < block; ++i) {
+                if (where[i] >= size) return false;
+                found[i] = alone<op>(gm + where[i], operands[i], expected[i]);
+            }
         }
         for (; core < end; ++core) {
+            if (index[core] >= size) return false;
             T *const p = gm + index[core], operand = *values.at(core), expected = *compares.at(core);
             *olds.at(core) = arrivals.contended ? atomic<op>(p, operand, expected) : alone<op>(p, operand, expected);
         }
     }
+    return true;
 }
 
 template <Op op, bool saturate, class T>
@@ -97,11 +104,12 @@ void copies(T* gm, Arrivals arrivals, Positions offset, const T* tiles, uint64_t
 #pragma GCC visibility push(default)
 
 #define SCALAR_ENTRY(name, op, T)                                                                                  \
-    extern "C" void fetch_##name(const Arrivals* arrivals, T* gm, const void* index, uint64_t index_scalar,        \
-                                 const T* value, uint64_t value_scalar, const T* compare, uint64_t compare_scalar, \
-                                 T* old) {                                                                         \
-        scalar_atomics<Op::op, T>(gm, *arrivals, {index, index_scalar}, {value, value_scalar},                     \
-                                  {compare, compare_scalar}, old);                                                 \
+    extern "C" void fetch_##name(const Arrivals* arrivals, T* gm, uint64_t size, bool* strayed, const void* index, \
+                                 uint64_t index_scalar, const T* value, uint64_t value_scalar, const T* compare,   \
+                                 uint64_t compare_scalar, T* old) {                                                \
+        if (!scalar_atomics<Op::op, T>(gm, size, *arrivals, {index, index_scalar}, {value, value_scalar},          \
+                                       {compare, compare_scalar}, old))                                            \
+            *strayed = true;                                                                                       \
     }
 GPUASC_SCALAR_ATOMICS(SCALAR_ENTRY)
 

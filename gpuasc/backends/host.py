@@ -99,5 +99,8 @@ class HostMemory:
     def convert(self, integers: Memory, dtype: DType) -> Memory:
         return Memory(bits(elements(integers).astype(dtype)), dtype)
 
+    def guards(self, gm: Memory, index: Memory) -> bool:
+        return False
+
     def synchronize(self) -> None:
         """Every call has finished by the time it returns."""

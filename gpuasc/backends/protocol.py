@@ -89,6 +89,9 @@ class Backend(Protocol):
     def convert(self, integers: Memory, dtype: DType) -> Memory:
         """The same values in another integer type, which holds them all."""
 
+    def guards(self, gm: Memory, index: Memory) -> bool:
+        """Whether `atomic` checks this index as it goes: a bad one raises IndexError, with `gm` as it was."""
+
     def atomic(
         self,
         op: str,

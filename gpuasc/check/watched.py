@@ -153,6 +153,9 @@ class Watched:
                 trace, Site(caller() or Location("", 0), discards=discards), np.arange(cores), self._rng
             )
 
+    def guards(self, gm: Memory, index: Memory) -> bool:
+        return False
+
     def atomic(
         self,
         op: str,

@@ -27,6 +27,9 @@ class CudaBackend(DeviceMemory):
         self._settings = settings
         self._launcher = Launcher(self._gpu, DeviceMemory(self._gpu), settings)
 
+    def guards(self, gm: Memory, index: Memory) -> bool:
+        return False
+
     def atomic(
         self,
         op: str,

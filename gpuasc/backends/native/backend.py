@@ -80,7 +80,7 @@ class NativeBackend(HostMemory):
         self.hardware = f"{cpu_name()}, {self._compiler.version}, {schedule}"
 
     def borrow(self, foreign: Any) -> tuple[Memory, tuple[int, ...]] | None:  # type: ignore[override]
-        """A long index is used where it is, so that `extent` is what checks it."""
+        """A long index is used where it is, so that `extent` or `atomic` is what checks it."""
         if type(foreign) is np.ndarray and _is_worth_scanning(foreign):
             return Memory(bits(foreign).reshape(-1), INT64), foreign.shape
         return None
@@ -91,6 +91,10 @@ class NativeBackend(HostMemory):
         found = (c_int64 * 2)()
         _extent(self._compiler).extent(c_void_p(integers.address), c_uint64(integers.bits.size), found)
         return found[0], found[1]
+
+    def guards(self, gm: Memory, index: Memory) -> bool:
+        """Where GM is small beside the index, keeping a copy of it costs less than reading the index twice."""
+        return not self._settings.threads and index.dtype == INT64 and gm.bits.size * 16 <= index.bits.size
 
     def atomic(
         self,
@@ -104,9 +108,15 @@ class NativeBackend(HostMemory):
     ) -> None:
         arrays = [None if operand is None else _dense(gm, operand) for operand in (index, value, compare)]
         words = [word for array in arrays for word in _per_core(array)]
-        self._serve(
-            abi.scalar_entry(op, gm.dtype, True), cores, gm.address, *words, old.address if old else 0
-        )
+        guarded = isinstance(index, Memory) and self.guards(gm, index)
+        before = (gm.bits.copy(), self._rng.bit_generator.state) if guarded else None
+        entry, strayed = abi.scalar_entry(op, gm.dtype, True), c_bool()
+        target = gm.address, gm.bits.size, ctypes.addressof(strayed)
+        self._serve(entry, cores, *target, *words, old.address if old else 0)
+        if strayed:
+            if before:
+                gm.bits[:], self._rng.bit_generator.state = before
+            raise IndexError
 
     def store(
         self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
