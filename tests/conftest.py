@@ -1,6 +1,7 @@
 import functools
 import gc
 import os
+import signal
 from collections import Counter
 
 import pytest
@@ -42,6 +43,7 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_environment(tmp_path_factory):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job and its children ignore it
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with pytest.MonkeyPatch.context() as patch:

@@ -197,11 +197,9 @@ def test_ctrl_c(device):
     k, dev = define("p", ENDLESS[0]), device()
     with pytest.raises(gpuasc.KernelFault):  # so that it is built, and the signal finds it running
         k[1](device(timeout=0.01).zeros(1, np.int32))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         k[64](dev.zeros(1, np.int32))
-    signal.signal(signal.SIGINT, previous)
     tickets.run(dev, 100)
 
 

@@ -289,10 +289,7 @@ def test_a_bad_ending_is_reported_and_leaves_nothing(run, ending, status, messag
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_everything(tmp_path, number):
     (tmp_path / "main.asc").write_text(ENDINGS)
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    child = command(
-        tmp_path / "main.asc", "--backend=numpy", "--", "kernel", stdout=subprocess.PIPE, preexec_fn=restore
-    )
+    child = command(tmp_path / "main.asc", "--backend=numpy", "--", "kernel", stdout=subprocess.PIPE)
     pids = child.stdout.readline().split()
     time.sleep(0.3)
     child.send_signal(number)
