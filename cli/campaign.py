@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from gpuasc.errors import counted
+
 from . import output
 
 if TYPE_CHECKING:
@@ -65,16 +67,10 @@ def _fields(campaign: Campaign) -> dict[str, Any]:
     }
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _report(campaign: Campaign) -> None:
     click.echo(f"{output.printable(campaign.subject.name)}, arch {campaign.subject.options['arch']}")
     for (backend, hardware), runs in campaign.machines.items():
-        click.echo(
-            output.printable(f"{_counted(runs, 'run')} with {backend}{hardware and f' on {hardware}'}")
-        )
+        click.echo(output.printable(f"{counted(runs, 'run')} with {backend}{hardware and f' on {hardware}'}"))
     outcomes = campaign.outcomes()
     for failed, most in (True, _MOST_FAILURES), (False, _MOST_PASSES):
         group = [outcome for outcome in outcomes if bool(outcome.example.status) == failed]
@@ -83,7 +79,7 @@ def _report(campaign: Campaign) -> None:
         if rest := group[most:]:
             kind, runs = "failing" if failed else "passing", sum(len(outcome.seeds) for outcome in rest)
             click.echo(
-                f"\n{_counted(len(rest), f'more {kind} outcome')} in {_counted(runs, 'run')}; --json lists all"
+                f"\n{counted(len(rest), f'more {kind} outcome')} in {counted(runs, 'run')}; --json lists all"
             )
     click.echo()
     if not campaign.is_seeded:
@@ -96,8 +92,8 @@ def _report(campaign: Campaign) -> None:
     verdict = "INTERRUPTED" if campaign.interrupted else "PASS" if campaign.passed else "FAIL"
     resumed = f" ({campaign.resumed:,} resumed)" if campaign.resumed else ""
     click.echo(
-        f"{output.marked(verdict, campaign.passed)}: {campaign.failures:,} of {_counted(campaign.runs, 'run')} "
-        f"failed{resumed}; {_counted(len(outcomes), 'distinct outcome')}; {campaign.seconds:.1f} s"
+        f"{output.marked(verdict, campaign.passed)}: {campaign.failures:,} of {counted(campaign.runs, 'run')} "
+        f"failed{resumed}; {counted(len(outcomes), 'distinct outcome')}; {campaign.seconds:.1f} s"
     )
 
 
@@ -110,7 +106,7 @@ def _outcome(campaign: Campaign, outcome: Outcome) -> None:
     schedules = ", ".join(
         f"{runs:,} {name}" for name, runs in sorted(outcome.schedules.items(), reverse=True)
     )
-    click.echo(f"\n{verdict} {_counted(count, 'run')} ({schedules}), exit status {example.status}")
+    click.echo(f"\n{verdict} {counted(count, 'run')} ({schedules}), exit status {example.status}")
     for text in example.stdout, example.stderr:
         lines = [line for line in text.splitlines() if line.strip()]
         for line in ["..."] * (len(lines) > _MOST_LINES) + lines[-_MOST_LINES:]:

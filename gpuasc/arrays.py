@@ -27,6 +27,12 @@ def numbered(starts: Array) -> Array:
     return numbers
 
 
+def groups(keys: Array) -> list[Array]:
+    """The positions that hold each key, in order, from the least key up."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(heads(keys[order]))[1:]) if order.size else []
+
+
 def ranks(values: Array) -> Array:
     """Small integers in the same order as the values."""
     found: Array = np.unique(values, return_inverse=True)[1]

@@ -20,6 +20,11 @@ DMA_OPS = ("add", "max", "min")
 DMA_DTYPES = (FLOAT32, FLOAT16, INT16, INT32, INT8, BFLOAT16)
 
 
+def mode_dtype(mode: int) -> DType:
+    """A DMA mode has its type's code in the low three bits, and its op's above them."""
+    return DMA_DTYPES[(mode & 7) - 1]
+
+
 @dataclass(frozen=True)
 class Chip:
     name: str

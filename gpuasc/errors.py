@@ -76,6 +76,10 @@ def caller() -> Location | None:
     return None
 
 
+def counted(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number:,} {noun}{plural * (number != 1)}"
+
+
 def either(names: Iterable[object]) -> str:
     """'a, b or c'."""
     *most, last = map(str, names)

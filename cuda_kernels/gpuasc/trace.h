@@ -46,7 +46,7 @@ enum Flag : uint8_t { tensor_call = 1, continues = 2, unchanged = 4, valued = 8,
 // 0 to 3 for the pipes of a vector core, 4 for PIPE_ALL, else -1.
 GPUASC_INLINE constexpr int vector_pipe(int pipe) { return pipe <= 1 ? pipe : pipe >= 4 && pipe <= 6 ? pipe - 2 : -1; }
 
-constexpr int scalar_pipe = 0, v_pipe = 1, mte2_pipe = 4, mte3_pipe = 5, all_pipes = 6;  // as in pipe_t
+constexpr int scalar_pipe = 0, v_pipe = 1, mte2_pipe = 4, mte3_pipe = 5;  // as in pipe_t
 
 // A family in the high half and the size in the low one. 0 for void and for bytes, which say nothing of the data.
 template <class T> constexpr uint8_t type_code = 0;

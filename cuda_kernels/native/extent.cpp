@@ -1,4 +1,4 @@
-// The least and the greatest of many int64. Checking an index is a third of a bulk operation's time, all of it spent
+// The least and the greatest of many int64. Checking an index is a fifth of a bulk operation's time, all of it spent
 // waiting for memory, and several streams at once arrive faster than one.
 #include <stdint.h>
 

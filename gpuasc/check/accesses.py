@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuasc.arrays import expand, heads, merged, next_after, numbered, ranks, tails, windows
 from gpuasc.check.scene import NONE, Scene
-from gpuasc.chips import DMA_DTYPES, DMA_OPS
+from gpuasc.chips import DMA_OPS, mode_dtype
 from gpuasc.dtypes import LIMITS, Array, is_float
 from gpuasc.lang.intrinsics import UB_BLOCK
 from gpuasc.trace import OPS, Flag, Kind, S, kinds
@@ -83,7 +83,7 @@ def without_padding(scene: Scene) -> Array:
     size = scene.size.copy()
     copies = np.flatnonzero((scene.kind == Kind.COPY_OUT) & (scene.mode != 0))
     for mode in np.unique(scene.mode[copies]).tolist():
-        dtype, events = DMA_DTYPES[(mode & 7) - 1], copies[scene.mode[copies] == mode]
+        dtype, events = mode_dtype(mode), copies[scene.mode[copies] == mode]
         identity = (0, *((-np.inf, np.inf) if is_float(dtype) else LIMITS[dtype]))[mode >> 3]
         for _ in range(UB_BLOCK // dtype.itemsize - 1):
             events = events[size[events] > dtype.itemsize]

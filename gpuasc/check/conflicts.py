@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuasc.arrays import expand, heads, numbered, tails, windows
+from gpuasc.arrays import expand, groups, heads, numbered, tails, windows
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.scene import Scene
@@ -59,11 +59,11 @@ def find_conflicts(scene: Scene, accesses: Accesses, label: Array, within_cores:
     order = np.lexsort((scene.core[who], site))
     order = order[tails(site[order], scene.core[who[order]])]
     starts = np.flatnonzero(heads(site[order]))
-    groups = np.bincount(run[earlier[order[starts]]], minlength=run.size)
+    counts = np.bincount(run[earlier[order[starts]]], minlength=run.size)
 
     later = np.flatnonzero(run > first_run)
     before = run[later] - 1
-    asker, group = expand((np.cumsum(groups) - groups)[before], groups[before])
+    asker, group = expand((np.cumsum(counts) - counts)[before], counts[before])
     later = later[asker]
     return Conflicts(
         accesses,
@@ -87,8 +87,7 @@ def _contents(scene: Scene, events: Array, start: Array, end: Array) -> Array:
     offset, length = start - scene.address[events], end - start
     content: Array = scene.value[events] >> (8 * offset).astype(UINT64) << (64 - 8 * length).astype(UINT64)
     copies = np.flatnonzero(scene.kind[events] == Kind.COPY_OUT)
-    copies = copies[np.argsort(length[copies], kind="stable")]
-    for alike in np.split(copies, np.flatnonzero(heads(length[copies]))[1:]) if copies.size else ():
+    for alike in map(copies.take, groups(length[copies])):
         size = int(length[alike[0]])
         weights = np.random.default_rng(size).integers(2**64, size=size, dtype=UINT64) | 1
         if size <= 8:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.arrays import heads
+from gpuasc.arrays import groups
 from gpuasc.check.adds import BATCH, numbers, subtracts
 from gpuasc.check.scene import Scene
 from gpuasc.dtypes import Array, is_float
@@ -15,10 +15,8 @@ from gpuasc.trace import TYPES
 
 def check_overflow(scene: Scene, types: Array) -> None:
     adds = np.flatnonzero(types)
-    shape = scene.size[adds] << 8 | types[adds]
-    order = np.argsort(shape, kind="stable")
     found = [np.zeros((2, 0), np.int64)]
-    for alike in np.split(adds[order], np.flatnonzero(heads(shape[order]))[1:]) if adds.size else ():
+    for alike in map(adds.take, groups(scene.size[adds] << 8 | types[adds])):
         dtype = TYPES[types[alike[0]]]
         count = int(scene.size[alike[0]]) // dtype.itemsize
         for events in np.array_split(alike, min(alike.size, 1 + alike.size * count // BATCH)):

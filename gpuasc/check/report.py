@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gpuasc.check.catalogue import RULES
-from gpuasc.errors import Location, UsageError, either
+from gpuasc.errors import Location, UsageError, counted, either
 
 _IGNORE = re.compile(r"(?:#|//|/\*).*\bgpuasc: *ignore(?: *\[([^\]]*)\]|(?![\w\[-])(.*))")
 
@@ -138,13 +138,10 @@ class Report:
         return {"verdict": self.verdict, "findings": findings, "notes": self.notes, **work}
 
     def _summary(self) -> str:
-        def some(number: int, noun: str, plural: str = "s") -> str:
-            return f"{number:,} {noun}{plural * (number != 1)}"
-
         errors = sum(finding.severity == "error" for finding in self._found.values())
-        counts = [some(errors, "error"), some(len(self._found) - errors, "warning")]
+        counts = [counted(errors, "error"), counted(len(self._found) - errors, "warning")]
         counts += [f"{len(self._ignored)} ignored"] * bool(self._ignored)
-        work = f"{some(self.accesses, 'access', 'es')} of {some(self.launches, 'launch', 'es')}"
+        work = f"{counted(self.accesses, 'access', 'es')} of {counted(self.launches, 'launch', 'es')}"
         return f"{self.verdict}: {', '.join(counts)} in {work}"
 
     def _note(self, text: str, incomplete: bool = False) -> None:

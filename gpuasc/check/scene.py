@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from gpuasc.arrays import ranks
+from gpuasc.arrays import groups, ranks
 from gpuasc.backends.faults import Extent
 from gpuasc.backends.protocol import ALIGNMENT, Memory, Settings
 from gpuasc.check.catalogue import CAUSES
 from gpuasc.check.report import Finding, Party
-from gpuasc.chips import DMA_DTYPES, DMA_OPS
+from gpuasc.chips import DMA_DTYPES, DMA_OPS, mode_dtype
 from gpuasc.dtypes import UINT8, Array, DType
 from gpuasc.trace import MTE2, OPS, PIPES, TYPES, Kind, S, Trace, kinds
 
@@ -26,7 +26,7 @@ class TooMuch(Exception):
 
 def mode_name(mode: int) -> str:
     exists = 1 <= mode & 7 <= len(DMA_DTYPES) and mode >> 3 < len(DMA_OPS)
-    return f"{DMA_DTYPES[(mode & 7) - 1]} {DMA_OPS[mode >> 3]}" if exists else f"{mode:#x}"
+    return f"{mode_dtype(mode)} {DMA_OPS[mode >> 3]}" if exists else f"{mode:#x}"
 
 
 class Scene:
@@ -118,7 +118,7 @@ class Scene:
         if self.type[event]:
             return TYPES[int(self.type[event])]
         if self.kind[event] == Kind.COPY_OUT and self.mode[event]:
-            return DMA_DTYPES[(self.mode[event] & 7) - 1]
+            return mode_dtype(self.mode[event])
         held, size = (
             self.regions[self.bases.searchsorted(self.address[event], "right") - 1].dtype,
             self.size[event],
@@ -149,11 +149,9 @@ class Scene:
             f"{name}[{span}]" if name.isidentifier() and not in_bytes else f"{unit} {span} of {name}",
         )
 
-    def by_lines(self, a: Array, b: Array) -> Iterator[Array]:
+    def by_lines(self, a: Array, b: Array) -> list[Array]:
         """The positions of the pairs of events that have the same two sites."""
-        key = np.where(a == NONE, NONE, self.site[a]).astype(np.int64) << 16 | self.site[b]
-        order = np.argsort(key, kind="stable")
-        yield from np.split(order, np.flatnonzero(np.diff(key[order])) + 1) if key.size else ()
+        return groups(np.where(a == NONE, NONE, self.site[a]).astype(np.int64) << 16 | self.site[b])
 
     def report(
         self,

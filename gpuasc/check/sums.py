@@ -9,7 +9,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from gpuasc.arrays import expand, heads
+from gpuasc.arrays import expand, groups, heads
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.adds import BATCH, numbers
 from gpuasc.check.cells import Cells
@@ -47,9 +47,7 @@ class Sums:
 
     def parts(self, scene: Scene) -> Iterator[tuple[Array, Part]]:
         """Sums of one type and width together, a few columns at a time."""
-        shape = (self.end - self.start) << 8 | self.types
-        order = np.argsort(shape, kind="stable")
-        for chosen in np.split(order, np.flatnonzero(heads(shape[order]))[1:]) if order.size else ():
+        for chosen in groups((self.end - self.start) << 8 | self.types):
             alike = self[chosen]
             dtype = TYPES[alike.types[0]]
             width, step = (

@@ -10,10 +10,17 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from gpuasc import toolchain
 from gpuasc.deadline import ProgramEnded, ended_by_signals
+from gpuasc.device import Device
 from gpuasc.source.server import Server
+
+
+def device_for(options: dict[str, Any], timeout: float | None) -> Device:
+    """With a limit on the whole program, a kernel may take all of it."""
+    return Device(**options, timeout=2 * timeout) if timeout else Device(**options)
 
 
 def _has_exited(child: subprocess.Popen[bytes], wait: bool) -> bool:

@@ -25,13 +25,11 @@ def build_and_run(
         executable = pool.submit(unit.executable)
         library = pool.submit(unit.library, unit.plain) if unit.plain else None
 
-        from gpuasc.device import Device
         from gpuasc.source.entries import Entries
-        from gpuasc.source.program import run_program
+        from gpuasc.source.program import device_for, run_program
         from gpuasc.source.server import Server
 
-        # With a limit on the whole program, a kernel may take all of it.
-        dev = Device(**device_options, timeout=2 * timeout) if timeout else Device(**device_options)
+        dev = device_for(device_options, timeout)
         entries = Entries(unit, dev._settings.chip, library.result() if library else None)
         image = executable.result()
     return run_program(image, file, arguments, Server(dev, entries), timeout)

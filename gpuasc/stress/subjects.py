@@ -22,7 +22,7 @@ from gpuasc.device import Device
 from gpuasc.errors import BackendUnavailable, CompileError, Error, UsageError
 from gpuasc.script import is_script, run_file
 from gpuasc.source.entries import Entries
-from gpuasc.source.program import run_program
+from gpuasc.source.program import device_for, run_program
 from gpuasc.source.server import Server
 from gpuasc.source.unit import Unit
 from gpuasc.stress import sources
@@ -154,10 +154,9 @@ class Program:
         for name in unit.plain:
             with contextlib.suppress(Error):  # raised again if it is launched
                 entries[name]
-        patience: Options = {"timeout": 2 * self.timeout} if self.timeout else {}
 
         def start(options: Options, opened: Callable[[Device], None]) -> int:
-            opened(dev := Device(**options, **patience))
+            opened(dev := device_for(options, self.timeout))
             return run_program(image, file, self.arguments, Server(dev, entries), self.timeout)
 
         return start

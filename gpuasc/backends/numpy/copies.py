@@ -20,7 +20,7 @@ from gpuasc.backends.numpy.bursts import (
     with_strides,
 )
 from gpuasc.backends.numpy.machine import Cores, Machine
-from gpuasc.chips import DMA_DTYPES, DMA_OPS
+from gpuasc.chips import DMA_DTYPES, DMA_OPS, mode_dtype
 from gpuasc.dtypes import POISON, UINT8, UINT16, UINT64, UNSIGNED, Array, bits
 from gpuasc.lang import ir
 from gpuasc.lang.intrinsics import UB_BLOCK
@@ -157,7 +157,7 @@ def _copy_out(batch: _Batch, b: Bursts, mode: int) -> None:
     cores, lanes, gm, gm_starts, ub_starts = batch
     machine, saturate = cores.machine, cores.machine.settings.saturate
     if mode:
-        op, dtype = DMA_OPS[mode >> 3], DMA_DTYPES[(mode & 7) - 1]
+        op, dtype = DMA_OPS[mode >> 3], mode_dtype(mode)
     else:
         op, dtype = None, UNSIGNED[math.gcd(gm.itemsize, b.gm_stride * (b.number > 1))]
     target = bits(gm).view(UINT8)[: gm.nbytes // dtype.itemsize * dtype.itemsize].view(dtype)
