@@ -16,11 +16,6 @@ from tests.conftest import missing
 ARCHES = [int(sm) for sm in os.environ.get("GPUASC_TEST_SMS", "75 80 90 120").split()]
 
 
-def some_arches(number):
-    """One before sm_90 and one from it on, where the source differs. Consecutive numbers cover them all."""
-    return ARCHES[number % 2 :: 2] or ARCHES
-
-
 def build(source, name, sm, options=(), sloppy=False, quick=False):
     """Compile as the backend does, and check what must hold for all our code.
 

@@ -26,11 +26,8 @@ def ordering(ptx):
     return re.findall(pattern, ptx)
 
 
-@pytest.mark.parametrize(
-    ("workload", "sm"),
-    [(w, sm) for number, w in enumerate(all_workloads(GENERIC)) for sm in nvidia.some_arches(number)],
-    ids=str,
-)
+@pytest.mark.parametrize("sm", nvidia.ARCHES)
+@pytest.mark.parametrize("workload", all_workloads(GENERIC), ids=str)
 def test_every_example_builds(workload, sm):
     module = example(workload.name)
     module.run(gpuasc.Device("numpy"), 3)
