@@ -13,9 +13,9 @@ from gpuasc.stress.names import BENCH_CONTENTIONS
 from . import options, output
 
 if TYPE_CHECKING:
-    from gpuasc.stress.compare import Earlier
-    from gpuasc.stress.peers import Peers
-    from gpuasc.stress.timing import Cell
+    from gpuasc.bench.compare import Earlier
+    from gpuasc.bench.peers import Peers
+    from gpuasc.bench.timing import Cell
 
 
 @click.command(params=[options.contention(BENCH_CONTENTIONS)])
@@ -53,9 +53,9 @@ def bench(
     **device: Any,
 ) -> None:
     """Verify, then time, each operation beside a baseline."""
-    from gpuasc.stress import plot as plotting
-    from gpuasc.stress.bench import Bench
-    from gpuasc.stress.compare import Earlier
+    from gpuasc.bench import plot as plotting
+    from gpuasc.bench.cells import Bench
+    from gpuasc.bench.compare import Earlier
     from gpuasc.stress.selection import Selection
 
     dev, selection = gpuasc.Device(**device), Selection(op, dtype, contention, workload)

@@ -13,8 +13,8 @@ from gpuasc.errors import counted
 from . import output
 
 if TYPE_CHECKING:
-    from gpuasc.stress.campaign import Campaign, Outcome
-    from gpuasc.stress.result import Result
+    from gpuasc.campaign.campaign import Campaign, Outcome
+    from gpuasc.campaign.result import Result
 
 _MOST_FAILURES, _MOST_PASSES, _MOST_LINES = 8, 4, 6
 _BAR = 20

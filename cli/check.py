@@ -52,8 +52,8 @@ def check(
 ) -> None:
     """Run an Ascend C program or a Python script, and report what another order could break."""
     from gpuasc.check.checker import Checker
-    from gpuasc.check.command import check_file, output_to_stderr
     from gpuasc.check.timeline import Timeline
+    from gpuasc.program.check_file import check_file, output_to_stderr
 
     checker = Checker(ignore, not no_auto_sync, limit, None if timeline is None else Timeline(timeline))
     with output_to_stderr() if as_json else contextlib.nullcontext():

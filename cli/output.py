@@ -14,7 +14,7 @@ import click
 from gpuasc.errors import Error
 
 if TYPE_CHECKING:
-    from gpuasc.device import Device
+    from gpuasc.device.device import Device
 
 T = TypeVar("T")
 

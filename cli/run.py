@@ -30,7 +30,7 @@ def run(
     **device: Any,
 ) -> None:
     """Run an Ascend C program or a Python script. It has your own rights, and its exit status is passed on."""
-    from gpuasc.script import run_file
+    from gpuasc.program.script import run_file
 
     status = run_file(file, arguments, options.macros(defines), include_dirs, timeout, device)
     click.get_current_context().exit(status)

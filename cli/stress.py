@@ -89,8 +89,8 @@ def stress(context: click.Context, /, file: str | None, as_json: bool, **given: 
             matrix = Matrix({**device, "seed": given["seed"]}, given["cores"], selection)
             context.exit(show_matrix(matrix, given["cores"], as_json))
 
-    from gpuasc.stress.campaign import Campaign, Plan
-    from gpuasc.stress.subjects import BuiltIn, Program, Subject, program_options
+    from gpuasc.campaign.campaign import Campaign, Plan
+    from gpuasc.campaign.targets import BuiltIn, Program, Subject, program_options
 
     subject: Subject = BuiltIn(device, given["cores"], selection)
     if file is not None:

@@ -19,13 +19,18 @@ if not (_Path(__file__).parent / "cuda_kernels").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
 if TYPE_CHECKING:
-    from gpuasc.buffer import Buffer as Buffer
-    from gpuasc.device import Device as Device
-    from gpuasc.launch import kernel as kernel
+    from gpuasc.device.buffer import Buffer as Buffer
+    from gpuasc.device.device import Device as Device
+    from gpuasc.device.python_kernel import kernel as kernel
     from gpuasc.source.module import load as load
 
 # Imported on first use, so that `gpuasc --help` does not wait for NumPy.
-_HOMES = {"Buffer": "buffer", "Device": "device", "kernel": "launch", "load": "source.module"}
+_HOMES = {
+    "Buffer": "device.buffer",
+    "Device": "device.device",
+    "kernel": "device.python_kernel",
+    "load": "source.module",
+}
 _ERRORS = ["BackendUnavailable", "CompileError", "Error", "KernelFault", "UsageError"]
 
 

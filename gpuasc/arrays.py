@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuasc.dtypes import Array
+from gpuasc.spec.dtypes import Array
 
 
 def heads(*keys: Array) -> Array:

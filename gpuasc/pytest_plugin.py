@@ -16,7 +16,7 @@ import gpuasc
 if TYPE_CHECKING:
     from gpuasc.check.checker import Checker
     from gpuasc.check.report import Report
-    from gpuasc.device import Device
+    from gpuasc.device.device import Device
 
 _DEVICE = pytest.StashKey["Device"]()
 
@@ -106,13 +106,13 @@ class _Watch:
     """The plugin behind --asc-check. Each test has a report of its own, on every device that exists by then."""
 
     def __init__(self, config: pytest.Config) -> None:
-        from gpuasc import ambient
+        from gpuasc.device import overrides
 
         self._devices: weakref.WeakSet[Device] = weakref.WeakSet()
         self._watches: contextlib.ExitStack | None = None  # during a test
         self._checker: Checker | None = None
         session = contextlib.ExitStack()
-        session.enter_context(ambient.applied(ambient.Ambient(opened=self._opened)))
+        session.enter_context(overrides.applied(overrides.Overrides(opened=self._opened)))
         config.add_cleanup(session.close)
 
     def _opened(self, dev: Device) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import gpuasc
-from gpuasc.dtypes import INT32
-from gpuasc.stress import peers, plot, scale, timing
+from gpuasc.bench import checker_cells, peers, plot, timing
+from gpuasc.spec.dtypes import INT32
 from gpuasc.stress.cases import Case
 from tests.conftest import missing
 from tests.test_commands import cli
@@ -78,10 +78,10 @@ def test_the_checker_is_timed_against_less_work_and_its_memory_measured():
     assert tenth["ratio"] == pytest.approx(10 * tenth["baseline_median_s"] / cell["median_s"])
 
 
-@pytest.mark.parametrize("name", scale.CHECKS)
+@pytest.mark.parametrize("name", checker_cells.CHECKS)
 def test_the_checkers_kernels_are_clean_and_fully_traced(monkeypatch, name):
-    monkeypatch.setattr(scale, "_peak_bytes", lambda *_: None)
-    assert scale.check_trial(gpuasc.Device("numpy"), name, 1024).problem is None
+    monkeypatch.setattr(checker_cells, "_peak_bytes", lambda *_: None)
+    assert checker_cells.check_trial(gpuasc.Device("numpy"), name, 1024).problem is None
 
 
 @pytest.mark.filterwarnings("ignore:the check is incomplete")

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import gpuasc
-from gpuasc import cache
-from gpuasc.cache import cached
+from gpuasc.toolchain import cache
+from gpuasc.toolchain.cache import cached
 from tests.kernels import cell
 
 
@@ -80,7 +80,7 @@ def test_a_read_only_home(engine, tmp_path, monkeypatch):
 EIGHT_AT_ONCE = """
 import os, sys, gpuasc
 from gpuasc import asc_atomic_add
-from gpuasc.toolchain import Compiler
+from gpuasc.toolchain.compiler import Compiler
 
 NUMBER, run = int(sys.argv[1]), Compiler.run
 Compiler.run = lambda self, options, folder: (

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from gpuasc.backends.numpy.backend import NumpyBackend
-from gpuasc.stress import sources
+from gpuasc.campaign import program_files
 from tests.conftest import missing
 from tests.test_commands import cli, lost_update
 
@@ -226,7 +226,7 @@ def test_bad_usage(arguments, message):
 
 def test_a_missing_dask_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "gpuasc.stress.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "gpuasc.campaign.cluster", raising=False)
     assert "gpuasc[dask]" in stress("--scheduler=anywhere")["error"]["message"]
 
 
@@ -251,7 +251,7 @@ def test_a_programs_files_are_found():
         "data/deep/input.bin": "",
     }
     write({**needed, "app/unused.py": "", "headers/unused.h": ""})
-    found = sources.gather("app/main.py", ["headers"], '"named.h"', ["data"])
+    found = program_files.gather("app/main.py", ["headers"], '"named.h"', ["data"])
     assert {os.path.relpath(path): data.decode() for path, data in found.items()} == needed
 
 

@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from gpuasc.backends.host import elements
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.protocol import Memory
-from gpuasc.chips import GENERIC
 from gpuasc.cli.main import main
+from gpuasc.spec.chips import GENERIC
 from gpuasc.stress.workloads import all_workloads
 
 WORKLOADS = [workload.name for workload in all_workloads(GENERIC)]

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from gpuasc import toolchain
 from gpuasc.backends import abi
+from gpuasc.toolchain import runtime
 from tests import model, nvidia
 
 pytestmark = pytest.mark.parametrize("sm", nvidia.ARCHES)
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parametrize("sm", nvidia.ARCHES)
 
 @functools.cache
 def bulk(sm):
-    return nvidia.build(toolchain.source("bulk.cu"), "bulk.cu", sm)
+    return nvidia.build(runtime.source("bulk.cu"), "bulk.cu", sm)
 
 
 def atomics_in(ptx):
@@ -78,4 +78,4 @@ def test_an_unwanted_old_value_is_not_fetched(sm, tmp_path):
 
 @pytest.mark.parametrize("name", ["probe.cu", "baselines.cu"])
 def test_the_other_files_compile(sm, name):
-    assert "add.u32" in atomics_in(nvidia.build(toolchain.source(name), name, sm).ptx)
+    assert "add.u32" in atomics_in(nvidia.build(runtime.source(name), name, sm).ptx)

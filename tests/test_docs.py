@@ -11,7 +11,7 @@ import pytest
 
 import gpuasc
 from gpuasc.check.catalogue import RULES
-from gpuasc.chips import SCALAR_OPS
+from gpuasc.spec.chips import SCALAR_OPS
 from tests.test_commands import cli
 from tests.test_rules import ERRORS, WARNINGS
 

@@ -7,9 +7,12 @@ import os
 import pytest
 
 import gpuasc
-from gpuasc import toolchain
 from gpuasc.source.preprocess import Preprocessor
 from gpuasc.source.unit import Unit
+from gpuasc.toolchain.compiler import (
+    Compiler,
+    find_compiler,
+)
 from tests.wild_sources import ORIGINALS, damaged
 
 EFFORT = int(os.environ.get("GPUASC_TEST_FUZZ", "1"))
@@ -19,7 +22,7 @@ KERNEL = "__global__ __vector__ void k(__gm__ int* p) { %s }"
 @pytest.fixture
 def rewrite(compiler, monkeypatch):
     """Everything short of compiling. Returns the texts, or None if the source was refused."""
-    monkeypatch.setattr(toolchain.Compiler, "build", lambda self, text, *_: text)
+    monkeypatch.setattr(Compiler, "build", lambda self, text, *_: text)
 
     def rewrite(path, include_dirs=()):
         with contextlib.suppress(gpuasc.Error):
@@ -33,7 +36,7 @@ def rewrite(compiler, monkeypatch):
 
 @pytest.mark.parametrize("original", ORIGINALS, ids=lambda path: path.name)
 def test_damage_after_the_preprocessor(rewrite, monkeypatch, original):
-    source = Preprocessor(toolchain.find_compiler(), original, {}, []).run("-DGPUASC_CHIP=0")
+    source = Preprocessor(find_compiler(), original, {}, []).run("-DGPUASC_CHIP=0")
     refused = set()
     for seed in range(20 * EFFORT):
         changed = dataclasses.replace(source, text=damaged(source.text, seed, preprocessed=True))

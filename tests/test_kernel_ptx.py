@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpuasc
-from gpuasc.chips import GENERIC
+from gpuasc.spec.chips import GENERIC
 from gpuasc.stress.workloads import all_workloads, example
 from tests import nvidia
 from tests.kernels import define, programs

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gpuasc
-from gpuasc.chips import GENERIC
+from gpuasc.spec.chips import GENERIC
 from tests import model, nvidia
 from tests.model import bfloat16, raw
 

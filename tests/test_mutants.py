@@ -6,7 +6,7 @@ import runpy
 from pathlib import Path
 
 import gpuasc
-from gpuasc.chips import GENERIC
+from gpuasc.spec.chips import GENERIC
 from gpuasc.stress.workloads import all_workloads
 from tests.test_commands import cli
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import gpuasc
-from gpuasc import toolchain
-from gpuasc.chips import GENERIC
 from gpuasc.examples import test_embedding_grad as example
+from gpuasc.spec.chips import GENERIC
+from gpuasc.toolchain import runtime
 from tests import nvidia
 
 pytestmark = pytest.mark.usefixtures("compiler")
@@ -220,7 +220,7 @@ def test_nvrtc_optimises_the_example():
 
 
 def test_the_documented_calls_are_those_of_the_headers():
-    headers = "".join(text for name, text in toolchain.headers().items() if name.startswith("ascendc/"))
+    headers = "".join(text for name, text in runtime.headers().items() if name.startswith("ascendc/"))
     documented = set(re.findall(r"`(\w+)", (ROOT / "docs/cpp-api.md").read_text("utf-8")))
     defined = re.findall(
         r"GPUASC_INLINE \S+ ([A-Z][a-z]\w+)\(|^GPUASC_\w+\(([A-Z][a-z]\w+)[,)]", headers, re.M

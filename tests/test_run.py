@@ -13,7 +13,7 @@ import pytest
 
 import gpuasc
 from gpuasc.backends.cuda.launcher import Launcher
-from gpuasc.chips import GENERIC
+from gpuasc.spec.chips import GENERIC
 from tests import nvidia
 from tests.conftest import select
 from tests.test_commands import cli, threads

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import gpuasc
-from gpuasc.chips import GENERIC
+from gpuasc.spec.chips import GENERIC
 from tests import nvidia
 from tests.model import bfloat16
 

@@ -1,4 +1,4 @@
-// What the cores did, for the checker. gpuasc/trace.py has the same layout, and says what the fields mean.
+// What the cores did, for the checker. gpuasc/spec/trace.py has the same layout, and says what the fields mean.
 #pragma once
 
 #ifdef __CUDACC_RTC__

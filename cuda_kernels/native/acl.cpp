@@ -1,5 +1,5 @@
 // The ACL calls, in the user's process. GM belongs to the Python process that started it, which
-// gpuasc/source/server.py describes. Each call has finished when it returns.
+// gpuasc/program/acl_server.py describes. Each call has finished when it returns.
 #include "acl/acl.h"
 
 #include <cxxabi.h>

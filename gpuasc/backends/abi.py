@@ -13,7 +13,7 @@ import numpy as np
 from gpuasc.backends.code import Code
 from gpuasc.backends.faults import FAULTS, Stop, kernel_fault
 from gpuasc.backends.protocol import SCHEDULES, Launch, Memory, Settings
-from gpuasc.dtypes import FLOAT16, UNSIGNED, Array, DType
+from gpuasc.spec.dtypes import FLOAT16, UNSIGNED, Array, DType
 
 _REPORT = np.dtype(
     [

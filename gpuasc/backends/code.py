@@ -7,12 +7,12 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from gpuasc.chips import Chip
 from gpuasc.errors import Location
 from gpuasc.lang import ir
 from gpuasc.lang.emit import Source
 from gpuasc.lang.program import Program
-from gpuasc.trace import Site
+from gpuasc.spec.chips import Chip
+from gpuasc.spec.trace import Site
 
 
 @dataclass(frozen=True, eq=False)

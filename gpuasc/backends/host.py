@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends.protocol import ALIGNMENT, Memory, Operand
-from gpuasc.dtypes import UINT8, UINT16, UNSIGNED, Array, DType, bits
 from gpuasc.errors import UsageError
+from gpuasc.spec.dtypes import UINT8, UINT16, UNSIGNED, Array, DType, bits
 
 
 def elements(operand: Operand) -> Array:

@@ -10,10 +10,10 @@ import numpy as np
 
 from gpuasc.backends.code import Code
 from gpuasc.backends.faults import Extent, Stop
-from gpuasc.chips import Chip
-from gpuasc.dtypes import Array, DType
 from gpuasc.lang.program import Program
-from gpuasc.trace import Trace
+from gpuasc.spec.chips import Chip
+from gpuasc.spec.dtypes import Array, DType
+from gpuasc.spec.trace import Trace
 
 # Allocations start on a multiple of ALIGNMENT and are padded to one, so that an update of a narrow
 # element can work on the word around it.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from gpuasc.arrays import expand
-from gpuasc.check.scene import TooMuch
-from gpuasc.dtypes import Array
+from gpuasc.check.event_table import TooMuch
+from gpuasc.spec.dtypes import Array
 
 _CELLS_PER_EVENT = 4
 _LEAST_BUDGET = 1 << 20

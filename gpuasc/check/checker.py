@@ -14,12 +14,12 @@ from gpuasc.backends.protocol import Backend
 from gpuasc.check.catalogue import FAULTS
 from gpuasc.check.report import Finding, Party, Report
 from gpuasc.check.timeline import Timeline
-from gpuasc.check.watched import Watched
+from gpuasc.check.tracing_backend import Watched
 from gpuasc.errors import CompileError, Error, KernelFault, UsageError
-from gpuasc.trace import MOST_EVENTS
+from gpuasc.spec.trace import MOST_EVENTS
 
 if TYPE_CHECKING:
-    from gpuasc.device import Device
+    from gpuasc.device.device import Device
 
 # How the compilers and the bulk operations say that a chip has no such call, op or type. What only gpuasc lacks stays
 # a compile error.

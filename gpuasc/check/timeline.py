@@ -7,10 +7,10 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from gpuasc.check.event_table import Scene
 from gpuasc.check.report import Finding, source_line
-from gpuasc.check.scene import Scene
 from gpuasc.errors import UsageError
-from gpuasc.trace import ALL, PIPES, Kind
+from gpuasc.spec.trace import ALL, PIPES, Kind
 
 VERSION = 1
 MOST_SLICES = 1 << 18

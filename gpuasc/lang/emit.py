@@ -6,8 +6,8 @@ import math
 import re
 from typing import TypeAlias
 
-from gpuasc.dtypes import BFLOAT16, FLOAT16, FLOAT32, INTEGERS, DType, bits, is_float
 from gpuasc.lang import ir
+from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, INTEGERS, DType, bits, is_float
 
 Site: TypeAlias = ir.Call | ir.Require | ir.While | ir.For  # the statements at which a core can stop
 _Line: TypeAlias = tuple[str, Site | None]

@@ -13,12 +13,12 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from gpuasc.dtypes import UINT64, is_float
 from gpuasc.lang import ir, values
 from gpuasc.lang.intrinsics import compile_intrinsic, named_dtype
 from gpuasc.lang.scope import Scope
 from gpuasc.lang.values import Refusal, Static, Value
 from gpuasc.lang.vocabulary import Intrinsic
+from gpuasc.spec.dtypes import UINT64, is_float
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.chips import CHIPS, GENERIC
-from gpuasc.dtypes import FLOAT32, INT64, DType, is_float
 from gpuasc.errors import either
 from gpuasc.lang import ir, values
 from gpuasc.lang.scope import Scope
 from gpuasc.lang.values import Refusal, Static, Value
 from gpuasc.lang.vocabulary import CHOICES, Form, Intrinsic, typed_setter
+from gpuasc.spec.chips import CHIPS, GENERIC
+from gpuasc.spec.dtypes import FLOAT32, INT64, DType, is_float
 
 UB_BLOCK = 32
 

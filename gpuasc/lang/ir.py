@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpuasc.dtypes import DType
 from gpuasc.errors import Location
+from gpuasc.spec.dtypes import DType
 
 BOOL: DType = np.dtype(np.bool_)
 CONFIG: DType = np.dtype([("config", np.uint64)])  # what asc_get_store_atomic_config returns

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from types import FunctionType
 
-from gpuasc.chips import Chip
 from gpuasc.errors import CompileError
 from gpuasc.lang import ir
 from gpuasc.lang.analysis import Traits
@@ -14,7 +13,8 @@ from gpuasc.lang.intrinsics import ub_bytes
 from gpuasc.lang.scope import TOO_DEEP, Scope, Unit
 from gpuasc.lang.sites import find_sites
 from gpuasc.lang.statements import compile_function
-from gpuasc.trace import Site
+from gpuasc.spec.chips import Chip
+from gpuasc.spec.trace import Site
 
 
 class Program:

@@ -15,10 +15,10 @@ from dataclasses import dataclass, field
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
-from gpuasc.chips import Chip
 from gpuasc.errors import CompileError, Location
 from gpuasc.lang import ir
 from gpuasc.lang.values import Refusal, Static, Value, from_python
+from gpuasc.spec.chips import Chip
 
 MOST_NODES = 200_000  # of syntax, counting a helper once for each call
 TOO_DEEP = "the kernel is nested too deeply; split its longest expression, or chain of elif or of helpers"

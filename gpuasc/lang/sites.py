@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from gpuasc.errors import Location
-from gpuasc.flows import BRANCH, EXIT, SKIP, STORED, Flow, Flows
 from gpuasc.lang import ir
-from gpuasc.trace import Site
+from gpuasc.lang.dataflow import BRANCH, EXIT, SKIP, STORED, Flow, Flows
+from gpuasc.spec.trace import Site
 
 _USED = ("used",)  # the target of whatever has an effect
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from gpuasc.dtypes import INT64
 from gpuasc.lang import ir, values
 from gpuasc.lang.analysis import steering
 from gpuasc.lang.expressions import OPERATORS, arithmetic, condition, element, evaluate, quoted, unsupported
 from gpuasc.lang.scope import Edge, Loop, Names, Scope
 from gpuasc.lang.values import Refusal, Static, Value
+from gpuasc.spec.dtypes import INT64
 
 
 def compile_function(scope: Scope, arguments: dict[str, Value]) -> ir.Function:

@@ -11,11 +11,22 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpuasc.casting import cast as cast_array
-from gpuasc.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT64, INTEGERS, LIMITS, SIGNED, UINT64, DType, is_float
 from gpuasc.errors import UsageError
 from gpuasc.lang import ir
 from gpuasc.lang.ir import BOOL, Const, Expr, Op, Pointer
+from gpuasc.spec.casting import cast as cast_array
+from gpuasc.spec.dtypes import (
+    BFLOAT16,
+    FLOAT16,
+    FLOAT32,
+    INT64,
+    INTEGERS,
+    LIMITS,
+    SIGNED,
+    UINT64,
+    DType,
+    is_float,
+)
 
 NUMBERS = (BOOL, *INTEGERS, FLOAT16, BFLOAT16, FLOAT32)
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")

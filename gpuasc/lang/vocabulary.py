@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from gpuasc.chips import CHIPS, DMA_DTYPES, DMA_OPS, SCALAR_OPS
 from gpuasc.errors import UsageError
+from gpuasc.spec.chips import CHIPS, DMA_DTYPES, DMA_OPS, SCALAR_OPS
 
 Pipe = enum.IntEnum(
     "Pipe",

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.buffer import Buffer
-from gpuasc.casting import cast, host_array
-from gpuasc.device import Device
-from gpuasc.dtypes import BFLOAT16, UINT8, UINT64, Array, DType, is_float
+from gpuasc.device.buffer import Buffer
+from gpuasc.device.device import Device
 from gpuasc.errors import UsageError
 from gpuasc.source.records import require_cpp_layout
+from gpuasc.spec.casting import cast, host_array
+from gpuasc.spec.dtypes import BFLOAT16, UINT8, UINT64, Array, DType, is_float
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpuasc import toolchain
 from gpuasc.backends.abi import UB_TABLE_BYTES
 from gpuasc.backends.code import Code
 from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.protocol import Launch
-from gpuasc.chips import Chip
-from gpuasc.device import Device
-from gpuasc.dtypes import UINT8
+from gpuasc.device.device import Device
 from gpuasc.errors import KernelFault, Location
 from gpuasc.lang.vocabulary import MODE_SETTERS
 from gpuasc.source.arguments import Parameter, read_signature
@@ -22,6 +19,11 @@ from gpuasc.source.device_text import clear_of_cuda
 from gpuasc.source.lines import Lines
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
+from gpuasc.spec.chips import Chip
+from gpuasc.spec.dtypes import UINT8
+from gpuasc.toolchain.compiler import (
+    load as load_library,
+)
 
 _UB_OVERHEAD = UB_TABLE_BYTES + 128 * 32  # and an unused block after each array
 _STACK_BYTES = 224 << 10
@@ -101,7 +103,7 @@ class Entries:
         unit = self.unit
         number = unit.plain.index(expression) if expression in unit.plain else 0
         image = self._plain_library if expression in unit.plain else unit.library([expression])
-        library = toolchain.load(image)
+        library = load_library(image)
         library.gpuasc_base.restype = ctypes.c_void_p
         parameters = read_signature(library, number, unit.parameter_names(expression))
         device, kernel = unit.device(expression), unit.definition(expression)

@@ -11,16 +11,16 @@ from typing import Any
 
 from gpuasc.backends.faults import Extent
 from gpuasc.backends.protocol import Launch, Memory
-from gpuasc.buffer import Buffer
-from gpuasc.chips import CHIPS, GENERIC, Chip
-from gpuasc.device import Device, device_of, whole_number
-from gpuasc.dtypes import DType
+from gpuasc.device.buffer import Buffer
+from gpuasc.device.device import Device, device_of, whole_number
 from gpuasc.errors import CompileError, UsageError, either
 from gpuasc.source.arguments import marshal
 from gpuasc.source.entries import Entries, Entry
 from gpuasc.source.records import structs_of, type_name
 from gpuasc.source.tiling import KEY
 from gpuasc.source.unit import Unit
+from gpuasc.spec.chips import CHIPS, GENERIC, Chip
+from gpuasc.spec.dtypes import DType
 
 
 class NoSuchKernel(UsageError, AttributeError):

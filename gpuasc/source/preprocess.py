@@ -13,9 +13,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuasc import toolchain
 from gpuasc.errors import CompileError, Location, UsageError
 from gpuasc.source.diagnostics import compile_error
+from gpuasc.toolchain import runtime
+from gpuasc.toolchain.compiler import (
+    MOST_OUTPUT,
+    Compiler,
+)
 
 MOST_BYTES = 4 << 20  # of the user's own text, after preprocessing
 
@@ -73,7 +77,7 @@ def _split(output: str) -> Preprocessed:
     for marker, following in zip(markers, [*markers[1:], None], strict=False):
         name = marker[2]
         if name not in is_users:  # later markers say "system" also for a system macro in the user's file
-            ours = _unescaped(name).startswith(f"{toolchain.FOLDER}{os.sep}")
+            ours = _unescaped(name).startswith(f"{runtime.FOLDER}{os.sep}")
             is_users[name] = not (ours or "3" in marker[3] or name.startswith("<") or name.endswith("/"))
         body = output[marker.end() : following.start() if following else None]
         # Without their flags, markers need not nest, so any part of the text can be dropped.
@@ -128,7 +132,7 @@ def _require_types(complaints: str) -> None:
 class Preprocessor:
     def __init__(
         self,
-        compiler: toolchain.Compiler,
+        compiler: Compiler,
         path: str | os.PathLike[str],
         defines: Mapping[str, object],
         include_dirs: Sequence[str | os.PathLike[str]],
@@ -163,16 +167,16 @@ class Preprocessor:
                     "-DGPUASC_HOST_PASS",
                     *options,
                     *self._defines,
-                    f"-I{toolchain.FOLDER}",
+                    f"-I{runtime.FOLDER}",
                 ]
-                arguments += [f"-I{folder}" for folder in (*folders, toolchain.FOLDER / "other_names")]
+                arguments += [f"-I{folder}" for folder in (*folders, runtime.FOLDER / "other_names")]
                 arguments += [f"-isystem{mirror}/{_PARTS}"]
                 arguments += [f"-iquote{folder}" for folder in sorted({os.path.dirname(f) for f in mirrored})]
                 done = self._compiler.run(
                     [*arguments, "-include", "native/host.h", "-x", "c++", prefix + self.path], mirror
                 )
-                if len(done.stdout) > toolchain.MOST_OUTPUT:
-                    raise CompileError(f"{self.path} expands to more than {toolchain.MOST_OUTPUT >> 20} MiB")
+                if len(done.stdout) > MOST_OUTPUT:
+                    raise CompileError(f"{self.path} expands to more than {MOST_OUTPUT >> 20} MiB")
                 if done.returncode and _supply_part(Path(mirror, _PARTS), done):
                     continue
                 result = _split(done.stdout.replace(os.fsencode(mirror), b"").decode("latin-1"))

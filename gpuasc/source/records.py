@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.dtypes import DType
 from gpuasc.errors import UsageError
 from gpuasc.source.tiling import TYPES, Structs
+from gpuasc.spec.dtypes import DType
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from gpuasc.flows import BRANCH, SKIP, STORED, Flow
+from gpuasc.lang.dataflow import BRANCH, SKIP, STORED, Flow
 from gpuasc.source.syntax import Syntax, descendants, innermost
 
 LOOPS = {"while_statement", "do_statement", "for_statement"}

@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuasc import toolchain
 from gpuasc.errors import BackendUnavailable, CompileError, UsageError, either
 from gpuasc.source import tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
@@ -23,6 +22,10 @@ from gpuasc.source.preprocess import Preprocessor
 from gpuasc.source.reach import Reach
 from gpuasc.source.sites import Sites
 from gpuasc.source.syntax import Syntax
+from gpuasc.toolchain import runtime
+from gpuasc.toolchain.compiler import (
+    find_compiler,
+)
 
 # What device code may take from the standard library on the CPU, and the names that call for each header.
 _HEADERS = {
@@ -53,7 +56,7 @@ _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 @functools.cache
 def _tensor_calls() -> set[str]:
     parts = ("copy", "elementwise", "library", "rearrange", "reduce", "scalar_operand", "shaped_copy", "sort")
-    text = "".join(toolchain.source(f"ascendc/{part}.h") for part in parts)
+    text = "".join(runtime.source(f"ascendc/{part}.h") for part in parts)
     calls = set(
         re.findall(r"(?:void |^GPUASC_\w+\((?:GPUASC_\w+, )?)([A-Z][a-z]\w+)[(,)]", text, re.MULTILINE)
     )
@@ -81,7 +84,7 @@ class Unit:
             raise BackendUnavailable("Ascend C sources need Linux")
         self.chip, self._structs = chip, structs
         self._key = tiling.value_of(str(defines.get(tiling.KEY)))
-        self.compiler = toolchain.find_compiler()
+        self.compiler = find_compiler()
         self._preprocessor = Preprocessor(
             self.compiler, path, tiling.with_original_types(defines), include_dirs
         )

@@ -1,1 +1,1 @@
-"""Workloads, the oracles that judge them, and benchmarks."""
+"""Conformance cases and workloads, and the oracles that judge them."""

@@ -10,10 +10,10 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from gpuasc.buffer import Buffer
-from gpuasc.chips import DMA_DTYPES, DMA_OPS, SCALAR_OPS, Chip
-from gpuasc.device import Device
-from gpuasc.dtypes import UNSIGNED, Array, DType, bits, is_float
+from gpuasc.device.buffer import Buffer
+from gpuasc.device.device import Device
+from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS, SCALAR_OPS, Chip
+from gpuasc.spec.dtypes import UNSIGNED, Array, DType, bits, is_float
 from gpuasc.stress import oracle
 from gpuasc.stress.names import CONTENTIONS
 

@@ -18,7 +18,7 @@ from gpuasc import (
     asc_sync,
     ub,
 )
-from gpuasc.launch import kernel
+from gpuasc.device.python_kernel import kernel
 
 
 @kernel

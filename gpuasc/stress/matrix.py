@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.chips import Chip
-from gpuasc.device import Device
+from gpuasc.device.device import Device
 from gpuasc.errors import UsageError
+from gpuasc.spec.chips import Chip
 from gpuasc.stress import oracle
 from gpuasc.stress.cases import Case, Job, all_cases
 from gpuasc.stress.kernels import racy_increment

@@ -6,9 +6,9 @@ import importlib
 from dataclasses import dataclass
 from typing import Any
 
-from gpuasc.chips import Chip
-from gpuasc.device import Device
+from gpuasc.device.device import Device
 from gpuasc.errors import KernelFault
+from gpuasc.spec.chips import Chip
 
 # The most cores for each. Where cores go one at a time, time grows with the square of their number; and those
 # at a barrier must all fit on the smallest GPU.

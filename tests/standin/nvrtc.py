@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-from gpuasc import cache, toolchain
+from gpuasc.toolchain import cache, runtime
 
 HERE = Path(__file__).parent
 CXX = shlex.split(os.environ.get("CXX", "")) or [shutil.which("g++") or "clang++"]
@@ -55,7 +55,7 @@ def grid_library():
                 "-shared",
                 "-pthread",
                 "-I",
-                toolchain.FOLDER,
+                runtime.FOLDER,
                 HERE / "grid.cpp",
                 "-o",
                 "out",
@@ -63,9 +63,7 @@ def grid_library():
             )
             return Path(folder, "out").read_bytes()
 
-    return load_library(
-        cache.cached([__name__, toolchain.source("native/fiber.h")], build), ctypes.RTLD_GLOBAL
-    )
+    return load_library(cache.cached([__name__, runtime.source("native/fiber.h")], build), ctypes.RTLD_GLOBAL)
 
 
 def getVersion():

@@ -10,7 +10,7 @@ from gpuasc.backends.cuda.launcher import Launcher
 from gpuasc.backends.cuda.memory import DeviceMemory
 from gpuasc.backends.faults import Stop
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
-from gpuasc.dtypes import FLOAT32, INT32, UINT64, bits
+from gpuasc.spec.dtypes import FLOAT32, INT32, UINT64, bits
 
 _THREADS = 256
 # Blocks per multiprocessor; threads loop over the work beyond that. A CAS loop on one address costs more

@@ -10,10 +10,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gpuasc import toolchain
 from gpuasc.backends.cuda.nvrtc import cached_cubin
-from gpuasc.dtypes import UINT32
 from gpuasc.errors import BackendUnavailable
+from gpuasc.spec.dtypes import UINT32
+from gpuasc.toolchain import runtime
 
 _INSTALL = "install gpuasc with the extra cuda13, or cuda12 for a driver older than 580"
 _REASONS = {
@@ -69,7 +69,7 @@ class Gpu:
         """A kernel of a file in cuda_kernels/."""
         if (file, name) not in self._functions:
             if file not in self._modules:
-                self._modules[file] = self.load(toolchain.source(file), file)
+                self._modules[file] = self.load(runtime.source(file), file)
             self._functions[file, name] = self._modules[file].get_function(name)
         return self._functions[file, name]
 

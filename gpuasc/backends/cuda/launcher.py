@@ -14,8 +14,8 @@ from gpuasc.backends.cuda.gpu import Gpu
 from gpuasc.backends.cuda.memory import DeviceMemory
 from gpuasc.backends.faults import Stop
 from gpuasc.backends.protocol import Launch, Settings
-from gpuasc.dtypes import UINT8, UINT32
 from gpuasc.errors import CompileError, Error, UsageError
+from gpuasc.spec.dtypes import UINT8, UINT32
 
 _THREADS = 128  # threads_per_block in engine_cuda.h
 _BUSY_WAIT = 0.002  # seconds before the host starts to sleep between looks at the stream

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc import dlpack
 from gpuasc.backends.cuda.gpu import Gpu
 from gpuasc.backends.protocol import ALIGNMENT, Memory, Operand
-from gpuasc.dtypes import STORABLE, UINT16, UNSIGNED, Array, DType, bits
 from gpuasc.errors import UsageError
+from gpuasc.spec import dlpack
+from gpuasc.spec.dtypes import STORABLE, UINT16, UNSIGNED, Array, DType, bits
 
 
 class DeviceMemory:

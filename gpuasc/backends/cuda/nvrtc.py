@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gpuasc import cache, toolchain
 from gpuasc.errors import CompileError
+from gpuasc.toolchain import cache, runtime
 
 OPTIONS = ("--std=c++17", "--ftz=false", "--fmad=false", "--device-as-default-execution-space")
 
@@ -19,7 +19,7 @@ class Build(NamedTuple):
 
 def compile_cuda(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[str] = ()) -> Build:
     """Build for sm_<sm> with `cupy.cuda.nvrtc`. It needs no GPU and no driver."""
-    headers = toolchain.headers()
+    headers = runtime.headers()
     texts, names = [text.encode() for text in headers.values()], [header.encode() for header in headers]
     program = nvrtc.createProgram(source, name, texts, names)
     try:
@@ -37,5 +37,5 @@ def compile_cuda(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[
 
 def cached_cubin(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[str] = ()) -> bytes:
     compiler = f"{nvrtc.__name__} {nvrtc.getVersion()} sm_{sm}"
-    inputs = [compiler, *OPTIONS, *options, name, source, toolchain.fingerprint()]
+    inputs = [compiler, *OPTIONS, *options, name, source, runtime.fingerprint()]
     return cache.cached(inputs, lambda: compile_cuda(nvrtc, source, name, sm, options).cubin)

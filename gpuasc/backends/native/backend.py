@@ -11,16 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc import toolchain
 from gpuasc.backends import abi
 from gpuasc.backends.code import Code, code_of
 from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name, elements
 from gpuasc.backends.native.tracer import Tracer
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
-from gpuasc.dtypes import INT64, UINT8, UINT64, Array, bits
 from gpuasc.errors import UsageError
-from gpuasc.toolchain import Compiler, find_compiler
+from gpuasc.spec.dtypes import INT64, UINT8, UINT64, Array, bits
+from gpuasc.toolchain import runtime
+from gpuasc.toolchain.compiler import (
+    Compiler,
+    find_compiler,
+)
 
 _SHUFFLED_RUNS = 1 << 9  # a bulk operation with more cores than this takes them in runs of neighbours
 _SCANNED = 1 << 16  # elements; for fewer, NumPy finds the extent as quickly
@@ -33,7 +36,7 @@ _entries: weakref.WeakKeyDictionary[Code, dict[tuple[Compiler, bool], c_void_p]]
 
 @functools.cache
 def _engine(compiler: Compiler) -> ctypes.CDLL:
-    engine = compiler.library(toolchain.source("native/engine.cpp"), "engine.cpp")
+    engine = compiler.library(runtime.source("native/engine.cpp"), "engine.cpp")
     engine.gpuasc_start.argtypes = c_char_p, c_void_p, c_void_p, c_uint64, c_uint64, c_uint64
     engine.gpuasc_start.restype = c_void_p
     engine.gpuasc_advance.argtypes, engine.gpuasc_advance.restype = (c_void_p, c_uint64), c_bool
@@ -43,12 +46,12 @@ def _engine(compiler: Compiler) -> ctypes.CDLL:
 
 @functools.cache
 def _bulk(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(toolchain.source("native/bulk.cpp"), "bulk.cpp")
+    return compiler.library(runtime.source("native/bulk.cpp"), "bulk.cpp")
 
 
 @functools.cache
 def _extent(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(toolchain.source("native/extent.cpp"), "extent.cpp")
+    return compiler.library(runtime.source("native/extent.cpp"), "extent.cpp")
 
 
 def _is_worth_scanning(array: Array) -> bool:

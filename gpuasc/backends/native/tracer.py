@@ -8,7 +8,7 @@ import os
 import numpy as np
 
 from gpuasc.backends.code import Code
-from gpuasc.trace import EVENT, MOST_SITES, Trace
+from gpuasc.spec.trace import EVENT, MOST_SITES, Trace
 
 _HEADER = ["events", "event_count", "most_events", "data", "data_bytes", "most_data", "full", "site_count"]
 _SITE = np.dtype([("file", "u8"), ("line", "i4"), ("callers", "u8", 4)], align=True)

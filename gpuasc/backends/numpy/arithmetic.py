@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from gpuasc.backends.numpy import rules
-from gpuasc.dtypes import FLOAT32, INT64, LIMITS, UINT64, DType, bits, is_float
 from gpuasc.lang import ir
+from gpuasc.spec.dtypes import FLOAT32, INT64, LIMITS, UINT64, DType, bits, is_float
 
 Frame: TypeAlias = dict[ir.Var, Any]
 Evaluator: TypeAlias = Callable[[Frame], Any]

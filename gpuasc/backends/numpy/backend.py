@@ -14,7 +14,7 @@ from gpuasc.backends.numpy import lanes
 from gpuasc.backends.numpy.engine import Engine
 from gpuasc.backends.numpy.tiles import store
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
-from gpuasc.dtypes import SIGNED, Array
+from gpuasc.spec.dtypes import SIGNED, Array
 
 
 def _per_core(gm: Memory, operand: Operand, cores: int) -> Array:

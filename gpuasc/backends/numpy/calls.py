@@ -13,11 +13,11 @@ from gpuasc.backends.numpy.arithmetic import Address
 from gpuasc.backends.numpy.copies import copy
 from gpuasc.backends.numpy.machine import Cores
 from gpuasc.backends.numpy.tracer import news
-from gpuasc.chips import GENERIC, Chip
-from gpuasc.dtypes import bits
 from gpuasc.lang import ir
 from gpuasc.lang.vocabulary import MODE_SETTERS
-from gpuasc.trace import Kind
+from gpuasc.spec.chips import GENERIC, Chip
+from gpuasc.spec.dtypes import bits
+from gpuasc.spec.trace import Kind
 
 _STORES = {"store": Kind.STORE, "asc_store_dev": Kind.STORE_DEV}
 

@@ -20,11 +20,11 @@ from gpuasc.backends.numpy.bursts import (
     with_strides,
 )
 from gpuasc.backends.numpy.machine import Cores, Machine
-from gpuasc.chips import DMA_DTYPES, DMA_OPS, mode_dtype
-from gpuasc.dtypes import POISON, UINT8, UINT16, UINT64, UNSIGNED, Array, bits
 from gpuasc.lang import ir
 from gpuasc.lang.intrinsics import UB_BLOCK
-from gpuasc.trace import MTE2, TYPE_CODES, Flag, Kind
+from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS, mode_dtype
+from gpuasc.spec.dtypes import POISON, UINT8, UINT16, UINT64, UNSIGNED, Array, bits
+from gpuasc.spec.trace import MTE2, TYPE_CODES, Flag, Kind
 
 _BATCH_BYTES = 1 << 22
 _MODE_SIZES = np.array([1, *(dtype.itemsize for dtype in DMA_DTYPES), 1])

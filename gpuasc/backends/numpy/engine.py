@@ -23,11 +23,11 @@ from gpuasc.backends.numpy.machine import Cores, Machine, first_core
 from gpuasc.backends.numpy.tracer import traced
 from gpuasc.backends.numpy.watch import Watch
 from gpuasc.backends.protocol import Launch, Memory, Settings
-from gpuasc.chips import Chip
-from gpuasc.dtypes import Array
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
-from gpuasc.trace import Kind, Site
+from gpuasc.spec.chips import Chip
+from gpuasc.spec.dtypes import Array
+from gpuasc.spec.trace import Kind, Site
 
 _PATIENCE = 16  # sweeps without a core finishing before looking for a deadlock, and between jostles
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends.numpy.arithmetic import BLOCK, BLOCK_NUM, SLOT, Address, Frame
-from gpuasc.dtypes import Array
 from gpuasc.lang import ir
+from gpuasc.spec.dtypes import Array
 
 
 def _pick(value: Any, cores: Array) -> Any:

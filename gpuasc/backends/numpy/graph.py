@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuasc.dtypes import INT64, UINT64
 from gpuasc.lang import ir
+from gpuasc.spec.dtypes import INT64, UINT64
 
 Instruction = ir.Assign | ir.Call | ir.Require
 

@@ -12,10 +12,10 @@ from gpuasc.backends.host import aligned_bytes, elements
 from gpuasc.backends.numpy.arithmetic import BLOCK, SLOT, Address, Frame
 from gpuasc.backends.numpy.serial import Serial
 from gpuasc.backends.protocol import Launch, Memory, Settings
-from gpuasc.dtypes import POISON, UINT16, UINT64, Array
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
-from gpuasc.trace import Kind, Site
+from gpuasc.spec.dtypes import POISON, UINT16, UINT64, Array
+from gpuasc.spec.trace import Kind, Site
 
 # Name: elements and type, for each core.
 _REGISTERS = {

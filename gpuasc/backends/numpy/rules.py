@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gpuasc.dtypes import FLOAT16, SIGNED, Array, DType, bits, is_float
+from gpuasc.spec.dtypes import FLOAT16, SIGNED, Array, DType, bits, is_float
 
 HALF_MAX = 65504.0
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from gpuasc.backends.numpy import lanes
 from gpuasc.backends.numpy.rules import step
-from gpuasc.chips import DMA_DTYPES, DMA_OPS
-from gpuasc.dtypes import UINT8, Array, bits
-from gpuasc.trace import MTE3, OPS, TYPE_CODES, Flag, Kind, Site, Trace
+from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS
+from gpuasc.spec.dtypes import UINT8, Array, bits
+from gpuasc.spec.trace import MTE3, OPS, TYPE_CODES, Flag, Kind, Site, Trace
 
 
 @dataclass(frozen=True)

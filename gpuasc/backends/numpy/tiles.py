@@ -8,7 +8,7 @@ import numpy as np
 
 from gpuasc.backends.numpy import lanes
 from gpuasc.backends.numpy.rules import UFUNCS, canonical, has_nan, reduce, step
-from gpuasc.dtypes import FLOAT16, Array, bits, is_float
+from gpuasc.spec.dtypes import FLOAT16, Array, bits, is_float
 
 _SHORT = 128  # below this length, each element is a lane of its own
 _BATCH_BYTES = 126 << 10  # stays in cache, and below the size at which malloc asks the system for pages

@@ -7,8 +7,8 @@ import numpy as np
 from gpuasc.backends.numpy.arithmetic import SLOT, Address, Frame
 from gpuasc.backends.numpy.graph import Block
 from gpuasc.backends.numpy.machine import Machine
-from gpuasc.dtypes import UINT64, Array, bits
 from gpuasc.lang import ir
+from gpuasc.spec.dtypes import UINT64, Array, bits
 
 
 class Watch:

@@ -1,0 +1,1 @@
+"""The benchmark: verified cells, timed beside baselines and other libraries."""

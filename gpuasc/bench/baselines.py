@@ -1,0 +1,133 @@
+"""What each benchmark cell is compared with, and the ratio that it should reach."""
+
+from __future__ import annotations
+
+import ctypes
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from gpuasc.backends.cuda.gpu import current_gpu
+from gpuasc.backends.host import cpu_count
+from gpuasc.bench.timing import Baseline
+from gpuasc.device.device import Device
+from gpuasc.spec.dtypes import FLOAT32, INT32, Array, is_float
+from gpuasc.stress.cases import Job
+from gpuasc.stress.oracle import Updates
+from gpuasc.toolchain import runtime
+from gpuasc.toolchain.compiler import (
+    find_compiler,
+)
+
+
+class Yardsticks(Protocol):
+    kernels: tuple[str, ...]  # the workloads to time
+
+    def place(self, array: Array) -> Any:
+        """An operand as a user of this backend would hold it."""
+
+    def for_bulk(self, job: Job) -> Iterator[Baseline]: ...
+
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline: ...
+
+
+def _add_at(initial: Array, index: Array, value: Array) -> Callable[[], object]:
+    return functools.partial(np.add.at, initial.copy(), index, value)
+
+
+@functools.lru_cache(maxsize=1)
+def _reference_add_at(lanes: int) -> Callable[[], object]:
+    index = np.random.default_rng(0).integers(0, 1024, lanes)
+    return _add_at(np.zeros(1024, INT32), index, np.ones(lanes, INT32))
+
+
+class CpuYardsticks:
+    kernels: tuple[str, ...] = ("histogram", "launch")
+    add_with_old_values = 0.02
+
+    def __init__(self, dev: Device) -> None:
+        self._dev = dev
+
+    def place(self, array: Array) -> Any:
+        return array
+
+    def for_bulk(self, job: Job) -> Iterator[Baseline]:
+        case, updates = job.case, job.updates
+        integer_add = case.op == "add" and not is_float(case.dtype)
+        same_work = _add_at(updates.initial, updates.index, updates.value)
+        if case.form == "tile" and case.op == "add" and case.dtype in (INT32, FLOAT32):
+            yield Baseline("np.add.at, same work", same_work, 1.0)
+        elif case.form == "final" and integer_add:
+            yield Baseline("np.add.at, same work", same_work, 0.7)
+        elif case.form == "old" and integer_add and case.contention == "bins":
+            yield Baseline("np.add.at, same work", same_work, self.add_with_old_values)
+        else:
+            yield Baseline("np.add.at, int32 bins", _reference_add_at(updates.index.size), 0.002)
+
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
+        return Baseline("np.add.at, same work", _add_at(updates.initial, updates.index, updates.value), 0.01)
+
+
+class NativeYardsticks(CpuYardsticks):
+    def __init__(self, dev: Device) -> None:
+        super().__init__(dev)
+        if not dev._settings.threads:
+            self.add_with_old_values = 1.0
+        self.kernels = (
+            "histogram",
+            *["loop_seeded"] * (not dev._settings.threads),
+            "loop_on_threads",
+            "launch",
+        )
+
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
+        if name != "loop_on_threads":
+            add_at = super().for_kernel(name, updates, cores)
+            return dataclasses.replace(add_at, target=0.02 if name == "loop_seeded" else None)
+        library = find_compiler().library(runtime.source("native/baselines.cpp"), "baselines.cpp")
+        bins, threads = updates.initial.copy(), self._dev._settings.threads or cpu_count()
+        counts = [ctypes.c_long(count) for count in (cores, updates.index.size // cores, threads)]
+        return Baseline("bare C++ loop", functools.partial(library.bare_loop, bins.ctypes, *counts), 0.7)
+
+
+class GpuYardsticks:
+    """The same addresses with int32 adds, the one thing that every baseline can do."""
+
+    kernels: tuple[str, ...] = ("histogram", "launch")
+
+    def __init__(self, dev: Device) -> None:
+        self._dev = dev
+        self._gpu = current_gpu()
+
+    def place(self, array: Array) -> Any:
+        return self._dev.array(array)
+
+    def for_bulk(self, job: Job) -> Iterator[Baseline]:
+        case, cupy, lanes = job.case, self._gpu.cupy, job.updates.index.size
+        gm = cupy.zeros(job.updates.initial.size, INT32)
+        index, value = cupy.asarray(job.updates.index), cupy.asarray(np.ones(lanes, INT32))
+        has_target = case.form != "tile" or case.op == "add"
+        yield Baseline("cupy.add.at", lambda: cupy.add.at(gm, index, value), 1.0 if has_target else None)
+        old = (cupy.empty(lanes, INT32),) if case.form == "old" else ()
+        kernel = self._gpu.function("baselines.cu", "bare_fetch_add" if old else "bare_add")
+        bare = functools.partial(kernel, (-(-lanes // 256),), (256,), (gm, index, value, lanes, *old))
+        yield Baseline("bare atomic kernel", bare, 0.9 if has_target else None)
+        if (case.form, case.op, case.dtype, case.contention) == ("tile", "add", FLOAT32, "spread"):
+            copy = functools.partial(cupy.copyto, cupy.empty(lanes, INT32), value)
+            # An add moves 12 bytes for each element (source, GM in, GM out), and a copy 8.
+            yield Baseline("device copy, in bytes", copy, 0.7, weight=1.5)
+
+    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
+        cupy, kernel = self._gpu.cupy, self._gpu.function("baselines.cu", "bare_histogram")
+        arguments = cupy.zeros(updates.initial.size, INT32), cupy.asarray(updates.index), cores
+        return Baseline("the same in CUDA", lambda: kernel((-(-cores // 256),), (256,), arguments), 0.8)
+
+
+YARDSTICKS: dict[str, Callable[[Device], Yardsticks]] = {
+    "cuda": GpuYardsticks,
+    "numpy": CpuYardsticks,
+    "native": NativeYardsticks,
+}

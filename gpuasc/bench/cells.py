@@ -1,0 +1,135 @@
+"""The cells of the benchmark. Each is verified before it is timed."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpuasc.backends.host import cpu_count
+from gpuasc.bench.baselines import YARDSTICKS
+from gpuasc.bench.checker_cells import CHECKS, CROWD, check_trial
+from gpuasc.bench.peers import Peers, has_peers
+from gpuasc.bench.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
+from gpuasc.device.device import Device
+from gpuasc.errors import UsageError
+from gpuasc.stress import oracle
+from gpuasc.stress.cases import Case, Job, all_cases
+from gpuasc.stress.kernels import loop_of_atomics
+from gpuasc.stress.matrix import check_size
+from gpuasc.stress.names import BENCH_CONTENTIONS
+from gpuasc.stress.selection import Selection
+from gpuasc.stress.workloads import Workload, example
+
+_USUAL_SIZES, _CURVE_SIZES = (4096, TARGET_LANES), (256, 4096, 65536, TARGET_LANES)
+_ONE_SIZE = {"launch": [1], "check_counter": [CROWD]}
+_TILE_LENGTH = 1024
+_LOOPING_CORES = 64
+_PROBE_LANES = 1 << 14
+_LONGEST_CALL = 2.0  # seconds; a cell whose probe predicts more is shrunk
+
+# Without options: each op once, and the cases that have a target or a slow path of their own.
+_USUAL_DTYPES = {
+    "old": {
+        "add": "int32 int64 float32", "sub": "int32", "min": "int32", "max": "float32", "exch": "int32",
+        "cas": "int32", "and": "int32", "or": "int32", "xor": "int32", "inc": "uint32", "dec": "uint64",
+    },
+    "final": {"add": "int32 float32"},
+    "tile": {"add": "int32 float32 float16", "max": "float32"},
+}  # fmt: skip
+_USUAL_CHECKS = ("check_signals", "check_counter")
+
+
+class Bench:
+    def __init__(
+        self,
+        dev: Device,
+        sizes: Sequence[int],
+        selection: Selection,
+        everything: bool,
+        curves: bool = False,
+        peers: bool = False,
+    ) -> None:
+        """`curves` keeps the cells that have a size, at more sizes. `peers` keeps those that others can do."""
+        self._dev = dev
+        self._yardsticks = YARDSTICKS[dev.backend](dev)
+        chip = dev._settings.chip
+        usual = _CURVE_SIZES if curves else _USUAL_SIZES
+        sizes = sizes or sorted({min(size, chip.max_cores) for size in usual})
+        check_size(chip, max(sizes))
+        cases = selection.cases(all_cases(chip, BENCH_CONTENTIONS))
+        if not (everything or selection.op or selection.dtype):
+            cases = [c for c in cases if str(c.dtype) in _USUAL_DTYPES[c.form].get(c.op, "").split()]
+        if not (everything or selection.contention):
+            cases = [case for case in cases if case.contention != "skewed"]
+        cases.sort(key=lambda case: (case.form == "tile", case.op, str(case.dtype), case.form))
+        checks = (
+            CHECKS if dev.backend != "cuda" and not dev._settings.threads else ()
+        )  # it needs a seeded order
+        if not (everything or selection.workload):
+            checks = tuple(name for name in checks if name in _USUAL_CHECKS)
+        kernels = selection.workloads(
+            map(Workload, (*self._yardsticks.kernels, *checks) * chip.scalar_atomics)
+        )
+        self.plan: list[tuple[Case | Workload, int]] = [(case, size) for size in sizes for case in cases]
+        self.plan += [(k, size) for k in kernels for size in _ONE_SIZE.get(k.name, sizes)]
+        if curves:
+            self.plan = [
+                (case, size) for case, size in self.plan if case.fields().get("workload") not in _ONE_SIZE
+            ]
+            if not self.plan:
+                raise UsageError("--plot draws speed against size, and these cells have only one size")
+        if peers:
+            self.plan = [(case, size) for case, size in self.plan if has_peers(case)]
+            if not self.plan:
+                raise UsageError(
+                    "--peers times int32 and float32 add and the histogram; these options have none"
+                )
+        self.peers = Peers() if peers else None
+
+    def measure(self, case: Case | Workload, lanes: int) -> Cell:
+        return measure(
+            case, self._bulk(case, lanes) if isinstance(case, Case) else self._kernel(case.name, lanes)
+        )
+
+    def _bulk(self, case: Case, lanes: int) -> Trial:
+        dev, place = self._dev, self._yardsticks.place
+        if lanes > _PROBE_LANES:
+            _, call = self._job(case, _PROBE_LANES).prepare(dev, place)
+            probe = min(seconds(dev, call), seconds(dev, call))
+            lanes = min(lanes, _PROBE_LANES * max(1, int(_LONGEST_CALL / probe)))
+        job = self._job(case, lanes)
+        gm, call = job.prepare(dev, place)
+        reset = functools.partial(gm.write, dev.array(gm))
+        problem, baselines = job.judge(gm, call()), list(self._yardsticks.for_bulk(job))
+        if self.peers:
+            baselines += self.peers.baselines(case, job.updates, case.form == "old", job.length)
+        return Trial(dev, job.starts.size, job.updates.index.size, call, reset, problem, baselines)
+
+    def _job(self, case: Case, lanes: int) -> Job:
+        cores = max(1, lanes // _TILE_LENGTH) if case.form == "tile" else lanes
+        return Job(case, cores, self._dev.seed, _TILE_LENGTH, guard=0)
+
+    def _kernel(self, name: str, lanes: int) -> Trial:
+        dev = self._dev
+        if name in CHECKS:
+            return check_trial(dev, name, lanes)
+        if name == "loop_on_threads" and not dev._settings.threads:
+            dev = Device(dev.backend, dev.arch, dev.seed, threads=cpu_count())
+        bins = dev.zeros(1024, np.int32)
+        if name.startswith("loop"):
+            cores, rounds = _LOOPING_CORES, max(1, lanes // _LOOPING_CORES)
+            index = ((np.arange(cores)[:, None] * 16 + np.arange(rounds)) % 1024).reshape(-1)
+            call = functools.partial(loop_of_atomics[cores], bins, rounds)
+        else:
+            cores, index = lanes, np.random.default_rng(dev.seed).integers(0, 1024, lanes)
+            call = functools.partial(example("histogram").histogram[cores], bins, dev.array(index))
+        call()
+        updates = oracle.Updates("add", np.zeros(1024, np.int32), index, np.ones(index.size, np.int32))
+        problem = oracle.judge_final(updates, bins.numpy())
+        budget = Baseline("a budget of 1 ms", 0.001, 1.0, at_any_size=True)
+        baselines = [budget if name == "launch" else self._yardsticks.for_kernel(name, updates, cores)]
+        if self.peers:
+            baselines += self.peers.baselines(Workload(name), updates, returns_old=False)
+        return Trial(dev, cores, index.size, call, lambda: bins.write(0), problem, baselines)

@@ -1,0 +1,1 @@
+"""One program under many seeds: worker pools, results and the journal."""

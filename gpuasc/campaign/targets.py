@@ -1,0 +1,210 @@
+"""What a campaign runs under each seed: the built-in cases, or a user's program."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import os
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpuasc.backends.protocol import SCHEDULES
+from gpuasc.campaign import program_files
+from gpuasc.campaign.forked import run_forked
+from gpuasc.campaign.result import Result
+from gpuasc.device.device import Device
+from gpuasc.errors import BackendUnavailable, CompileError, Error, UsageError
+from gpuasc.program.acl_server import Server
+from gpuasc.program.child import device_for, run_program
+from gpuasc.program.script import is_script, run_file
+from gpuasc.source.entries import Entries
+from gpuasc.source.unit import Unit
+from gpuasc.spec.chips import chip_named
+from gpuasc.stress.matrix import Matrix, flags
+from gpuasc.stress.selection import Selection
+from gpuasc.toolchain import runtime
+
+Options: TypeAlias = dict[str, Any]  # of Device, without the seed. The schedule can also be "both".
+Start: TypeAlias = Callable[[Options, Callable[[Device], None]], int]  # the end of run_file's signature
+
+
+def under_seed(options: Options, seed: int) -> Options:
+    """With both schedules the seed picks one, so that a result never depends on which other seeds are run."""
+    if options["schedule"] != "both":
+        return {**options, "seed": seed}
+    backend = "native" if options["backend"] == "auto" else options["backend"]
+    return {**options, "backend": backend, "seed": seed, "schedule": SCHEDULES[seed % 2]}
+
+
+def _quoted(word: str) -> str:
+    """For a shell, and on one line whatever it holds."""
+    if word.isprintable():
+        return shlex.quote(word)
+    return "$'" + "".join(f"\\x{byte:02x}" for byte in os.fsencode(word)) + "'"
+
+
+def _check_options(options: Options) -> None:
+    for seed in 0, 1:
+        Device(**under_seed(options, seed))
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    options: Options
+    cores: int
+    selection: Selection
+
+    name = "the built-in cases"
+    is_isolated = False
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {}
+
+    def identity(self) -> dict[str, Any]:
+        return {"program": None, **self.options, "cores": self.cores, **dataclasses.asdict(self.selection)}
+
+    def replay(self, result: Result) -> str:
+        options = {**under_seed(self.options, result.seed), "backend": result.backend, "cores": self.cores}
+        return shlex.join(["gpuasc", "stress", *flags({**options, **dataclasses.asdict(self.selection)})])
+
+    def prepare(self, root: str) -> Callable[[int], Result]:
+        _check_options(self.options)
+        return self._run
+
+    def _run(self, seed: int) -> Result:
+        options = under_seed(self.options, seed)
+        matrix = Matrix(options, self.cores, self.selection)
+        problems = [f"{it.case}: {it.problem}" for it in map(matrix.run, matrix.cases) if it.problem]
+        if not matrix.control().passed:
+            problems.append("the control failed")
+        text = "\n".join(problems) or f"{len(matrix.cases)} cases exact"
+        backend = matrix.device._backend
+        return Result.of(
+            seed, options["schedule"], backend.name, backend.hardware, int(bool(problems)), text.encode(), b""
+        )
+
+
+@dataclass(frozen=True)
+class Program:
+    options: Options
+    file: str
+    arguments: Sequence[str]
+    defines: dict[str, str | None]
+    include_dirs: Sequence[str]
+    timeout: float | None
+    extra_files: Sequence[str]
+
+    is_isolated = True  # it forks, so it needs a Runner
+
+    @property
+    def name(self) -> str:
+        return self.file
+
+    @functools.cached_property
+    def files(self) -> dict[str, bytes]:
+        return program_files.gather(self.file, self.include_dirs, repr(self.defines), self.extra_files)
+
+    def identity(self) -> dict[str, Any]:
+        """By contents and not by place, so that a campaign can go on in another checkout."""
+        home = os.path.dirname(os.path.abspath(self.file))
+        digests = {
+            os.path.relpath(path, home): hashlib.sha256(data).hexdigest()[:16]
+            for path, data in self.files.items()
+        }
+        command = {name: getattr(self, name) for name in ("arguments", "defines", "timeout")}
+        folders = [os.path.relpath(folder, home) for folder in self.include_dirs]
+        return {
+            "program": os.path.basename(self.file), **self.options, **command, "include_dirs": folders,
+            "sources": digests,
+        }  # fmt: skip
+
+    def replay(self, result: Result) -> str:
+        options = {**under_seed(self.options, result.seed), "timeout": self.timeout}
+        if options["arch"] == "generic":
+            del options["arch"]
+        words = [os.path.join(".", self.file) if self.file.startswith("-") else self.file, *flags(options)]
+        words += [f"-D{name}" if text is None else f"-D{name}={text}" for name, text in self.defines.items()]
+        words += [f"-I{folder or '.'}" for folder in self.include_dirs]
+        words += ["--", *self.arguments] * bool(self.arguments)
+        return " ".join(map(_quoted, ["gpuasc", "run", *words]))
+
+    def prepare(self, root: str) -> Callable[[int], Result]:
+        """`root` is where program_files.unpack put the files, or empty for their own place."""
+        if self.options["backend"] != "cuda":  # a CUDA context does not survive a fork
+            _check_options(self.options)
+        runtime.fingerprint()  # once, instead of in each fork
+        file, *folders = (root * os.path.isabs(path) + path for path in (self.file, *self.include_dirs))
+        return functools.partial(self._run, self._starter(file, folders), os.fsencode(root))
+
+    def _starter(self, file: str, folders: Sequence[str]) -> Start:
+        """What `gpuasc run` does, with Ascend C parsed and built once for all seeds."""
+        if is_script(file):
+            return functools.partial(run_file, file, self.arguments, self.defines, folders, self.timeout)
+        chip = chip_named(self.options["arch"])
+        unit = Unit(file, chip.number, self.defines, folders)
+        image, entries = unit.executable(), Entries(unit, chip)
+        for name in unit.plain:
+            with contextlib.suppress(Error):  # raised again if it is launched
+                entries[name]
+
+        def start(options: Options, opened: Callable[[Device], None]) -> int:
+            opened(dev := device_for(options, self.timeout))
+            return run_program(image, file, self.arguments, Server(dev, entries), self.timeout)
+
+        return start
+
+    def _run(self, start: Start, root: bytes, seed: int) -> Result:
+        options = under_seed(self.options, seed)
+        work = functools.partial(_as_the_child, start, options)
+        status, *output, notes = run_forked(work, full_exit=is_script(self.file))
+        for note in notes:
+            if isinstance(note, Error):
+                raise note
+        if status == 0 and not notes:
+            raise UsageError(
+                f"{self.file} opened no gpuasc.Device in its own process, so no seed can change it"
+            )
+        stdout, stderr = (text.replace(root, b"") if root else text for text in output)
+        hardware = notes[0] if notes else ""
+        return Result.of(seed, options["schedule"], options["backend"], hardware, status, stdout, stderr)
+
+
+def _as_the_child(start: Start, options: Options, send: Callable[[Any], None]) -> int:
+    """Sends the hardware of each device that opens, and an error that no other seed would avoid."""
+    opened = []
+
+    def announce(dev: Device) -> None:
+        opened.append(dev.backend)
+        send(dev._backend.hardware)
+
+    np.random.seed()  # as in a new process; an inherited state would hide unseeded inputs
+    try:
+        return start(options, announce)
+    except Error as error:
+        if isinstance(error, CompileError | BackendUnavailable) or (
+            isinstance(error, UsageError) and not opened
+        ):
+            send(error)
+        print(f"error: {error}", file=sys.stderr)
+        return getattr(error, "status", 2 if isinstance(error, UsageError) else 1)
+
+
+Subject: TypeAlias = BuiltIn | Program
+
+
+def program_options(options: Options) -> Options:
+    """The defaults for a user's program: the backend whose order a seed fixes best, and every schedule it has."""
+    backend = options["backend"]
+    if backend == "auto":
+        backend = os.environ.get("GPUASC_BACKEND", "") if options["schedule"] in (None, "random") else ""
+        backend = "native" if backend in ("", "auto") else backend
+    both = backend == "native" and not options["threads"]
+    return {**options, "backend": backend, "schedule": options["schedule"] or ("both" if both else "random")}

@@ -1,0 +1,185 @@
+"""One launch's trace as columns, and the way from its events to findings."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuasc.arrays import groups, ranks
+from gpuasc.backends.faults import Extent
+from gpuasc.backends.protocol import ALIGNMENT, Memory, Settings
+from gpuasc.check.catalogue import CAUSES
+from gpuasc.check.report import Finding, Party
+from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS, mode_dtype
+from gpuasc.spec.dtypes import UINT8, Array, DType
+from gpuasc.spec.trace import MTE2, OPS, PIPES, TYPES, Kind, S, Trace, kinds
+
+NONE = -1  # in place of an event
+
+
+class TooMuch(Exception):
+    """The accesses overlap in more ways than the limit allows for."""
+
+
+def mode_name(mode: int) -> str:
+    exists = 1 <= mode & 7 <= len(DMA_DTYPES) and mode >> 3 < len(DMA_OPS)
+    return f"{mode_dtype(mode)} {DMA_OPS[mode >> 3]}" if exists else f"{mode:#x}"
+
+
+class Scene:
+    """An event is a position in the columns. GM addresses are renumbered, with the regions laid end to end."""
+
+    def __init__(
+        self,
+        trace: Trace,
+        cores: int,
+        regions: Sequence[Memory],
+        arrays: Sequence[Extent],
+        settings: Settings,
+    ) -> None:
+        events = trace.events
+        self.settings, self.limit, self.count = settings, trace.limit, events.size
+        self.sites, self.data = trace.sites, trace.data
+        self.kind, self.pipe, self.mode, self.type, self.flags = (
+            events[name].copy() for name in ("kind", "pipe", "mode", "type", "flags")
+        )
+        self.site, self.size = events["site"].astype(np.int32), events["bytes"].astype(np.int64)
+        self.value, self.other, self.block = events["value"], events["other"], events["core"]
+        self.core = self.block.astype(np.int64) if cores <= self.count else ranks(self.block)
+        self.regions = sorted(
+            {memory.address: memory for memory in regions}.values(), key=lambda m: m.address
+        )
+        self._names = {(array.space, array.start): array.name for array in reversed(arrays)}
+        self.bases = np.cumsum([0, *((m.bits.nbytes // ALIGNMENT + 1) * ALIGNMENT for m in self.regions)])
+        self.by_core = np.argsort(
+            self.core.astype(np.uint16) if cores <= 1 << 16 else self.core, kind="stable"
+        )
+        self.address = self._renumbered(events["address"].copy())
+        self.findings: list[Finding] = []
+        self.events_of: dict[int, list[int]] = {}  # by a finding's id
+
+    def _renumbered(self, address: Array) -> Array:
+        """A dcci of every line gets NONE, and one outside all regions gets the first address past them."""
+        chosen = np.flatnonzero((self.kind <= Kind.COPY_OUT) | (self.kind == Kind.DCCI))
+        starts, real = np.array([*(memory.address for memory in self.regions), 0]), address[chosen]
+        region = starts[:-1].searchsorted(real, "right") - 1
+        moved = real - starts[region] + self.bases[region]
+        inside = (region >= 0) & (moved < self.bases[region + 1])
+        address[chosen] = np.where(inside, moved, np.where(real == 0, NONE, self.bases[-1]))
+        return address
+
+    def having(self, *wanted: Kind) -> Array:
+        return np.flatnonzero(kinds(self.kind, *wanted))
+
+    def fact(self, name: str, events: Array) -> Array:
+        """A field of Site."""
+        found: Array = np.array([getattr(site, name) for site in self.sites], bool)[self.site[events]]
+        return found
+
+    def when(self, events: Array) -> Array:
+        """Keys that sort by core, and then in program order."""
+        keys: Array = self.core[events] * (self.count + 1) + events
+        return keys
+
+    def latest(self, marks: Array, events: Array) -> Array:
+        """For each event, the last of these others that its core did before it, or NONE."""
+        marks = marks[np.argsort(self.when(marks))]
+        found = np.append(NONE, marks)[self.when(marks).searchsorted(self.when(events))]
+        return np.where(self.core[found] == self.core[events], found, NONE)
+
+    def action(self, event: int) -> str:
+        kind, mode, pipe = Kind(self.kind[event]), int(self.mode[event]), self.pipe[event]
+        if kind in (Kind.UB_READ, Kind.UB_WRITE):
+            verb = "read" if kind == Kind.UB_READ else "write"
+            return "a copy's padding" if pipe == MTE2 else f"a {'scalar' if pipe == S else 'vector'} {verb}"
+        if kind == Kind.ATOMIC:
+            return f"a scalar atomic {OPS[mode]}"
+        if kind == Kind.COPY_OUT:
+            return f"an atomic copy ({mode_name(mode)})" if mode else "a plain copy to GM"
+        return {
+            Kind.LOAD: "a cached load",
+            Kind.STORE: "a cached store",
+            Kind.LOAD_DEV: "an uncached load",
+            Kind.STORE_DEV: "an uncached store",
+            Kind.COPY_IN: "a copy from GM",
+            Kind.MODE: "sets the mode",
+            Kind.CONFIG: "sets the configuration",
+        }.get(kind, kind.name.lower().replace("_", " "))
+
+    def party(self, event: int) -> Party:
+        site, pipe = self.sites[self.site[event]], PIPES[self.pipe[event]]
+        return Party(site.location, int(self.block[event]), pipe, self.action(event), site.callers)
+
+    def dtype(self, event: int) -> DType:
+        """Of the elements in GM, as well as it is known."""
+        if self.type[event]:
+            return TYPES[int(self.type[event])]
+        if self.kind[event] == Kind.COPY_OUT and self.mode[event]:
+            return mode_dtype(self.mode[event])
+        held, size = (
+            self.regions[self.bases.searchsorted(self.address[event], "right") - 1].dtype,
+            self.size[event],
+        )
+        return (
+            np.dtype(f"u{size}")
+            if held == UINT8 and self.kind[event] <= Kind.STORE and size in (2, 4, 8)
+            else held
+        )
+
+    def place(self, space: str, start: int, end: int, event: int) -> tuple[str, tuple[int, int], str]:
+        """A buffer's name, elements in it, and a phrase for both."""
+        if space == "UB":
+            starts = sorted(at for where, at in self._names if where == "UB")
+            base = starts[bisect.bisect_right(starts, start) - 1] if starts else 0
+            name, size = self._names.get(("UB", base), "UB"), 1
+        else:
+            region = self.bases.searchsorted(start, "right") - 1
+            name, base = self._names.get(("GM", self.regions[region].address), "GM"), int(self.bases[region])
+            size = self.dtype(event).itemsize
+        first, last = (start - base) // size, -(-(end - base) // size)
+        span = f"{first}" if last == first + 1 else f"{first}:{last}"
+        in_bytes = space == "UB" or self.dtype(event) == UINT8
+        unit = ("byte" if in_bytes else "element") + "s" * (last > first + 1)
+        return (
+            name,
+            (first, last),
+            f"{name}[{span}]" if name.isidentifier() and not in_bytes else f"{unit} {span} of {name}",
+        )
+
+    def by_lines(self, a: Array, b: Array) -> list[Array]:
+        """The positions of the pairs of events that have the same two sites."""
+        return groups(np.where(a == NONE, NONE, self.site[a]).astype(np.int64) << 16 | self.site[b])
+
+    def report(
+        self,
+        cause: str,
+        a: Array | None,
+        b: Array,
+        start: Array | None = None,
+        end: Array | None = None,
+        space: str = "GM",
+        words: Callable[[int], dict[str, Any]] = lambda _: {},
+    ) -> list[Finding]:
+        """One finding for each pair of sites. `words` fills the cause's texts for the instance at a position."""
+        a = np.full(b.size, NONE) if a is None else a
+        known = len(self.findings)
+        for alike in self.by_lines(a, b):
+            at = int(alike[0 if start is None else start[alike].argmin()])
+            earlier, later = int(a[at]), int(b[at])
+            texts = {"a": self.action(earlier), "b": self.action(later), **words(at)}
+            buffer = elements = None
+            if start is not None and end is not None:
+                buffer, elements, texts["place"] = self.place(space, int(start[at]), int(end[at]), later)
+            rule, severity, *templates = CAUSES[cause]
+            message, hardware, fix = (template.format(**texts) for template in templates)
+            events = [event for event in (later, earlier) if event != NONE]
+            parties = list(map(self.party, events))
+            count, seed = np.unique(b[alike]).size, self.settings.seed
+            self.findings.append(
+                Finding(rule, severity, message, parties, hardware, fix, buffer, elements, count, seed=seed)
+            )
+            self.events_of[id(self.findings[-1])] = events
+        return self.findings[known:]

@@ -1,0 +1,1 @@
+"""Happens-before: which accesses are ordered, within a core and between cores."""

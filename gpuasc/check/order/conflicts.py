@@ -1,0 +1,100 @@
+"""Which accesses must be ordered after which.
+
+In each cell, accesses that may meet freely form a run. If each run is ordered after the one before, all are
+ordered, so only neighbouring runs are compared, and of the earlier run only each core's last access at each site.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuasc.arrays import expand, groups, heads, numbered, tails, windows
+from gpuasc.check.accesses import Accesses
+from gpuasc.check.cells import Cells
+from gpuasc.check.event_table import Scene
+from gpuasc.spec.dtypes import UINT64, Array
+from gpuasc.spec.trace import Flag, Kind
+
+# Accesses with the same label may meet, but for these two:
+ALONE, SAME_BYTES = -1, -2
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    """Each of the rows `later` must come after every member of its group, on account of the bytes `start:end`."""
+
+    accesses: Accesses
+    members: Array  # rows, group by group
+    starts: Array  # of each group among the members, and the end of the last
+    later: Array
+    group: Array
+    start: Array
+    end: Array
+
+
+def find_conflicts(scene: Scene, accesses: Accesses, label: Array, within_cores: bool) -> Conflicts:
+    """Within cores, each group has one member."""
+    event = accesses.event
+    base = scene.core[event] * (accesses.end.max(initial=0) + 1) * within_cores
+    cells = Cells(base + accesses.start, base + accesses.end, scene.limit)
+    everyone = cells.count()
+    contested = everyone > 1
+    for harmless in np.unique(label[label >= 0]).tolist():
+        contested &= cells.count(label == harmless) < everyone
+    row, cell = cells.entries(contested)
+    start, end, label = cells.edges[cell] - base[row], cells.edges[cell + 1] - base[row], label[row]
+
+    content = np.where(label == ALONE, np.arange(row.size), 0).astype(UINT64)
+    twins = ~heads(cell, label) & (label == SAME_BYTES)
+    compared = np.flatnonzero(twins | np.roll(twins, -1))
+    content[compared] = _contents(scene, event[row[compared]], start[compared], end[compared])
+    run, new_cell = numbered(heads(cell, label, content)), heads(cell)
+    first_run, last_run = run[new_cell][numbered(new_cell)], run[tails(cell)][numbered(new_cell)]
+
+    earlier = np.flatnonzero(run < last_run)
+    who = event[row[earlier]]
+    site = run[earlier] << 24 | scene.site[who].astype(np.int64) << 8 | scene.kind[who] << 2 | scene.pipe[who]
+    order = np.lexsort((scene.core[who], site))
+    order = order[tails(site[order], scene.core[who[order]])]
+    starts = np.flatnonzero(heads(site[order]))
+    counts = np.bincount(run[earlier[order[starts]]], minlength=run.size)
+
+    later = np.flatnonzero(run > first_run)
+    before = run[later] - 1
+    asker, group = expand((np.cumsum(counts) - counts)[before], counts[before])
+    later = later[asker]
+    return Conflicts(
+        accesses,
+        row[earlier[order]],
+        np.append(starts, order.size),
+        row[later],
+        group,
+        start[later],
+        end[later],
+    )
+
+
+def write_labels(scene: Scene, events: Array) -> Array:
+    """For plain writes."""
+    known = (scene.kind[events] == Kind.COPY_OUT) | (scene.flags[events] & Flag.VALUED != 0)
+    return np.where(known, SAME_BYTES, ALONE)
+
+
+def _contents(scene: Scene, events: Array, start: Array, end: Array) -> Array:
+    """What each write puts in its cell: the bytes themselves, or a hash of more than eight."""
+    offset, length = start - scene.address[events], end - start
+    content: Array = scene.value[events] >> (8 * offset).astype(UINT64) << (64 - 8 * length).astype(UINT64)
+    copies = np.flatnonzero(scene.kind[events] == Kind.COPY_OUT)
+    for alike in map(copies.take, groups(length[copies])):
+        size = int(length[alike[0]])
+        weights = np.random.default_rng(size).integers(2**64, size=size, dtype=UINT64) | 1
+        if size <= 8:
+            weights = 256 ** np.arange(8 - size, 8, dtype=UINT64)
+        for chunk in np.array_split(alike, min(alike.size, 1 + alike.size * size // 2**20)):
+            content[chunk] = (
+                windows(scene.data, size)[scene.value[events[chunk]].astype(np.int64) + offset[chunk]]
+                @ weights
+            )
+    return content

@@ -1,0 +1,124 @@
+"""Happens-before within a core: which of its earlier work has completed when an access starts."""
+
+from __future__ import annotations
+
+import array
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from gpuasc.arrays import heads, numbered, ranks
+from gpuasc.check.event_table import Scene
+from gpuasc.spec.dtypes import Array
+from gpuasc.spec.trace import ALL, FLAG_KEYS, MTE2, MTE3, Kind, S, V
+
+_HANDOVER = len(Kind)  # a notify and its wait, which the compiler adds; the key is the waiting pipe
+_BROADCAST_TO = {MTE2: (MTE3, V), MTE3: (MTE2, V), V: (MTE2, MTE3, S)}
+
+# For each pipe, the number of the core's sync call before which that pipe's work is known to have completed.
+_Done: TypeAlias = tuple[int, ...]
+
+
+class _Core:
+    """Follows one core's sync calls. `done[p]` holds for whatever starts on pipe p from now on."""
+
+    def __init__(self, is_2201: bool) -> None:
+        self.done: list[_Done] = [(0, 0, 0, 0)] * 4
+        self._is_2201 = is_2201
+        self._now = 0
+        self._sent: defaultdict[tuple[bool, int], deque[_Done]] = defaultdict(deque)
+        self._unlocked: defaultdict[int, dict[int, _Done]] = defaultdict(dict)
+
+    def _signal(self, pipe: int) -> _Done:
+        """What is known once the earlier work on a pipe has finished."""
+        if pipe == ALL:
+            return (self._now,) * 4
+        known = (*self.done[pipe][:pipe], self._now, *self.done[pipe][pipe + 1 :])
+        if pipe == S:  # which takes a data barrier
+            self.done[S] = known
+        return known
+
+    def _hold(self, pipe: int, known: _Done) -> None:
+        """The scalar pipe issues all work, so what holds it holds every pipe."""
+        for held in range(4) if pipe in (S, ALL) else (pipe,):
+            self.done[held] = tuple(map(max, self.done[held], known))
+
+    def call(self, kind: int, pipe: int, key: int, is_flag: bool) -> None:
+        self._now += 1
+        match kind:
+            case Kind.BARRIER if pipe == ALL:
+                self.done = [self._signal(ALL)] * 4
+            case Kind.BARRIER | Kind.DATA_BARRIER:
+                self.done[pipe] = self._signal(pipe)
+            case Kind.NOTIFY | Kind.ARRIVE:
+                waiting, known = self._sent[kind == Kind.ARRIVE, key], self._signal(pipe)
+                if not (is_flag and waiting):
+                    waiting.append(known)
+            case Kind.WAIT | Kind.PASS:
+                if waiting := self._sent[kind == Kind.PASS, key]:
+                    self._hold(ALL if kind == Kind.PASS and self._is_2201 else pipe, waiting.popleft())
+            case Kind.BROADCAST:
+                known = self._signal(pipe)
+                for target in (*_BROADCAST_TO[pipe], *[pipe] * self._is_2201):
+                    self._hold(target, known)
+            case Kind.UNLOCK:
+                self._unlocked[key][pipe] = self._signal(pipe)
+            case Kind.LOCK:
+                for source, known in self._unlocked[key].items():
+                    if source != pipe:
+                        self._hold(pipe, known)
+            case _:
+                self._hold(key, self._signal(pipe))
+
+
+class PipeOrder:
+    def __init__(self, scene: Scene, handovers: Sequence[Array] = ()) -> None:
+        """`handovers` are events, and for each the pipe whose earlier work it waits for."""
+        self._scene = scene
+        syncs = np.flatnonzero((scene.kind >= Kind.BARRIER) & (scene.kind <= Kind.PASS))
+        kind, pipe, key = scene.kind[syncs], scene.pipe[syncs].astype(np.int64), scene.address[syncs]
+        is_flag = (kind == Kind.NOTIFY) & (key >= 0) & (key < FLAG_KEYS)
+        codes = ranks(key) << 9 | is_flag.astype(np.int64) << 8 | pipe << 5 | kind
+        if handovers:
+            waiting, source = np.divmod(np.unique(handovers[0] * 4 + handovers[1]), 4)
+            syncs = np.append(syncs, waiting)
+            codes = np.append(codes, scene.pipe[waiting].astype(np.int64) << 9 | source << 5 | _HANDOVER)
+        order = np.argsort(scene.when(syncs), kind="stable")
+        self._syncs = syncs[order]
+        self._last = np.empty(
+            scene.count, np.int32
+        )  # for each event, its core's last sync so far if there is one
+        self._last[scene.by_core] = (
+            scene.when(self._syncs).searchsorted(scene.when(scene.by_core), "right") - 1
+        )
+        starts = heads(scene.core[self._syncs])
+        first, codes = np.flatnonzero(starts), codes[order]
+
+        # Most cores make the same calls as others, and share their rows of the table.
+        table, rows_of, rows = array.array("i"), dict[bytes, int](), []
+        for start, end in zip(first.tolist(), [*first[1:].tolist(), codes.size], strict=False):
+            calls = codes[start:end].tobytes()
+            if calls not in rows_of:
+                rows_of[calls], core = len(table) // 16, _Core(scene.settings.chip.number == 2201)
+                for code in codes[start:end].tolist():
+                    core.call(code & 31, code >> 5 & 7, code >> 9, bool(code & 256))
+                    table.extend(sum(core.done, ()))
+            rows.append(rows_of[calls])
+        self._table = np.frombuffer(table, np.int32).reshape(-1, 4, 4)
+        self._first = first[numbered(starts)]
+        self._row = np.array(rows, np.int64)[numbered(starts)] + np.arange(codes.size) - self._first
+
+    def completed(self, events: Array, pipe: Array | int, on: Array | int | None = None) -> Array:
+        """For each event: its core's accesses on `pipe` before this position have completed when it starts.
+
+        With `on`, as if the event were on that pipe.
+        """
+        scene = self._scene
+        if self._syncs.size == 0:
+            return np.zeros(events.size, np.int64)
+        last = self._last[events]
+        number = self._table[self._row[last], scene.pipe[events] if on is None else on, pipe]
+        known = (number > 0) & (last >= 0) & (scene.core[self._syncs[last]] == scene.core[events])
+        return np.where(known, self._syncs[self._first[last] + number - 1], 0)

@@ -1,0 +1,168 @@
+"""Runs vector clocks over a launch's signals, with lanes only for the accesses that are asked about."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpuasc.arrays import heads, numbered, ranks
+from gpuasc.check.accesses import ISSUED, WRITTEN
+from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.order.clocks import Clock
+from gpuasc.check.order.pipes import PipeOrder
+from gpuasc.check.order.steps import ACQUIRES, ONE_PIPE, RELEASES, REPLACES, Steps
+from gpuasc.spec.dtypes import Array
+from gpuasc.spec.trace import ALL, MTE2, MTE3, Kind, S, V
+
+_CHUNK = 1 << 14
+
+
+@dataclass(frozen=True)
+class Members:
+    """Earlier accesses, in groups. Each has completed once its core's work of that `stage` has, up to `position`."""
+
+    event: Array
+    stage: Array
+    position: Array
+    starts: Array  # of each group, and the end of the last
+
+
+def _rows(*columns: Array) -> Iterator[Any]:
+    for first in range(0, len(columns[0]), _CHUNK):
+        yield from zip(*(column[first : first + _CHUNK].tolist() for column in columns), strict=True)
+
+
+class Replay:
+    """A lane is one stage of one core's work, and a clock's value in it counts the members that are covered.
+
+    A release has also landed itself for whoever sees it, so a core's releases at one address are a lane too.
+    """
+
+    def __init__(self, scene: Scene, steps: Steps, pipes: PipeOrder, members: Members) -> None:
+        self._scene, self._steps, self._pipes, self._members = scene, steps, pipes, members
+        self._span, self._owner = scene.count + 1, scene.core[members.event]
+        releases = np.isin(members.event, steps.event[steps.what & RELEASES != 0]) & (members.stage != ISSUED)
+        places = ranks(scene.address[np.append(members.event, steps.event)])
+        own = ranks(places * self._span + np.append(self._owner, scene.core[steps.event])) + 4 * self._span
+        self._own_lanes, by_stage = own[members.event.size :], self._owner * 4 + members.stage
+        itself = np.where(releases, own[: members.event.size] * self._span + members.event, NONE)
+        keys = [by_stage * self._span + members.position]
+        keys.append(np.where(releases, itself, keys[0]))
+        self._keys, found = np.unique(np.concatenate(keys), return_inverse=True)
+        self._lane_of = numbered(heads(self._keys // self._span))
+        self._lanes, self._needs = self._lane_of[found].reshape(2, -1), found.reshape(2, -1) + 1
+        self._zero = Clock.zero(int(self._lane_of[-1]) + 1)
+        self._probes: dict[int, tuple[Clock, list[tuple[int, int]]]] = {}
+
+    def _covered(self) -> Array:
+        """For each step and each of its core's five lanes: how many keys lie below what it releases; 0 if none is."""
+        scene, pipes, chosen = self._scene, self._pipes, np.flatnonzero(self._steps.what & RELEASES)
+        chosen = chosen[
+            np.argsort(scene.when(self._steps.event[chosen]))
+        ]  # searching in order is much quicker
+        event = self._steps.event[chosen]
+        pipe, arrives = scene.pipe[event], scene.kind[event] == Kind.ARRIVE
+        on = np.where(pipe == ALL, S, pipe)
+        covered = np.zeros((self._steps.event.size, 5), np.int32)
+        for stage in range(5):
+            lane = self._own_lanes[chosen] if stage == 4 else scene.core[event] * 4 + stage
+            bound = event + 1
+            if stage == WRITTEN:
+                bound = np.maximum(pipes.completed(event, S, on), pipes.completed(event, S, S))
+            elif stage in (MTE2, MTE3):
+                bound = np.where(arrives & (pipe == stage), event, pipes.completed(event, stage, on))
+            if stage != ISSUED:
+                bound = np.where(arrives & (pipe == ALL), event, bound) * (~arrives | (stage != 4))
+            count = self._keys.searchsorted(lane * self._span + bound)
+            covered[chosen, stage] = count * (self._keys[count - 1] // self._span == lane)
+        return covered
+
+    def _passes(self, events: Array) -> Array:
+        """For each event and each pipe, the last barrier that held only that pipe and has reached the event."""
+        scene, steps = self._scene, self._steps
+        found = np.full((events.size, 3), NONE, np.int32)
+        for column, pipe in enumerate((V, MTE2, MTE3)):
+            held = np.flatnonzero((steps.what & ONE_PIPE != 0) & (scene.pipe[steps.event] == pipe))
+            if held.size:
+                held = held[np.argsort(scene.when(steps.event[held]))]
+                on = np.where(scene.pipe[events] == ALL, pipe, scene.pipe[events])
+                bound = np.where(on == pipe, events, self._pipes.completed(events, pipe, on))
+                last = held[
+                    scene.when(steps.event[held]).searchsorted(scene.core[events] * self._span + bound) - 1
+                ]
+                mine = (scene.core[steps.event[last]] == scene.core[events]) & (steps.event[last] < bound)
+                found[:, column] = np.where(mine, last, NONE)
+        return found
+
+    def answer(self, groups: Array, points: Array, inclusive: Array) -> Array:
+        scene, steps, zero = self._scene, self._steps, self._zero
+        order = np.argsort(points + inclusive, kind="stable")
+        groups, points, due = (
+            groups[order],
+            points[order],
+            steps.event.searchsorted((points + inclusive)[order]),
+        )
+        cores: dict[int, Clock] = {}  # what the scalar pipe knows, and so all later work
+        pipes: dict[tuple[int, int], Clock] = {}
+        passed: dict[int, Clock] = {}  # by step
+        channels: dict[int, Clock] = {}
+        lane_of = np.append(NONE, self._lane_of).item
+
+        def join(first: Clock, second: Clock) -> Clock:
+            return first if second is zero else second if first is zero else first.joined(second)
+
+        def known(core: int, passes: list[int]) -> Clock:
+            clock = cores.get(core, zero)
+            for step in passes:
+                if step != NONE:
+                    clock = join(clock, passed[step])
+            return clock
+
+        pending = enumerate(
+            _rows(
+                scene.core[steps.event],
+                scene.pipe[steps.event],
+                steps.channel,
+                steps.what,
+                self._covered(),
+                self._passes(steps.event),
+            )
+        )
+        done, found = 0, []
+        for group, asker, until, asker_passes in _rows(groups, scene.core[points], due, self._passes(points)):
+            while done < until:
+                step, (core, pipe, channel, what, covered, passes) = next(pending)
+                done, clock = step + 1, channels.get(channel, zero)
+                if what & ONE_PIPE:
+                    passed[step] = pipes[core, pipe] = join(clock, pipes.get((core, pipe), zero))
+                elif what & ACQUIRES:
+                    clock = cores[core] = join(clock, cores.get(core, zero))
+                if what & RELEASES:
+                    clock = join(zero if what & REPLACES else clock, known(core, passes))
+                    channels[channel] = clock.raised(covered, lane_of)
+            found.append(self._uncovered(group, known(asker, asker_passes), asker))
+        answers = np.empty(order.size, np.int64)
+        answers[order] = found
+        return answers
+
+    def _uncovered(self, group: int, clock: Clock, asker: int) -> int:
+        """Many cores ask the same of a large group with the same clock, so the answer for two of them is kept."""
+        first, end = self._members.starts.item(group), self._members.starts.item(group + 1)
+        lanes, needs, owner = self._lanes, self._needs, self._owner
+        if end - first <= 8 + (len(clock.leaves) << clock.shift) // 4096:
+            for at in range(first, end):
+                late = clock[lanes.item(0, at)] < needs.item(0, at) and clock[lanes.item(1, at)] < needs.item(
+                    1, at
+                )
+                if late and owner.item(at) != asker:
+                    return at
+            return NONE
+        if group not in self._probes or self._probes[group][0] is not clock:
+            flat = np.concatenate(clock.leaves)
+            missing = first + np.flatnonzero((flat[lanes[:, first:end]] < needs[:, first:end]).all(0))
+            two = missing[heads(owner[missing])][:2]
+            self._probes[group] = clock, list(zip(two.tolist(), owner[two].tolist(), strict=True))
+        return next((at for at, core in self._probes[group][1] if core != asker), NONE)

@@ -1,0 +1,52 @@
+"""Happens-before between cores: what each has learnt of the others through flags, atomics and barriers."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from gpuasc.arrays import heads
+from gpuasc.check.accesses import Accesses, Roles
+from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.order.pipes import PipeOrder
+from gpuasc.check.order.replay import Members, Replay
+from gpuasc.check.order.steps import Steps
+from gpuasc.spec.dtypes import Array
+
+
+class CoreOrder:
+    def __init__(self, scene: Scene, roles: Roles, gm: Accesses, pipes: PipeOrder) -> None:
+        self._scene, self._roles, self._gm, self._pipes = scene, roles, gm, pipes
+
+    @functools.cached_property
+    def steps(self) -> Steps:
+        return Steps(self._scene, self._roles, self._gm)
+
+    def horizon(self, events: Array) -> Array:
+        """For each event, a position in the trace past which its core knows nothing of the others."""
+        scene, steps = self._scene, self.steps
+        order = np.argsort(scene.when(steps.event))
+        times, span = scene.when(steps.event[order]), scene.count + 1
+        reach = np.append(
+            NONE, np.maximum.accumulate(scene.core[steps.event[order]] * span + steps.source[order])
+        )
+        known: Array = reach[times.searchsorted(scene.when(events), "right")] - scene.core[events] * span
+        return np.maximum(known, NONE)
+
+    def unordered(self, members: Members, groups: Array, points: Array) -> Array:
+        """For each group and point: a member, on another core, that does not happen before that event; or NONE."""
+        core, last = self._scene.core, members.starts[groups + 1] - 1
+        owner = core[members.event]
+        found = np.where(owner[last] != core[points], last, NONE)
+        if groups.size == 0:
+            return found
+        others = np.maximum.accumulate(heads(owner) * np.arange(owner.size))[last] - 1
+        found = np.where((found == NONE) & (others >= members.starts[groups]), others, found)
+        # Only a core that has heard from the others since then can be ordered after that member.
+        asked = np.flatnonzero((found != NONE) & (self.horizon(points) >= members.event[found]))
+        if asked.size:
+            found[asked] = Replay(self._scene, self.steps, self._pipes, members).answer(
+                groups[asked], points[asked], self._roles.takes[points[asked]]
+            )
+        return found

@@ -1,0 +1,50 @@
+"""Where cores signal each other: a write releases what its core has completed, and a read acquires that."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gpuasc.arrays import heads, numbered, ranks, tails
+from gpuasc.check.accesses import Accesses, Roles
+from gpuasc.check.cells import Cells
+from gpuasc.check.event_table import NONE, Scene
+from gpuasc.spec.trace import MTE2, MTE3, Kind, V
+
+# A plain store replaces what its cell carried. A wait at a barrier may hold one pipe alone.
+ACQUIRES, RELEASES, REPLACES, ONE_PIPE = 1, 2, 4, 8
+
+
+class Steps:
+    """Every acquire and release in order, each on a channel: a cell of GM, or one round of a barrier."""
+
+    def __init__(self, scene: Scene, roles: Roles, gm: Accesses) -> None:
+        gm = gm[roles.acquires[gm.event] | roles.writes[gm.event]]
+        cells = Cells(gm.start, gm.end, scene.limit)
+        row, channel = cells.entries(
+            (cells.count(roles.acquires[gm.event]) > 0) & (cells.count(roles.writes[gm.event]) > 0)
+        )
+        event = gm.event[row]
+        acquires, releases = roles.acquires[event], roles.writes[event]
+        what = acquires * ACQUIRES | releases * RELEASES | (releases & ~roles.combines[event]) * REPLACES
+
+        barriers = scene.having(Kind.ARRIVE, Kind.PASS)
+        key, passes = ranks(scene.address[barriers]), scene.kind[barriers] == Kind.PASS
+        order = np.lexsort((scene.core[barriers], passes, key))
+        starts, turn = heads(key[order], passes[order], scene.core[barriers[order]]), np.empty_like(key)
+        turn[order] = np.arange(order.size) - np.flatnonzero(starts)[numbered(starts)]
+        meeting = cells.edges.size + ranks(key * barriers.size + turn)
+        order = np.argsort(meeting, kind="stable")
+        one_pipe = np.isin(scene.pipe[barriers], (V, MTE2, MTE3)) & (scene.settings.chip.number != 2201)
+        event, channel = np.append(event, barriers[order]), np.append(channel, meeting[order])
+        what = np.append(what, np.where(passes, ACQUIRES | one_pipe * ONE_PIPE, RELEASES)[order])
+
+        # An acquire with no release before it, and a release with no acquire after it, do nothing.
+        at, run = np.arange(event.size), numbered(heads(channel))
+        earlier = np.append(NONE, np.maximum.accumulate(np.where(what & RELEASES, at, NONE)))[:-1]
+        sees = (what & ACQUIRES != 0) & (earlier >= np.flatnonzero(heads(channel))[run])
+        last_seen = np.maximum.accumulate(np.where(sees, at, NONE))[tails(channel)][run]
+        what &= ~(~sees * ACQUIRES | (at >= last_seen) * RELEASES)
+        kept = np.flatnonzero(what & (ACQUIRES | RELEASES))
+        kept = kept[np.argsort(event[kept], kind="stable")]
+        self.event, self.channel, self.what = event[kept], channel[kept], what[kept]
+        self.source = np.where(sees, event[earlier], NONE)[kept]  # the latest release that an acquire sees

@@ -1,0 +1,1 @@
+"""The checker's rules, a file for each family."""

@@ -1,0 +1,52 @@
+"""overflow: finite operands whose exact result lies outside the type."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gpuasc.arrays import groups
+from gpuasc.check.event_table import Scene
+from gpuasc.check.rules.adds import BATCH, numbers, subtracts
+from gpuasc.spec.dtypes import Array, is_float
+from gpuasc.spec.trace import TYPES
+
+
+def check_overflow(scene: Scene, types: Array) -> None:
+    adds = np.flatnonzero(types)
+    found = [np.zeros((2, 0), np.int64)]
+    for alike in map(adds.take, groups(scene.size[adds] << 8 | types[adds])):
+        dtype = TYPES[types[alike[0]]]
+        count = int(scene.size[alike[0]]) // dtype.itemsize
+        for events in np.array_split(alike, min(alike.size, 1 + alike.size * count // BATCH)):
+            start = scene.address[events]
+            old, operand = (numbers(scene, events, start, count, dtype, old) for old in (True, False))
+            over = _overflows(old, operand, subtracts(scene, events)[:, None])
+            found.append(np.stack([events, start + over.argmax(1) * dtype.itemsize])[:, over.any(1)])
+    events, start = np.concatenate(found, 1)
+
+    def words(at: int) -> dict[str, Any]:
+        event, dtype = events[at : at + 1], TYPES[types[events[at]]]
+        old, operand = (
+            numbers(scene, event, start[at : at + 1], 1, dtype, old)[0, 0] for old in (True, False)
+        )
+        sign = "-" if subtracts(scene, event)[0] and not is_float(dtype) else "+"
+        return {"dtype": dtype, "old": old, "sign": sign, "operand": operand}
+
+    scene.report("overflow", None, events, start, start + (types[events] & 15), words=words)
+
+
+def _overflows(old: Array, operand: Array, subtract: Array) -> Any:
+    if is_float(old.dtype):
+        over = np.isfinite(old) & np.isfinite(operand) & ~np.isfinite(old + operand)
+    elif old.dtype.kind == "u":  # an operand with its top bit set is a complement, and is meant to wrap
+        over = np.where(subtract, operand > old, old + operand < old) & (operand >> 8 * old.itemsize - 1 == 0)
+    else:
+        over = (
+            np.where(
+                subtract, (old ^ operand) & (old ^ old - operand), ~(old ^ operand) & (old ^ old + operand)
+            )
+            < 0
+        )
+    return over

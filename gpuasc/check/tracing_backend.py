@@ -1,0 +1,188 @@
+"""A backend that runs the work with a trace, and has it judged."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpuasc.backends.abi import UB_TABLE_BYTES
+from gpuasc.backends.code import Code
+from gpuasc.backends.faults import Extent, Stop, explain
+from gpuasc.backends.host import HostMemory, apart_from, elements
+from gpuasc.backends.native.backend import NativeBackend
+from gpuasc.backends.numpy.backend import NumpyBackend
+from gpuasc.backends.numpy.serial import Serial
+from gpuasc.backends.protocol import Backend, Launch, Memory, Operand
+from gpuasc.check.event_table import Scene, TooMuch
+from gpuasc.check.rules.apply import Rules
+from gpuasc.check.rules.undefined import undefined_bytes
+from gpuasc.errors import KernelFault, Location, caller
+from gpuasc.spec.trace import DATA_PER_EVENT, TYPE_CODES, Kind, Site, Trace
+
+if TYPE_CHECKING:
+    from gpuasc.check.checker import Checker
+    from gpuasc.device.device import Device
+
+ON_THE_CPU = "the check ran on the CPU, because a GPU leaves no trace"
+
+
+class Watched:
+    """Runs the work on a CPU, in a seeded order and with a trace. All else goes to the device's own backend."""
+
+    def __init__(self, checker: Checker, dev: Device) -> None:
+        self.checker, self._rules = checker, Rules(checker.auto_sync)
+        self._own: Backend = getattr(dev._backend, "_own", dev._backend)
+        # A named chip has only so many cores, and a block that waits for a queued one hangs it.
+        resident = dev._settings.resident or dev._settings.chip.vector_cores
+        self._settings = settings = dataclasses.replace(dev._settings, threads=0, resident=resident)
+        self._cpu: Backend = NativeBackend(settings) if dev.backend == "native" else NumpyBackend(settings)
+        self._rng = np.random.default_rng(settings.seed)
+        self._on_host = isinstance(self._own, HostMemory)
+        if not self._on_host:
+            checker.report._note(ON_THE_CPU)
+        elif dev._settings.threads:
+            checker.report._note("the check ran in a seeded order, not on threads")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._own, name)
+
+    @contextlib.contextmanager
+    def _mirrored(self, written: list[Memory | None]) -> Iterator[Any]:
+        """Gives a function from anything to the same on the host. Of those, `written` are copied back."""
+        copies: dict[tuple[int, int], Memory] = {}
+
+        def on_host(given: Any) -> Any:
+            if self._on_host or not isinstance(given, Memory):
+                return given
+            key = given.address, given.bits.nbytes
+            if key not in copies:
+                copies[key] = self._cpu.allocate(given.bits.size, given.dtype, None)
+                self._cpu.write(copies[key], self._own.read(given))
+                copies[key].blank = given.blank
+            return copies[key]
+
+        try:
+            yield on_host
+        finally:
+            for memory in () if self._on_host else filter(None, written):
+                self._own.write(memory, elements(on_host(memory)))
+
+    @contextlib.contextmanager
+    def _traced(self, cores: int, regions: list[Memory], arrays: list[Extent]) -> Iterator[Trace]:
+        trace, shadows = (
+            Trace(self.checker.limit),
+            {memory.address: undefined_bytes(memory) for memory in regions},
+        )
+        try:
+            with np.errstate(all="ignore"):
+                yield trace
+        except (Stop, KernelFault):
+            self._judge(trace, cores, regions, arrays, shadows)
+            raise
+        self._judge(trace, cores, regions, arrays, shadows)
+
+    def _judge(
+        self,
+        trace: Trace,
+        cores: int,
+        regions: list[Memory],
+        arrays: list[Extent],
+        shadows: dict[int, bytearray | None],
+    ) -> None:
+        checker, report = self.checker, self.checker.report
+        checker.note_process()
+        trace.finish()
+        scene = Scene(trace, cores, regions, arrays, self._settings)
+        report.launches += 1
+        report.accesses += int(np.count_nonzero(scene.kind <= Kind.UB_WRITE))
+        advice = "check a smaller case, or raise the limit"
+        if trace.full:
+            size = f"{trace.limit:,} events or {trace.limit * DATA_PER_EVENT:,} bytes of copied data"
+            report._note(
+                f"a launch passed the limit of {size}, so only its start was checked; {advice}",
+                incomplete=True,
+            )
+        try:
+            with np.errstate(all="ignore"):
+                if scene.count:
+                    self._rules.apply(scene, shadows)
+        except TooMuch:
+            report._note(
+                f"the accesses of a launch overlap in more ways than the limit allows; {advice}",
+                incomplete=True,
+            )
+        for finding in scene.findings:
+            report._add(finding)
+        if checker.timeline:
+            checker.timeline.add(scene, [f for f in scene.findings if report._wants(f.rule, f.locations)])
+
+    def launch(self, launch: Launch) -> None:
+        with self._mirrored([*launch.regions, launch.log]) as on_host:
+            regions, arguments = list(map(on_host, launch.regions)), list(map(on_host, launch.arguments))
+            moved = {old.address: new.address for old, new in zip(launch.regions, regions, strict=True)}
+            arrays = [
+                dataclasses.replace(a, start=moved[a.start]) if a.space == "GM" else a for a in launch.arrays
+            ]
+            launch = launch._replace(
+                regions=regions, arguments=arguments, log=on_host(launch.log), slack=False
+            )
+            loaded = isinstance(launch.program, Code)
+            try:
+                with self._traced(
+                    launch.cores, regions, arrays + [Extent("UB", UB_TABLE_BYTES, "UB")] * loaded
+                ) as trace:
+                    self._cpu.launch(launch._replace(trace=trace))
+            except (Stop, KernelFault) as error:
+                fault = (
+                    explain(error, arrays, self._settings.timeout, loaded)
+                    if isinstance(error, Stop)
+                    else error
+                )
+                if not self.checker.allows_caught_faults:
+                    self.checker.absorb(fault, self._settings.seed)
+                raise fault from None
+
+    @contextlib.contextmanager
+    def _bulk(self, gm: Memory, cores: int, discards: bool) -> Iterator[Serial]:
+        with self._traced(cores, [gm], [Extent("GM", gm.address, "buffer")]) as trace:
+            yield Serial(
+                trace, Site(caller() or Location("", 0), discards=discards), np.arange(cores), self._rng
+            )
+
+    def guards(self, gm: Memory, index: Memory) -> bool:
+        return False
+
+    def atomic(
+        self,
+        op: str,
+        gm: Memory,
+        cores: int,
+        index: Operand,
+        value: Operand,
+        compare: Operand | None,
+        old: Memory | None,
+    ) -> None:
+        with (
+            self._mirrored([gm, old]) as on_host,
+            self._bulk(gm := on_host(gm), cores, old is None) as serial,
+        ):
+            at, values, compares = (
+                None if given is None else np.broadcast_to(apart_from(gm, on_host(given)), cores)
+                for given in (index, value, compare)
+            )
+            assert at is not None and values is not None
+            found = serial.update(Kind.ATOMIC, op, elements(gm), at.astype(np.int64), values, compares)
+            if old is not None:
+                elements(on_host(old))[:] = found
+
+    def store(
+        self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
+    ) -> None:
+        with self._mirrored([gm]) as on_host, self._bulk(gm := on_host(gm), cores, True) as serial:
+            starts = np.broadcast_to(apart_from(gm, on_host(offsets)), cores)
+            rows = np.broadcast_to(apart_from(gm, on_host(tiles)).reshape(-1, length), (cores, length))
+            serial.copy(op, elements(gm), starts, rows, self._settings.saturate, TYPE_CODES[gm.dtype], None)

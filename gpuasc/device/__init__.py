@@ -1,0 +1,1 @@
+"""What users hold: a Device, its Buffers, and Python kernels."""

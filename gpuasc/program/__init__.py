@@ -1,0 +1,1 @@
+"""A user's script or `main`, run or checked as a whole."""

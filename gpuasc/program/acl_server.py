@@ -1,0 +1,145 @@
+"""The device's side of a running program: it owns GM, and answers the requests of native/acl.cpp.
+
+A request is four 64-bit words (kind, two numbers, the size of what follows), and an answer is one.
+"""
+
+from __future__ import annotations
+
+import bisect
+import os
+import re
+import socket
+import struct
+import sys
+
+import numpy as np
+
+from gpuasc.backends.faults import Extent
+from gpuasc.backends.protocol import Launch, Memory
+from gpuasc.device.device import Device
+from gpuasc.errors import Error, KernelFault, Location, UsageError
+from gpuasc.source.entries import Entries
+from gpuasc.spec.dtypes import POISON, UINT8
+
+_INVALID_PARAM, _CORE_TIMEOUT, _CORE_EXCEPTION = 107000, 507034, 507035
+
+
+def _expression(entries: Entries, name: str, tags: str, signature: str) -> str:
+    """C++ for the very function that the host called, from the names of its types."""
+    if name in entries.unit.plain:
+        return name
+    tags, signature = (text.replace("(anonymous namespace)::", "") for text in (tags, signature))
+    arguments, depth, start = [], 0, 0
+    for bracket in re.finditer(r"[<>]", tags):  # Types<Types<float>, Values<8>>
+        depth += 1 if bracket[0] == "<" else -1
+        if (depth, bracket[0]) == (2, "<"):
+            start = bracket.end()
+        elif (depth, bracket[0]) == (1, ">") and tags[start : bracket.start()].strip():
+            arguments.append(tags[start : bracket.start()].strip())
+    given = f"<{', '.join(arguments)}>" if arguments else ""
+    return f"static_cast<::gpuasc::FunctionPointer<{signature}>>(&{name}{given})"
+
+
+class Server:
+    def __init__(self, dev: Device, entries: Entries) -> None:
+        self._dev, self._entries = dev, entries
+        self._starts: list[int] = []
+        self._allocations: dict[
+            int, tuple[Memory, Memory, int]
+        ] = {}  # all, the part asked for, a serial number
+        self._allocated = 0
+        self._said: set[tuple[str, Location | None]] = set()
+        self.failed = False
+
+    def serve(self, channel: socket.socket) -> bool:
+        """Answer one request. False once the program has closed its end."""
+        header = channel.recv(32, socket.MSG_WAITALL)
+        if len(header) < 32:
+            return False
+        kind, a, b, size = struct.unpack("4Q", header)
+        payload = channel.recv(size, socket.MSG_WAITALL) if size else b""
+        if len(payload) < size:
+            return False
+        backend, data = self._dev._backend, b""
+        match kind:
+            case 0:
+                answer = self._allocate(a)
+            case 1:
+                self._starts.pop(bisect.bisect_left(self._starts, a))
+                answer = self._allocations.pop(a)[1].bits.size
+            case 2:
+                backend.write(self._part(a, size), np.frombuffer(payload, UINT8))
+                if a in self._allocations and size >= self._allocations[a][1].bits.size:
+                    self._allocations[a][1].blank = False
+                answer = size
+            case 3:
+                answer, data = b, backend.read(self._part(a, b)).tobytes()
+            case _:
+                answer = self._launch(a, b, payload)
+        channel.sendall(struct.pack("Q", answer))
+        channel.sendall(data)
+        return True
+
+    def _allocate(self, size: int) -> int:
+        fill = 0 if os.environ.get("GPUASC_ZERO_MALLOC") == "1" else POISON
+        try:  # the vendor's runtime reserves this much; the rest keeps a small overrun out of the next allocation
+            memory = self._dev._backend.allocate(-(-size // 32) * 32 + 32 + 256, UINT8, fill)
+        except UsageError:
+            return 0
+        self._allocated += 1
+        bisect.insort(self._starts, memory.address)
+        self._allocations[memory.address] = (
+            memory,
+            Memory(memory.bits[:size], UINT8, blank=True),
+            self._allocated,
+        )
+        return memory.address
+
+    def _part(self, address: int, size: int) -> Memory:
+        start = self._starts[bisect.bisect_right(self._starts, address) - 1]
+        return Memory(self._allocations[start][0].bits[address - start : address - start + size], UINT8)
+
+    def _launch(self, cores: int, dynamic_ub: int, payload: bytes) -> int:
+        *texts, arguments = payload.split(b"\0", 5)
+        place, saturate, *identity = map(os.fsdecode, texts)
+        file, _, line = place.rpartition(":")
+        chip, entry = self._dev._settings.chip, self._entries[_expression(self._entries, *identity)]
+        cores -= 2**64 * (cores >= 2**63)  # it was signed
+        try:
+            if not 1 <= cores <= chip.max_cores or dynamic_ub > chip.ub_bytes:
+                raise UsageError(
+                    f"a launch on {chip.name} takes 1 to {chip.max_cores:,} blocks and up to {chip.ub_bytes:,} bytes "
+                    f"of dynamic UB, not {cores:,} and {dynamic_ub:,}"
+                )
+            regions = [asked for _, asked, _ in self._allocations.values()]
+            names = [Extent("GM", start, f"allocation {n}") for start, (_, _, n) in self._allocations.items()]
+            launch = Launch(
+                entry.code,
+                cores,
+                [np.frombuffer(arguments, UINT8)],
+                regions,
+                dynamic_ub=dynamic_ub,
+                slack=True,
+            )
+            launch = launch._replace(saturate={"0": False, "1": True}.get(saturate))
+            if warning := entry.run(self._dev, launch, names):
+                self._say(
+                    "warning",
+                    warning,
+                    "It is within the spare bytes that aclrtMalloc adds, so the run goes on.",
+                )
+        except KernelFault as fault:
+            if not (self._dev._faulted and self._dev._faulted(fault, self._dev.seed)):
+                self._say("error", fault, f"In the launch at {place}.")
+            return _CORE_TIMEOUT if fault.rule in ("deadlock", "timeout") else _CORE_EXCEPTION
+        except UsageError as error:
+            self._say("error", Error(error.message, Location(file, int(line))), "")
+            return _INVALID_PARAM
+        return 0
+
+    def _say(self, severity: str, error: Error, note: str) -> None:
+        """Once for each line, however often it is launched."""
+        self.failed |= severity == "error"
+        if (severity, error.location) not in self._said:
+            self._said.add((severity, error.location))
+            print(f"{severity}: {error}\n{note}".rstrip(), file=sys.stderr, flush=True)

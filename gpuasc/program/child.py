@@ -1,0 +1,75 @@
+"""A whole program. Its `main` runs in a child process, so that its exit or crash cannot take Python with it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gpuasc.device.device import Device
+from gpuasc.program.acl_server import Server
+from gpuasc.program.deadline import ProgramEnded, ended_by_signals
+from gpuasc.toolchain.compiler import (
+    from_private_file,
+)
+
+
+def device_for(options: dict[str, Any], timeout: float | None) -> Device:
+    """With a limit on the whole program, a kernel may take all of it."""
+    return Device(**options, timeout=2 * timeout) if timeout else Device(**options)
+
+
+def _has_exited(child: subprocess.Popen[bytes], wait: bool) -> bool:
+    """Without reaping it, so that its process group is still its own when we end that."""
+    return os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG * (not wait)) is not None
+
+
+def run_program(
+    image: bytes, name: str, arguments: Sequence[str], server: Server, timeout: float | None
+) -> int:
+    """The program's exit status, or 1 if it returned 0 although a kernel failed."""
+    ours, theirs = socket.socketpair()
+
+    def start(path: Path) -> subprocess.Popen[bytes]:
+        environment = {**os.environ, "GPUASC_CHANNEL": str(theirs.fileno())}
+        return subprocess.Popen(
+            [name, *arguments],
+            executable=path,
+            env=environment,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+        )
+
+    with ours:
+        with theirs:
+            child = from_private_file(image, start)
+        try:
+            with ended_by_signals(timeout):
+                with contextlib.suppress(ConnectionError):
+                    # A process that it forked could keep the channel open after it has gone.
+                    while (
+                        server.serve(ours)
+                        if select.select([ours], [], [], 0.1)[0]
+                        else not _has_exited(child, False)
+                    ):
+                        pass
+                _has_exited(child, True)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+            status = child.wait()
+    if status < 0:
+        hint = ". One cause: host code cannot read or write through a pointer from aclrtMalloc" * (
+            status == -signal.SIGSEGV
+        )
+        raise ProgramEnded(
+            f"the program crashed in host code: {signal.strsignal(-status)} (signal {-status}){hint}",
+            128 - status,
+        )
+    return status or int(server.failed)

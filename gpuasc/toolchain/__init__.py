@@ -1,0 +1,1 @@
+"""Compilers, the C++ runtime's sources, and the cache of what they build."""
