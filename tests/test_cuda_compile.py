@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parametrize("sm", nvidia.ARCHES)
 
 @functools.cache
 def bulk(sm):
-    return nvidia.build(runtime.source("bulk.cu"), "bulk.cu", sm)
+    return nvidia.build(runtime.source("engines/cuda/bulk.cu"), "bulk.cu", sm)
 
 
 def atomics_in(ptx):
@@ -76,6 +76,6 @@ def test_an_unwanted_old_value_is_not_fetched(sm, tmp_path):
     assert "ATOM" in kernels["fetch_add_int32"]
 
 
-@pytest.mark.parametrize("name", ["probe.cu", "baselines.cu"])
+@pytest.mark.parametrize("name", ["engines/cuda/probe.cu", "engines/cuda/baselines.cu"])
 def test_the_other_files_compile(sm, name):
     assert "add.u32" in atomics_in(nvidia.build(runtime.source(name), name, sm).ptx)

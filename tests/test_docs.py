@@ -78,7 +78,7 @@ def test_the_table_of_scalar_atomics():
 
 
 def test_every_host_call_is_documented():
-    declared = re.findall(r"\b(acl\w+)\(", (ROOT / "cuda_kernels/acl/acl.h").read_text("utf-8"))
+    declared = re.findall(r"\b(acl\w+)\(", (ROOT / "cuda_kernels/include/acl/acl.h").read_text("utf-8"))
     assert set(declared) == set(re.findall(r"`(acl\w+)`", (ROOT / "docs/ascend-c.md").read_text("utf-8")))
 
 

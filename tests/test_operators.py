@@ -220,7 +220,11 @@ def test_nvrtc_optimises_the_example():
 
 
 def test_the_documented_calls_are_those_of_the_headers():
-    headers = "".join(text for name, text in runtime.headers().items() if name.startswith("ascendc/"))
+    headers = "".join(
+        text
+        for name, text in runtime.headers().items()
+        if name.startswith(("cuda_kernels/api/cpp/", "cuda_kernels/core/vector/"))
+    )
     documented = set(re.findall(r"`(\w+)", (ROOT / "docs/cpp-api.md").read_text("utf-8")))
     defined = re.findall(
         r"GPUASC_INLINE \S+ ([A-Z][a-z]\w+)\(|^GPUASC_\w+\(([A-Z][a-z]\w+)[,)]", headers, re.M

@@ -1,4 +1,4 @@
-"""A launch as compiled code sees it. cuda_kernels/gpuasc/launch.h has the same layouts."""
+"""A launch as compiled code sees it. cuda_kernels/core/launch.h has the same layouts."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _REPORT = np.dtype(
 )  # fmt: skip
 SHARED = np.dtype([("reports", _REPORT, 2), ("queue", "u8"), ("progress", "u8"), ("barriers", "u4", 17 * 16)])
 FILED, CANCELLED = 1, 2
-UB_TABLE_BYTES = 128 * 32  # with which the UB of a user's C++ starts; see gpuasc/ub.h
+UB_TABLE_BYTES = 128 * 32  # with which the UB of a user's C++ starts; see core/ub.h
 
 
 @functools.cache

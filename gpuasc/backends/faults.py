@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gpuasc.errors import KernelFault, Location
 
-# Kind: rule, and a message from the subject and the details. In the order of Fault in gpuasc/launch.h.
+# Kind: rule, and a message from the subject and the details. In the order of Fault in core/launch.h.
 FAULTS = {
     "out_of_bounds": (
         "out-of-bounds",

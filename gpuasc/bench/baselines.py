@@ -87,7 +87,7 @@ class NativeYardsticks(CpuYardsticks):
         if name != "loop_on_threads":
             add_at = super().for_kernel(name, updates, cores)
             return dataclasses.replace(add_at, target=0.02 if name == "loop_seeded" else None)
-        library = find_compiler().library(runtime.source("native/baselines.cpp"), "baselines.cpp")
+        library = find_compiler().library(runtime.source("engines/cpu/baselines.cpp"), "baselines.cpp")
         bins, threads = updates.initial.copy(), self._dev._settings.threads or cpu_count()
         counts = [ctypes.c_long(count) for count in (cores, updates.index.size // cores, threads)]
         return Baseline("bare C++ loop", functools.partial(library.bare_loop, bins.ctypes, *counts), 0.7)

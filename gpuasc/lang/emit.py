@@ -19,7 +19,7 @@ _ELEMENTS: dict[DType, str] = {
     BFLOAT16: "bfloat16_t",
     ir.BOOL: "bool",
 }
-# The same types with Python's arithmetic, from gpuasc/python.h.
+# The same types with Python's arithmetic, from api/python.h.
 _NUMBERS: dict[DType, str] = {
     **{dtype: f"{dtype.kind}{8 * dtype.itemsize}" for dtype in (*INTEGERS, FLOAT32, FLOAT16)},
     BFLOAT16: "bf16",
@@ -230,7 +230,7 @@ class Source:
             (line, None)
             for line in (
                 '#include "c_api/asc_simd.h"',
-                '#include "gpuasc/python.h"',
+                '#include "cuda_kernels/api/python.h"',
                 "",
                 "namespace kernels {",
                 "",

@@ -1,4 +1,4 @@
-"""The device's side of a running program: it owns GM, and answers the requests of native/acl.cpp.
+"""The device's side of a running program: it owns GM, and answers the requests of api/acl/acl.cpp.
 
 A request is four 64-bit words (kind, two numbers, the size of what follows), and an answer is one.
 """

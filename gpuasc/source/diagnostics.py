@@ -104,7 +104,7 @@ def compile_error(
         "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
     )
     notes = itertools.takewhile(lambda line: " error: " not in line, lines[first + 1 :])
-    if call and any("ascendc/" in line and "candidate" in line for line in notes):
+    if call and any("cuda_kernels/api/cpp/" in line and "candidate" in line for line in notes):
         types = list(dict.fromkeys(re.findall(r"(?:Local|Global)Tensor<([\w ]+?) ?>", cause)))
         hint = f"; its tensors are of {' and '.join(types)}, so check each DTYPE too" * (len(types) > 1)
         return CompileError(f"this form of {call[1]} is unsupported{hint}; {SUPPORTED}", location)

@@ -27,7 +27,7 @@ from gpuasc.toolchain.compiler import (
 
 _UB_OVERHEAD = UB_TABLE_BYTES + 128 * 32  # and an unused block after each array
 _STACK_BYTES = 224 << 10
-_PAIR_BYTES = 128  # for each core, after the log; see pair_counts in ascendc/cross_core.h
+_PAIR_BYTES = 128  # for each core, after the log; see pair_counts in api/cpp/cross_core.h
 
 # What the names in a kernel say about it.
 _ANY_MODE = {

@@ -167,13 +167,24 @@ class Preprocessor:
                     "-DGPUASC_HOST_PASS",
                     *options,
                     *self._defines,
-                    f"-I{runtime.FOLDER}",
+                    f"-I{runtime.VENDOR_NAMES}",
                 ]
-                arguments += [f"-I{folder}" for folder in (*folders, runtime.FOLDER / "other_names")]
+                arguments += [
+                    f"-I{folder}"
+                    for folder in (*folders, runtime.VENDOR_NAMES / "other_names", runtime.FOLDER.parent)
+                ]
                 arguments += [f"-isystem{mirror}/{_PARTS}"]
                 arguments += [f"-iquote{folder}" for folder in sorted({os.path.dirname(f) for f in mirrored})]
                 done = self._compiler.run(
-                    [*arguments, "-include", "native/host.h", "-x", "c++", prefix + self.path], mirror
+                    [
+                        *arguments,
+                        "-include",
+                        "cuda_kernels/api/acl/host_program.h",
+                        "-x",
+                        "c++",
+                        prefix + self.path,
+                    ],
+                    mirror,
                 )
                 if len(done.stdout) > MOST_OUTPUT:
                     raise CompileError(f"{self.path} expands to more than {MOST_OUTPUT >> 20} MiB")

@@ -1,4 +1,4 @@
-"""The text of what cores passed to printf. cuda_kernels/gpuasc/print.h writes the log."""
+"""The text of what cores passed to printf. cuda_kernels/core/print.h writes the log."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """What the vendor's operator build adds to a source: its tiling key, its tiling structs and its DTYPE macros.
 
-The macros of ascendc/macros.h leave calls of `gpuasc_key_is` and `gpuasc_register` in the preprocessed text.
+The macros of api/cpp/macros.h leave calls of `gpuasc_key_is` and `gpuasc_register` in the preprocessed text.
 """
 
 from __future__ import annotations

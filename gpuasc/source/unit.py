@@ -56,7 +56,7 @@ _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 @functools.cache
 def _tensor_calls() -> set[str]:
     parts = ("copy", "elementwise", "library", "rearrange", "reduce", "scalar_operand", "shaped_copy", "sort")
-    text = "".join(runtime.source(f"ascendc/{part}.h") for part in parts)
+    text = "".join(runtime.source(f"api/cpp/{part}.h") for part in parts)
     calls = set(
         re.findall(r"(?:void |^GPUASC_\w+\((?:GPUASC_\w+, )?)([A-Z][a-z]\w+)[(,)]", text, re.MULTILINE)
     )
@@ -149,11 +149,11 @@ class Unit:
             if error := self._refusal(entry):
                 raise error
         kept, names = self._reach.needed(" ".join(entries))
-        headers = '#include "gpuasc/loaded.h"\n'
+        headers = '#include "cuda_kernels/api/loaded.h"\n'
         if self._has_tensors:
             # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
             found = names & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self._device.code)) & _tensor_calls()
-            headers += '#include "ascendc/api.h"\n'
+            headers += '#include "cuda_kernels/api/cpp/api.h"\n'
             headers += "".join(f"using AscendC::{name};\n" for name in sorted(found - self._reach.declared))
         return DeviceText(f"{headers}{device_text(self._device, self._reach, kept, self._key)}\n", names)
 
@@ -168,7 +168,7 @@ class Unit:
         ]
         lines = [
             *(f"#include <{name}>" for name in headers),
-            '#include "native/signature.h"',
+            '#include "cuda_kernels/engines/cpu/signature.h"',
             _NO_INLINING,
             device.text,
         ]
@@ -176,7 +176,7 @@ class Unit:
             lines.append(
                 f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
             )
-        hooks = functools.partial(self.compiler.runtime_object, "native/hooks.cpp")
+        hooks = functools.partial(self.compiler.runtime_object, "engines/cpu/hooks.cpp")
         options = (*_INSTRUMENTED, f"-DGPUASC_CHIP={self.chip}")
         return self.compiler.build(
             "\n".join(lines).encode(), "kernel.cpp", options, ("-shared", _WRAPPED), hooks, self.explain
@@ -193,7 +193,7 @@ class Unit:
     def executable(self) -> bytes:
         host = self._read() if self.tests_arch else self._device
         text, files = host_text(host, list(find_kernels(host))), [*self.files, *host.source.files]
-        calls = functools.partial(self.compiler.runtime_object, "native/acl.cpp")
+        calls = functools.partial(self.compiler.runtime_object, "api/acl/acl.cpp")
         return self.compiler.build(
             text, "program.ii", ("-O0", "-w"), (), calls, lambda output: compile_error(output, files)
         )

@@ -1,6 +1,6 @@
 """What the cores of one launch did, in the order in which it reached memory.
 
-Engines write it and the checker reads it. cuda_kernels/gpuasc/trace.h and native/tracer.h have the same layouts.
+Engines write it and the checker reads it. cuda_kernels/core/trace.h and engines/cpu/tracer.h have the same layouts.
 """
 
 from __future__ import annotations

@@ -32,7 +32,7 @@ def racy_increment(counter: Any) -> None:
 
 @kernel
 def loop_of_atomics(bins: Any, rounds: Any) -> None:
-    """The same as bare_loop in cuda_kernels/native/baselines.cpp."""
+    """The same as bare_loop in cuda_kernels/engines/cpu/baselines.cpp."""
     first = asc_get_block_idx() * 16
     for i in range(rounds):
         asc_atomic_add(bins + ((first + i) & 1023), 1)

@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from gpuasc.errors import BackendUnavailable, CompileError
 from gpuasc.toolchain import cache
-from gpuasc.toolchain.runtime import FOLDER, fingerprint, source
+from gpuasc.toolchain.runtime import INCLUDE_OPTIONS, fingerprint, source
 
 T = TypeVar("T")
 
@@ -94,7 +94,7 @@ class Compiler:
                     return Path(folder, output).read_bytes()
 
                 Path(folder, name).write_bytes(text)
-                compiled = step("first.o", "-c", *options, f"-I{FOLDER}", name)
+                compiled = step("first.o", "-c", *options, *INCLUDE_OPTIONS, name)
                 if companion:
                     Path(folder, "second.o").write_bytes(companion())
                 return (

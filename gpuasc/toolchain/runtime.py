@@ -8,22 +8,33 @@ import importlib
 from pathlib import Path
 
 FOLDER = Path(str(importlib.import_module("gpuasc.cuda_kernels").__file__)).parent
+VENDOR_NAMES = FOLDER / "include"
+
+# Our own files include each other as "cuda_kernels/...", so that no header of a user's has the same name.
+INCLUDE_OPTIONS = (f"-I{VENDOR_NAMES}", f"-I{FOLDER.parent}")
 
 
 @functools.cache
 def source(name: str) -> str:
+    """The text of a file, by its path in cuda_kernels/."""
     return (FOLDER / name).read_text("utf-8")
+
+
+def _names(pattern: str) -> list[str]:
+    return sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob(pattern))
 
 
 @functools.cache
 def headers() -> dict[str, str]:
-    """Every header, by the name that includes it."""
-    names = sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("*.h"))
-    return {name: source(name) for name in names}
+    """The text of every header, by the name that includes it."""
+    return {
+        name.removeprefix("include/") if name.startswith("include/") else f"cuda_kernels/{name}": source(name)
+        for name in _names("*.h")
+    }
 
 
 @functools.cache
 def fingerprint() -> str:
-    """Changes whenever the runtime does."""
-    bodies = [source(f"native/{path.name}") for path in sorted(FOLDER.glob("native/*.cpp"))]
+    """A hash that changes whenever the runtime does."""
+    bodies = [source(name) for name in _names("*.cpp")]
     return hashlib.sha256(repr((headers(), bodies)).encode()).hexdigest()

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "native/fiber.h"
+#include "cuda_kernels/engines/cpu/fiber.h"
 #include "cuda.h"
 
 namespace standin {

@@ -54,8 +54,7 @@ def grid_library():
                 "-O2",
                 "-shared",
                 "-pthread",
-                "-I",
-                runtime.FOLDER,
+                *runtime.INCLUDE_OPTIONS,
                 HERE / "grid.cpp",
                 "-o",
                 "out",
@@ -63,7 +62,9 @@ def grid_library():
             )
             return Path(folder, "out").read_bytes()
 
-    return load_library(cache.cached([__name__, runtime.source("native/fiber.h")], build), ctypes.RTLD_GLOBAL)
+    return load_library(
+        cache.cached([__name__, runtime.source("engines/cpu/fiber.h")], build), ctypes.RTLD_GLOBAL
+    )
 
 
 def getVersion():
@@ -73,7 +74,7 @@ def getVersion():
 def createProgram(source, name, headers, names):
     assert all(isinstance(item, bytes) for item in [*headers, *names])
     files = {name.decode(): text for name, text in zip(names, headers, strict=True)}
-    files |= {"gpuasc/ptx.h": (HERE / "ptx.h").read_bytes()}
+    files |= {"cuda_kernels/engines/cuda/ptx.h": (HERE / "ptx.h").read_bytes()}
     return SimpleNamespace(source=source, name=name, files=files, log="", image=None)
 
 

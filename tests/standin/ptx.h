@@ -1,7 +1,7 @@
-// Takes the place of gpuasc/ptx.h: what the PTX ISA says that each of its instructions does.
+// Takes the place of engines/cuda/ptx.h: what the PTX ISA says that each of its instructions does.
 #pragma once
 
-#include "gpuasc/types.h"
+#include "cuda_kernels/core/types.h"
 
 namespace gpuasc::ptx {
 

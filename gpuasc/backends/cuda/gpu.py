@@ -66,10 +66,10 @@ class Gpu:
         return module
 
     def function(self, file: str, name: str) -> Any:
-        """A kernel of a file in cuda_kernels/."""
+        """A kernel of a file in cuda_kernels/engines/cuda/."""
         if (file, name) not in self._functions:
             if file not in self._modules:
-                self._modules[file] = self.load(runtime.source(file), file)
+                self._modules[file] = self.load(runtime.source(f"engines/cuda/{file}"), file)
             self._functions[file, name] = self._modules[file].get_function(name)
         return self._functions[file, name]
 

@@ -17,7 +17,7 @@ from gpuasc.backends.protocol import Launch, Settings
 from gpuasc.errors import CompileError, Error, UsageError
 from gpuasc.spec.dtypes import UINT8, UINT32
 
-_THREADS = 128  # threads_per_block in engine_cuda.h
+_THREADS = 128  # threads_per_block in engines/cuda/engine.h
 _BUSY_WAIT = 0.002  # seconds before the host starts to sleep between looks at the stream
 
 _entries: weakref.WeakKeyDictionary[Code, dict[Gpu, tuple[Any, int]]] = weakref.WeakKeyDictionary()

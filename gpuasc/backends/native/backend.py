@@ -36,7 +36,7 @@ _entries: weakref.WeakKeyDictionary[Code, dict[tuple[Compiler, bool], c_void_p]]
 
 @functools.cache
 def _engine(compiler: Compiler) -> ctypes.CDLL:
-    engine = compiler.library(runtime.source("native/engine.cpp"), "engine.cpp")
+    engine = compiler.library(runtime.source("engines/cpu/engine.cpp"), "engine.cpp")
     engine.gpuasc_start.argtypes = c_char_p, c_void_p, c_void_p, c_uint64, c_uint64, c_uint64
     engine.gpuasc_start.restype = c_void_p
     engine.gpuasc_advance.argtypes, engine.gpuasc_advance.restype = (c_void_p, c_uint64), c_bool
@@ -46,12 +46,12 @@ def _engine(compiler: Compiler) -> ctypes.CDLL:
 
 @functools.cache
 def _bulk(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(runtime.source("native/bulk.cpp"), "bulk.cpp")
+    return compiler.library(runtime.source("engines/cpu/bulk.cpp"), "bulk.cpp")
 
 
 @functools.cache
 def _extent(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(runtime.source("native/extent.cpp"), "extent.cpp")
+    return compiler.library(runtime.source("engines/cpu/extent.cpp"), "extent.cpp")
 
 
 def _is_worth_scanning(array: Array) -> bool:

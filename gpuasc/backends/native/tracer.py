@@ -1,4 +1,4 @@
-"""Lends a Trace's buffers to the native engine. cuda_kernels/native/tracer.h has the same layout."""
+"""Lends a Trace's buffers to the native engine. cuda_kernels/engines/cpu/tracer.h has the same layout."""
 
 from __future__ import annotations
 

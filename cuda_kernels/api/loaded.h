@@ -1,0 +1,125 @@
+// Comes before the device half of a user's source: the rest of the API, and what the rewritten text calls.
+#pragma once
+
+#include "c_api/asc_simd.h"
+#include "cuda_kernels/api/c/vector.h"
+#include "cuda_kernels/core/print.h"
+
+#ifdef __CUDACC_RTC__
+#include "cuda_kernels/engines/cuda/nvrtc_std.h"
+#endif
+
+namespace gpuasc {
+
+constexpr uint32_t dynamic_declaration = 0, manual_declaration = 1;
+
+// The first statement of every kernel.
+GPUASC_INLINE void start_core(bool paired) {
+    TensorState& mine = core().tensors;
+    mine = {{~uint64_t(0), ~uint64_t(0)}, 0, nullptr, reinterpret_cast<uint8_t*>(ub_block)};
+    mine.scale.raw = 0x3c00;
+    mine.paired = paired;
+}
+
+GPUASC_INLINE void use_tables(const Region* tables) { core().tensors.tables = tables; }
+
+GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
+    UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
+    uint32_t& count = core().ub_arrays;
+    for (uint32_t i = 0; i < count; ++i) {
+        if (arrays[i].declaration == declaration && arrays[i].function == function)
+            return ub_start() + arrays[i].offset;
+    }
+    const uint64_t before = count ? arrays[count - 1].total : 0, total = before + whole_blocks(bytes);
+    const bool manual =
+        count != 0 && (declaration == manual_declaration || arrays[0].declaration == manual_declaration);
+    if (manual) fail(Fault::unsupported, site, "LocalTensor and asc_get_phy_buf_addr cannot be mixed with UB arrays");
+    if (total > ASC_UB_SIZE) fail(Fault::ub_full, site, "", total, ASC_UB_SIZE);
+    require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
+    const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
+    arrays[count++] = {declaration, function, offset, uint32_t(bytes), total};
+    poison_ub(ub_start() + offset, whole_blocks(bytes));
+    return ub_start() + offset;
+}
+
+// `__ubuf__ T a[N];` becomes `T (&a)[N] = UbDeclaration{number, function, here()};`.
+struct UbDeclaration {
+    uint32_t number;
+    const char* function;
+    Site site;
+
+    template <class T> GPUASC_INLINE operator T&() const {
+        static_assert(sizeof(T) <= ASC_UB_SIZE, "this array is larger than the chip's UB");
+        return *reinterpret_cast<T*>(declare_ub(number, function, sizeof(T), site));
+    }
+};
+
+// `extern __ubuf__ T a[];` becomes `T* const a = DynamicUb{here()};`.
+struct DynamicUb {
+    Site site;
+
+    template <class T> GPUASC_INLINE operator T*() const {
+        return reinterpret_cast<T*>(declare_ub(dynamic_declaration, nullptr, launch().dynamic_ub, site));
+    }
+};
+
+[[noreturn]] GPUASC_INLINE void assertion_failed(const char* condition, const char* file, int line, const char*) {
+    fail(Fault::assertion, {file, line}, condition);
+}
+
+template <int64_t (*read)()> struct BuiltinVariable {
+    GPUASC_INLINE operator int64_t() const { return read(); }
+};
+
+template <class Signature> using FunctionPointer = Signature*;
+
+// CTRL[48] is 0 for saturation.
+constexpr int ctrl_no_saturation = 48;
+constexpr uint64_t ctrl_fixed = 0x1000000000000008;
+
+}  // namespace gpuasc
+
+// A block is a group of one or two vector cores. asc_get_block_idx numbers the cores, and these the groups.
+GPUASC_INLINE int64_t get_block_idx() { return asc_get_block_idx() >> gpuasc::core().tensors.paired; }
+GPUASC_INLINE int64_t get_block_num() { return asc_get_block_num(); }
+GPUASC_INLINE int64_t asc_get_sub_block_id() { return asc_get_block_idx() & gpuasc::core().tensors.paired; }
+GPUASC_INLINE int64_t asc_get_sub_block_num() { return 1 + gpuasc::core().tensors.paired; }
+GPUASC_INLINE int64_t get_subblockid() { return asc_get_sub_block_id(); }
+GPUASC_INLINE int64_t get_subblockdim() { return asc_get_sub_block_num(); }
+
+constexpr gpuasc::BuiltinVariable<get_block_idx> block_idx = {};
+constexpr gpuasc::BuiltinVariable<get_block_num> block_num = {};
+
+GPUASC_INLINE uint64_t asc_get_phy_buf_addr(uint64_t offset, GPUASC_SITE) {
+    return uint64_t(gpuasc::declare_ub(gpuasc::manual_declaration, nullptr, ASC_UB_SIZE, site)) + offset;
+}
+
+template <class T> GPUASC_INLINE void asc_ub_dcci_single(T*) {}  // UB is never cached
+GPUASC_INLINE void asc_dcci_entire_ub() {}
+
+// Of CTRL, the saturation bit and the DMA mode in bits 10:6 are emulated.
+GPUASC_INLINE int64_t asc_get_ctrl() {
+    const gpuasc::Registers& mine = gpuasc::core().registers;
+    return gpuasc::ctrl_fixed | uint64_t(!mine.saturate) << gpuasc::ctrl_no_saturation | uint64_t(mine.mode) << 6;
+}
+
+GPUASC_INLINE void asc_set_ctrl(uint64_t config, GPUASC_SITE) {
+    using namespace gpuasc;
+    const uint64_t emulated = uint64_t(1) << ctrl_no_saturation | 31 << 6 | ctrl_fixed;
+    if (config & ~emulated) fail(Fault::unsupported, site, "of CTRL, only bit 48 and bits 10:6 can be changed");
+    core().registers.saturate = !(config >> ctrl_no_saturation & 1);
+    set_mode(config >> 6 & 31, site);
+}
+
+template <int chip = GPUASC_CHIP> GPUASC_INLINE bool asc_get_saturation_flag(asc_saturation_mode mode) {
+    static_assert(chip != 2201, "unsupported: dav-2201 has no saturation flag calls; use asc_set_ctrl");
+    return mode == asc_saturation_mode::FLOAT ? gpuasc::core().registers.saturate : mode != asc_saturation_mode::INT;
+}
+
+template <int chip = GPUASC_CHIP>
+GPUASC_INLINE void asc_set_saturation_flag(asc_saturation_mode mode, bool enable, GPUASC_SITE) {
+    if (mode == asc_saturation_mode::FLOAT) gpuasc::core().registers.saturate = enable;
+    if (enable != asc_get_saturation_flag<chip>(mode)) {
+        gpuasc::fail(gpuasc::Fault::unsupported, site, "only asc_saturation_mode::FLOAT can be changed");
+    }
+}

@@ -1,0 +1,167 @@
+// A core's scalar accesses to memory: checked, ordered, and visible to the engine.
+#pragma once
+
+// 1 for a user's C++, whose pointers are plain ones.
+#ifndef GPUASC_LOADED
+#define GPUASC_LOADED 0
+#endif
+
+#include "cuda_kernels/core/trace.h"
+
+// 0 promises that no core can learn of another's progress, so that nothing needs a fence.
+#ifndef GPUASC_COMMUNICATES
+#define GPUASC_COMMUNICATES 1
+#endif
+
+namespace gpuasc {
+
+enum class Space { gm, ub };
+
+// The allocation that starts last at or before an address.
+GPUASC_INLINE Region region_near(const void* address) {
+    const Region* first = launch().regions;
+    for (uint32_t count = launch().region_count; count > 1; count -= count / 2) {
+        if (first[count / 2].base <= address) first += count / 2;
+    }
+    return *first;
+}
+
+GPUASC_INLINE Region ub_near(const void* address) { return ub_array_near(ub_start(), core().ub_arrays, address); }
+
+// A pointer that knows its array, so that an access is caught even if it would land in another one.
+template <class T, Space space> struct Pointer {
+    using Element = T;
+
+    T* base;
+    int64_t size, at;
+
+    GPUASC_INLINE Pointer operator+(int64_t count) const { return {base, size, int64_t(uint64_t(at) + count)}; }
+
+    GPUASC_INLINE T* element(Site site) const {
+        if (uint64_t(at) >= uint64_t(size)) overrun(sizeof(T), site);
+        return hw::in_main_memory(base + at);
+    }
+
+    GPUASC_INLINE char* bytes(int64_t count, Site site) const {
+        if (uint64_t(at) > uint64_t(size) || uint64_t(count) > (size - at) * sizeof(T)) overrun(count, site);
+        return hw::in_main_memory(reinterpret_cast<char*>(base + at));
+    }
+
+    GPUASC_INLINE void overrun(int64_t count, Site site) const {
+        if (!GPUASC_LOADED || space == Space::ub || !launch().slack) fault(count, site);
+        const int64_t asked = region_near(base).bytes, reserved = whole_blocks(asked) + 32;
+        if (asked == 0 || at < 0 || at > reserved || at * int64_t(sizeof(T)) + count > reserved) fault(count, site);
+        file(launch().shared->warning, Fault::out_of_bounds, core().block, site, "GM",
+             {{int64_t(base), at, sizeof(T), count, asked}});
+    }
+
+    [[noreturn]] GPUASC_INLINE void fault(int64_t count, Site site) const {
+        const int64_t start = space == Space::ub ? reinterpret_cast<char*>(base) - ub_start() : int64_t(base);
+        const int64_t bytes =
+            !GPUASC_LOADED ? size * sizeof(T) : (space == Space::ub ? ub_near(base) : region_near(base)).bytes;
+        fail(Fault::out_of_bounds, site, space == Space::ub ? "UB" : "GM", start, at, sizeof(T), count, bytes);
+    }
+};
+
+GPUASC_INLINE void require_multiple(const char* subject, int64_t value, int64_t unit, Site site) {
+    if (value % unit != 0) fail(Fault::misaligned, site, subject, value, unit);
+}
+
+GPUASC_INLINE void require_range(const char* subject, int64_t value, int64_t low, int64_t high, Site site) {
+    if (value < low || value > high) fail(Fault::out_of_range, site, subject, value, low, high);
+}
+
+template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(Pointer<T, space> p, Site) { return p; }
+
+// A plain pointer belongs to the allocation that it points into.
+template <Space space, class T> GPUASC_INLINE Pointer<T, space> bound(const volatile T* pointer, Site site) {
+    const T* const p = const_cast<const T*>(pointer);
+    const Region region = space == Space::gm ? region_near(p) : ub_near(p);
+    const int64_t offset = int64_t(uintptr_t(p) - uintptr_t(region.base)), size = sizeof(T);
+    if (uint64_t(offset) < region.bytes) require_multiple("the address in its allocation", offset, size, site);
+    else if (offset % size != 0) Pointer<char, space>{region.base, int64_t(region.bytes), offset}.fault(size, site);
+    return {reinterpret_cast<T*>(region.base), int64_t(region.bytes / size), offset / size};
+}
+
+// Not by decltype(bound(...)): NVRTC would then report this line, instead of the caller's, for every fault.
+template <class P> struct Pointee {
+    using type = typename P::Element;
+};
+template <class T> struct Pointee<T*> {
+    using type = T;
+};
+template <class T> struct Pointee<const T*> : Pointee<T*> {};
+template <class T> struct Pointee<volatile T*> : Pointee<T*> {};
+template <class T> struct Pointee<const volatile T*> : Pointee<T*> {};
+template <class P> using ElementOf = typename Pointee<P>::type;
+
+GPUASC_INLINE void require_ub_block(const char* address, Site site) {
+    require_multiple("the UB address", address - (GPUASC_LOADED ? ub_near(address).base : ub_start()), ub_block, site);
+}
+
+template <class T> GPUASC_INLINE Bits<T>* word_at(T* p) { return reinterpret_cast<Bits<T>*>(p); }
+
+GPUASC_INLINE void order() {
+    if (GPUASC_COMMUNICATES) hw::fence();
+}
+
+template <bool acquire, class T> GPUASC_INLINE T read_gm(T* p) {
+    const Bits<T> value = acquire ? hw::load_acquire(word_at(p)) : hw::load(word_at(p));
+    if (watching()) saw(word_at(p), value);
+    return bit_cast<T>(value);
+}
+
+// A write that changes nothing is, to a waiting loop, a read.
+template <class T> GPUASC_INLINE void note_write(T* p, T old, T now) {
+    if (bits(old) == bits(now)) saw(word_at(p), bits(old));
+    else changed();
+}
+
+template <class T> GPUASC_INLINE void write_ub(T* p, T value) {
+    if (watching() && bits(*p) != bits(value)) changed();
+    *p = value;
+}
+
+template <class T>
+GPUASC_INLINE void trace_scalar(Kind kind, T* p, Site site, uint64_t value = 0, uint64_t old = 0, Op op = Op(),
+                                uint8_t flags = Flag::valued) {
+    if (tracing())
+        record(kind, scalar_pipe, site, {uint64_t(p), sizeof(T), value, old, uint8_t(op), type_code<T>, flags});
+}
+
+template <bool uncached, class T, Space space> GPUASC_INLINE T load(Pointer<T, space> p, Site site) {
+    T* const address = p.element(site);
+    if constexpr (space == Space::ub) return trace_ub(Kind::ub_read, scalar_pipe, address, sizeof(T), site), *address;
+    switch_point(site);
+    trace_scalar(uncached ? Kind::load_dev : Kind::load, address, site);
+    return read_gm<uncached>(address);
+}
+
+template <bool uncached, class T, Space space> GPUASC_INLINE void store(Pointer<T, space> p, T value, Site site) {
+    T* const address = p.element(site);
+    if constexpr (space == Space::ub) {
+        trace_ub(Kind::ub_write, scalar_pipe, address, sizeof(T), site);
+        return write_ub(address, value);
+    }
+    switch_point(site);
+    trace_scalar(uncached ? Kind::store_dev : Kind::store, address, site, bits(value));
+    if (watching()) note_write(address, bit_cast<T>(hw::load(word_at(address))), value);
+    if (uncached && GPUASC_COMMUNICATES) hw::store_release(word_at(address), bits(value));
+    else hw::store(word_at(address), bits(value));
+}
+
+template <Op op, class T> GPUASC_INLINE T scalar_atomic(Pointer<T, Space::gm> p, T value, T compare, Site site) {
+    T* const address = p.element(site);
+    switch_point(site);
+    order();
+    const T old = atomic<op>(address, value, compare);
+    order();
+    if (watching()) note_write(address, old, combine<op>(old, value, compare));
+    if (tracing()) {
+        const bool unchanged = bits(old) == bits(combine<op>(old, value, compare));
+        trace_scalar(Kind::atomic, address, site, bits(value), bits(old), op, unchanged ? Flag::unchanged : 0);
+    }
+    return old;
+}
+
+}  // namespace gpuasc

@@ -1,0 +1,118 @@
+// What the cores did, for the checker. gpuasc/spec/trace.py has the same layout, and says what the fields mean.
+#pragma once
+
+#ifdef __CUDACC_RTC__
+#include "cuda_kernels/engines/cuda/engine.h"
+#else
+#include "cuda_kernels/engines/cpu/engine.h"
+#endif
+
+// 0 leaves tracing out of the build. A GPU never traces.
+#if defined(__CUDACC_RTC__)
+#define GPUASC_TRACES 0
+#elif !defined(GPUASC_TRACES)
+#define GPUASC_TRACES 1
+#endif
+
+namespace gpuasc {
+
+enum class Kind : uint8_t {
+    load,
+    store,
+    load_dev,
+    store_dev,
+    atomic,
+    copy_in,
+    copy_out,
+    ub_read,
+    ub_write,
+    dcci,
+    mode,
+    config,
+    barrier,
+    data_barrier,
+    notify,
+    wait,
+    broadcast,
+    lock,
+    unlock,
+    arrive,
+    pass,
+    exit,
+};
+
+enum Flag : uint8_t { tensor_call = 1, continues = 2, unchanged = 4, valued = 8, undefined = 16 };
+
+// 0 to 3 for the pipes of a vector core, 4 for PIPE_ALL, else -1.
+GPUASC_INLINE constexpr int vector_pipe(int pipe) { return pipe <= 1 ? pipe : pipe >= 4 && pipe <= 6 ? pipe - 2 : -1; }
+
+constexpr int scalar_pipe = 0, v_pipe = 1, mte2_pipe = 4, mte3_pipe = 5;  // as in pipe_t
+
+// A family in the high half and the size in the low one. 0 for void and for bytes, which say nothing of the data.
+template <class T> constexpr uint8_t type_code = 0;
+#define GPUASC_TYPE_CODE(T, family) template <> inline constexpr uint8_t type_code<T> = family << 4 | sizeof(T);
+GPUASC_TYPE_CODE(int8_t, 1)
+GPUASC_TYPE_CODE(int16_t, 1)
+GPUASC_TYPE_CODE(int32_t, 1)
+GPUASC_TYPE_CODE(int64_t, 1)
+GPUASC_TYPE_CODE(long long, 1)
+GPUASC_TYPE_CODE(uint16_t, 2)
+GPUASC_TYPE_CODE(uint32_t, 2)
+GPUASC_TYPE_CODE(uint64_t, 2)
+GPUASC_TYPE_CODE(unsigned long long, 2)
+GPUASC_TYPE_CODE(half, 3)
+GPUASC_TYPE_CODE(float, 3)
+GPUASC_TYPE_CODE(double, 3)
+GPUASC_TYPE_CODE(bfloat16_t, 4)
+
+struct Facts {
+    uint64_t address, bytes, value, other;
+    uint8_t mode, type, flags;
+};
+
+}  // namespace gpuasc
+
+#if GPUASC_TRACES
+#include "cuda_kernels/engines/cpu/tracer.h"
+#else
+namespace gpuasc {
+GPUASC_INLINE constexpr bool tracing() { return false; }
+GPUASC_INLINE void record(Kind, int, Site, const Facts&) {}
+GPUASC_INLINE uint64_t keep(const char*, uint64_t) { return 0; }
+struct Call {
+    GPUASC_INLINE explicit Call(bool) {}
+};
+struct Undisturbed {
+    GPUASC_INLINE explicit Undisturbed(Site) {}
+};
+}  // namespace gpuasc
+#endif
+
+namespace gpuasc {
+
+// Anything but an access. `pipe` is a pipe_t.
+GPUASC_INLINE void trace(Kind kind, int pipe, Site site, uint64_t key = 0) {
+    if (tracing()) record(kind, pipe, site, {key});
+}
+
+GPUASC_INLINE void trace_ub(Kind kind, int pipe, const void* p, int64_t bytes, Site site, uint64_t lanes = 0,
+                            uint8_t flags = 0) {
+    if (!tracing() || bytes <= 0) return;
+    record(kind, pipe, site,
+           {uint64_t(static_cast<const char*>(p) - ub_start()), uint64_t(bytes), lanes, 0, 0, 0, flags});
+}
+
+// A vector call traces its reads and then its write. `lanes` is the number of elements if each comes from the
+// same element of every read since the last write, and 0 otherwise.
+GPUASC_INLINE void trace_vector_read(const void* p, int64_t bytes, Site site) {
+    trace_ub(Kind::ub_read, v_pipe, p, bytes, site);
+}
+GPUASC_INLINE void trace_vector_write(const void* p, int64_t bytes, int64_t lanes, Site site) {
+    trace_ub(Kind::ub_write, v_pipe, p, bytes, site, lanes);
+}
+
+// A hand-over between pipes without an event id. Keys below 1024 are those of the flags.
+GPUASC_INLINE void trace_signal(int pipe, uint64_t key, Site site) { trace(Kind::notify, pipe, site, key); }
+GPUASC_INLINE void trace_await(int pipe, uint64_t key, Site site) { trace(Kind::wait, pipe, site, key); }
+
+}  // namespace gpuasc

@@ -1,0 +1,57 @@
+// UB arrays in users' C++. A declaration gets its place when a core first reaches it, and keeps it.
+#pragma once
+
+#include "cuda_kernels/core/launch.h"
+
+namespace gpuasc {
+
+constexpr int64_t ub_block = 32;
+
+GPUASC_INLINE constexpr int64_t whole_blocks(int64_t bytes) { return (bytes + ub_block - 1) / ub_block * ub_block; }
+
+// A core's UB starts with a table of these. An unused block follows each array, so that an overrun shows.
+struct UbArray {
+    uint64_t declaration;
+    const char* function;  // tells the instantiations of a template apart
+    uint32_t offset, bytes;
+    uint64_t total;
+};
+
+constexpr uint32_t most_ub_arrays = 128;  // gpuasc/source/entries.py leaves room for them
+
+// Two loops round each copy of tensors in one direction, the inner first. Steps are in bytes.
+struct CopyLoops {
+    uint64_t gm_steps[2];
+    uint32_t ub_steps[2], counts[2];
+    bool on;
+};
+
+// What a core keeps for a user's C++, and above all for its tensor calls.
+struct TensorState {
+    uint64_t mask[2];  // of vector calls
+    uint64_t reduced;  // the bits of the last reduction's result
+    void* pipe;
+    uint8_t* workspace;
+    const void* referenced[2];  // the last elements that tensor(i) gave
+    const Region* tables;       // the source's constant __gm__ arrays, up to an empty one
+    CopyLoops loops[2];         // outward, then inward
+    uint64_t merged;            // 16 bits for what the last MrgSort took from each list
+    uint32_t kept;              // by the last GatherMask
+    uint32_t mutexes;           // the ids that AllocMutexID has handed out
+    uint32_t buffers;           // how many its queues have had
+    uint16_t pair_flags;        // the flag ids that it last set for its group alone
+    half scale;                 // of SetDeqScale
+    bool counts;                // the mask is a number of elements
+    bool paired;                // each block has two vector cores
+};
+
+// The array that starts last at or before an address.
+GPUASC_INLINE Region ub_array_near(char* ub, uint32_t count, const void* address) {
+    const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub);
+    if (count == 0) return {ub, 0};
+    while (--count != 0 && ub + arrays[count].offset > address) {
+    }
+    return {ub + arrays[count].offset, arrays[count].bytes};
+}
+
+}  // namespace gpuasc

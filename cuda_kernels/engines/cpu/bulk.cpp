@@ -1,0 +1,123 @@
+// dev.atomic and dev.store on a CPU.
+#include "cuda_kernels/core/bulk.h"
+
+using namespace gpuasc;
+
+namespace {
+
+// Cores arrive in runs of `width` neighbours; `runs` lists the ones that this call does, in order.
+struct Arrivals {
+    const int64_t* runs;
+    uint64_t run_count, width, cores;
+    uint64_t contended;  // other threads are at work too
+
+    GPUASC_INLINE uint64_t first(uint64_t run) const { return runs[run] * width; }
+    GPUASC_INLINE uint64_t end(uint64_t run) const { return first(run) + width < cores ? first(run) + width : cores; }
+
+    template <class Work> GPUASC_INLINE void each(Work work) const {
+        for (uint64_t run = 0; run < run_count; ++run) {
+            for (uint64_t core = first(run), last = end(run); core < last; ++core) work(core);
+        }
+    }
+};
+
+constexpr int block = 32;       // cores served by straight-line code
+constexpr int lookahead = 256;  // cores; the hardware's prefetcher cannot foresee the jump to the next run
+
+// The elements of an operand for a block of cores. Without an array, every block gets the same spare one.
+template <class T> struct Blocks {
+    T* start;
+    uint64_t mask;
+
+    Blocks(T* array, T* spare) : start(array ? array : spare), mask(array ? ~uint64_t(0) : 0) {}
+    GPUASC_INLINE T* at(uint64_t core) const { return start + (core & mask); }
+    GPUASC_INLINE void prefetch(uint64_t core) const {
+        for (unsigned byte = 0; byte < block * sizeof(T); byte += 64) __builtin_prefetch(at(core) + byte / sizeof(T));
+    }
+};
+
+template <Op op, class T> GPUASC_INLINE T alone(T* p, T value, T compare) {
+    const T found = *p;
+    *p = combine<op>(found, value, compare);
+    return found;
+}
+
+// Stops at the first index that is not below `size`, and says whether there was none.
+template <Op op, class T>
+bool scalar_atomics(T* gm, uint64_t size, Arrivals arrivals, Positions index, Values<T> value, Values<T> compare,
+                    T* old) {
+    uint64_t widened[block];
+    T same_value[block], same_compare[block], unwanted[block];
+    for (int i = 0; i < block; ++i) same_value[i] = value[0], same_compare[i] = compare[0];
+    const bool wide = index.array && index.scalar == 8;
+    const Blocks<const uint64_t> indices(wide ? static_cast<const uint64_t*>(index.array) : nullptr, widened);
+    const Blocks<const T> values(value.array, same_value), compares(compare.array, same_compare);
+    const Blocks<T> olds(old, unwanted);
+
+    for (uint64_t run = 0; run < arrivals.run_count; ++run) {
+        uint64_t core = arrivals.first(run);
+        const uint64_t end = arrivals.end(run), next = arrivals.first(run + (run + 1 < arrivals.run_count));
+        for (; core + block <= end && !arrivals.contended; core += block) {
+            const uint64_t soon = core + lookahead < end ? core + lookahead : next + core + lookahead - end;
+            indices.prefetch(soon), values.prefetch(soon), olds.prefetch(soon);
+            for (int i = 0; i < block && !wide; ++i) widened[i] = index[core + i];
+            const uint64_t* const where = indices.at(core);
+            const T *const operands = values.at(core), *const expected = compares.at(core);
+            T* const found = olds.at(core);
+#pragma GCC unroll 4
+            for (int i = 0; i < block; ++i) {
+                if (where[i] >= size) return false;
+                found[i] = alone<op>(gm + where[i], operands[i], expected[i]);
+            }
+        }
+        for (; core < end; ++core) {
+            if (index[core] >= size) return false;
+            T *const p = gm + index[core], operand = *values.at(core), expected = *compares.at(core);
+            *olds.at(core) = arrivals.contended ? atomic<op>(p, operand, expected) : alone<op>(p, operand, expected);
+        }
+    }
+    return true;
+}
+
+template <Op op, bool saturate, class T>
+void combine_tile(T* __restrict to, const T* __restrict from, uint64_t length) {
+    uint64_t i = 0;
+    for (; i + 16 <= length; i += 16) {  // a fixed count, which compilers turn into vector code at -O2
+        for (int j = 0; j < 16; ++j) to[i + j] = combine_copied<op, saturate>(to[i + j], from[i + j]);
+    }
+    for (; i < length; ++i) to[i] = combine_copied<op, saturate>(to[i], from[i]);
+}
+
+template <Op op, bool saturate, class T>
+void copies(T* gm, Arrivals arrivals, Positions offset, const T* tiles, uint64_t pitch, uint64_t length) {
+    using Pieces = Copy<op, T, saturate>;
+    arrivals.each([=](uint64_t core) {
+        T* const to = gm + offset[core];
+        const T* const from = tiles + core * pitch;
+        if (!arrivals.contended) return combine_tile<op, saturate>(to, from, length);
+        for (uint64_t piece = 0; piece < Pieces::most_pieces(length); ++piece) Pieces::piece(to, from, length, piece);
+    });
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+
+#define SCALAR_ENTRY(name, op, T)                                                                                  \
+    extern "C" void fetch_##name(const Arrivals* arrivals, T* gm, uint64_t size, bool* strayed, const void* index, \
+                                 uint64_t index_scalar, const T* value, uint64_t value_scalar, const T* compare,   \
+                                 uint64_t compare_scalar, T* old) {                                                \
+        if (!scalar_atomics<Op::op, T>(gm, size, *arrivals, {index, index_scalar}, {value, value_scalar},          \
+                                       {compare, compare_scalar}, old))                                            \
+            *strayed = true;                                                                                       \
+    }
+GPUASC_SCALAR_ATOMICS(SCALAR_ENTRY)
+
+#define COPY_ENTRY(name, op, T, saturate)                                                                     \
+    extern "C" void store_##name(const Arrivals* arrivals, T* gm, const void* offset, uint64_t offset_scalar, \
+                                 const T* tiles, uint64_t pitch, uint64_t length) {                           \
+        copies<Op::op, saturate>(gm, *arrivals, {offset, offset_scalar}, tiles, pitch, length);               \
+    }
+GPUASC_COPIES(COPY_ENTRY)
+
+#pragma GCC visibility pop
