@@ -12,8 +12,8 @@ import pytest
 import gpuasc
 from gpuasc.check.catalogue import RULES
 from gpuasc.spec.chips import SCALAR_OPS
-from tests.test_commands import cli
-from tests.test_rules import ERRORS, WARNINGS
+from tests.check.test_rules import ERRORS, WARNINGS
+from tests.support.commands import cli
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gpuasc
-from tests.kernels import cell, define
-from tests.test_commands import cli
+from tests.support.commands import cli
+from tests.support.kernels import cell, define
 
 PAGE = (Path(__file__).parent.parent / "docs/limits.md").read_text("utf-8")
 KERNEL = '#include "c_api/asc_simd.h"\n__global__ __vector__ void k(__gm__ int32_t* p) {\n%s\n}'

@@ -21,9 +21,7 @@ from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import UINT8
-from gpuasc.toolchain.compiler import (
-    load as load_library,
-)
+from gpuasc.toolchain.compiler import load as load_library
 
 _UB_OVERHEAD = UB_TABLE_BYTES + 128 * 32  # and an unused block after each array
 _STACK_BYTES = 224 << 10

@@ -1,0 +1,7 @@
+"""Places in the checkout."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PROGRAMS = ROOT / "tests/programs"
+DATA = ROOT / "tests/data"
