@@ -21,7 +21,6 @@ from tests.support.paths import PROGRAMS, ROOT
 
 pytestmark = pytest.mark.usefixtures("compiler")
 SKIPPED_TARGETS = ["standin-sm75"]
-PROGRAMS = ROOT / "tests" / "programs"
 ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
 
 
