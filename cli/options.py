@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from gpuasc.errors import either
+from gpuasc.spec.chips import CHIPS
 
 
 def _remember_json(context: click.Context, _: click.Parameter, value: bool) -> bool:
@@ -19,7 +20,11 @@ backend = click.option(
     help="cuda, numpy or native. Default: $GPUASC_BACKEND, else the best.",
 )
 arch = click.option(
-    "--arch", "--npu-arch", default="generic", metavar="NAME", help="generic (default), dav-2201 or dav-3510."
+    "--arch",
+    "--npu-arch",
+    default="generic",
+    metavar="NAME",
+    help=f"{either(CHIPS)}; the first is the default.",
 )
 seed = click.option(
     "--seed", type=click.IntRange(min=0), default=0, help="Fixes inputs and, on the CPU, the order."

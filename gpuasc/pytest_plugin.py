@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 import gpuasc
+from gpuasc.errors import either
+from gpuasc.spec.chips import CHIPS
 
 if TYPE_CHECKING:
     from gpuasc.check.checker import Checker
@@ -34,7 +36,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--asc-arch",
         action="append",
         metavar="NAME",
-        help=f"generic (default), dav-2201 or dav-3510. {several}",
+        help=f"{either(CHIPS)}; the first is the default. {several}",
     )
     add(
         "--asc-seeds", type=int, default=1, metavar="N", help="Run each test of asc_device under N schedules."

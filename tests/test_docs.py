@@ -11,7 +11,7 @@ import pytest
 
 import gpuasc
 from gpuasc.check.catalogue import RULES
-from gpuasc.spec.chips import SCALAR_OPS
+from gpuasc.spec.atomics import SCALAR_OPS
 from tests.check.test_rules import ERRORS, WARNINGS
 from tests.support.commands import cli
 

@@ -111,15 +111,16 @@ GPUASC_INLINE void asc_set_ctrl(uint64_t config, GPUASC_SITE) {
     set_mode(config >> 6 & 31, site);
 }
 
-template <int chip = GPUASC_CHIP> GPUASC_INLINE bool asc_get_saturation_flag(asc_saturation_mode mode) {
-    static_assert(chip != 2201, "unsupported: dav-2201 has no saturation flag calls; use asc_set_ctrl");
+template <bool able = GPUASC_CHIP_SATURATION_FLAG>
+GPUASC_INLINE bool asc_get_saturation_flag(asc_saturation_mode mode) {
+    static_assert(able, "unsupported: " GPUASC_CHIP_NAME " has no saturation flag calls; use asc_set_ctrl");
     return mode == asc_saturation_mode::FLOAT ? gpuasc::core().registers.saturate : mode != asc_saturation_mode::INT;
 }
 
-template <int chip = GPUASC_CHIP>
+template <bool able = GPUASC_CHIP_SATURATION_FLAG>
 GPUASC_INLINE void asc_set_saturation_flag(asc_saturation_mode mode, bool enable, GPUASC_SITE) {
     if (mode == asc_saturation_mode::FLOAT) gpuasc::core().registers.saturate = enable;
-    if (enable != asc_get_saturation_flag<chip>(mode)) {
+    if (enable != asc_get_saturation_flag<able>(mode)) {
         gpuasc::fail(gpuasc::Fault::unsupported, site, "only asc_saturation_mode::FLOAT can be changed");
     }
 }

@@ -26,44 +26,9 @@ template <class T> struct Values {
 
 }  // namespace gpuasc
 
-// X(name, op, T) for every scalar atomic, and X(name, op, T, saturate) for every copy.
-#define GPUASC_UNSIGNED(X, op)   \
-    X(op##_uint32, op, uint32_t) \
-    X(op##_uint64, op, uint64_t)
-#define GPUASC_INTEGER(X, op)  \
-    GPUASC_UNSIGNED(X, op)     \
-    X(op##_int32, op, int32_t) \
-    X(op##_int64, op, int64_t)
-#define GPUASC_NUMBER(X, op) \
-    GPUASC_INTEGER(X, op)    \
-    X(op##_float32, op, float)
-
-#define GPUASC_SCALAR_ATOMICS(X) \
-    GPUASC_NUMBER(X, add)        \
-    GPUASC_NUMBER(X, sub)        \
-    GPUASC_NUMBER(X, min)        \
-    GPUASC_NUMBER(X, max)        \
-    GPUASC_NUMBER(X, exch)       \
-    GPUASC_NUMBER(X, cas)        \
-    GPUASC_INTEGER(X, bit_and)   \
-    GPUASC_INTEGER(X, bit_or)    \
-    GPUASC_INTEGER(X, bit_xor)   \
-    GPUASC_UNSIGNED(X, inc)      \
-    GPUASC_UNSIGNED(X, dec)
-
-#define GPUASC_DMA_TYPES(X, op)             \
-    X(op##_float32, op, float, false)       \
-    X(op##_float16, op, half, false)        \
-    X(op##_float16_sat, op, half, true)     \
-    X(op##_bfloat16, op, bfloat16_t, false) \
-    X(op##_int8, op, int8_t, false)         \
-    X(op##_int16, op, int16_t, false)       \
-    X(op##_int32, op, int32_t, false)
-
+// X(name, op, T, saturate) for every copy.
 #define GPUASC_COPIES(X)                   \
-    GPUASC_DMA_TYPES(X, add)               \
-    GPUASC_DMA_TYPES(X, max)               \
-    GPUASC_DMA_TYPES(X, min)               \
+    GPUASC_ATOMIC_COPIES(X)                \
     X(plain_uint8, exch, uint8_t, false)   \
     X(plain_uint16, exch, uint16_t, false) \
     X(plain_uint32, exch, uint32_t, false) \

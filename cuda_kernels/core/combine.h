@@ -2,11 +2,9 @@
 #pragma once
 
 #include "cuda_kernels/core/types.h"
+#include "gpuasc/spec/ops.h"
 
 namespace gpuasc {
-
-// The first three have the vendor's codes for the DMA mode.
-enum class Op { add, max, min, sub, exch, cas, bit_and, bit_or, bit_xor, inc, dec };
 
 template <class T> constexpr Bits<T> sign_bit = Bits<T>(1) << (8 * sizeof(T) - 1);
 template <class T> constexpr Bits<T> canonical_nan = sign_bit<T> - 1;  // the one that CUDA's arithmetic gives
@@ -57,8 +55,13 @@ template <Op op, class T> GPUASC_INLINE T combine(T old, T value, T compare = T(
         return old >= value ? 0 : old + 1;
     } else if constexpr (op == Op::dec) {
         return old == 0 || old > value ? value : old - 1;
+    } else if constexpr (op == Op::bit_and) {
+        return old & value;
+    } else if constexpr (op == Op::bit_or) {
+        return old | value;
     } else {
-        return op == Op::bit_and ? old & value : op == Op::bit_or ? old | value : old ^ value;
+        static_assert(op == Op::bit_xor, "this op has no meaning yet");
+        return old ^ value;
     }
 }
 

@@ -1,14 +1,10 @@
-// What Python, an engine and the cores tell each other. gpuasc/backends/abi.py has the same layouts.
+// What every engine does with a launch: report a fault, poison memory, and call the kernel with its arguments.
 #pragma once
 
 #include "cuda_kernels/core/atomics.h"
+#include "gpuasc/spec/abi.h"
 
 namespace gpuasc {
-
-struct Site {
-    const char* file;
-    int line;
-};
 
 // As a default argument, the caller's place in its source.
 GPUASC_INLINE constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
@@ -17,71 +13,6 @@ GPUASC_INLINE constexpr Site here(const char* file = __builtin_FILE(), int line 
 
 // A place in compiled code, from a return address. Python looks up its line.
 GPUASC_INLINE Site code_site(const void* address) { return {static_cast<const char*>(address), -1}; }
-
-// In the order of FAULTS in gpuasc/backends/faults.py, which says what the details mean.
-enum class Fault : uint32_t {
-    out_of_bounds,
-    misaligned,
-    out_of_range,
-    no_such_mode,
-    never_notified,
-    lock_misused,
-    barrier_overrun,
-    requirement,
-    deadlock,
-    timeout,
-    assertion,
-    unsupported,
-    ub_full,
-    stack_full,
-    division_by_zero,
-    crash,
-    misuse,
-    tensor_overrun,
-    no_free_buffer,
-};
-
-struct Report {
-    enum : uint32_t { empty, filed, cancelled };
-
-    uint32_t state;
-    Fault fault;
-    int64_t core, line, details[5];
-    char subject[128], file[512];
-};
-
-struct Shared {
-    Report fault;                             // anything but empty stops the cores
-    Report warning;                           // the first access to an allocation's slack
-    uint64_t queue;                           // how many of the blocks beyond the resident ones have started
-    uint64_t progress;                        // changes whenever a core finishes
-    uint32_t released[16], arrivals[16][16];  // for each flag id: barriers passed, and arrivals at the next 16
-};
-
-struct Region {
-    char* base;
-    uint64_t bytes;
-};
-
-struct Trace;
-
-struct Launch {
-    uint64_t cores, resident;
-    uint64_t ub_bytes;
-    char* ub;  // ub_bytes for each resident core
-    Shared* shared;
-    const Region* regions;  // the GM that the kernel may use, sorted by address
-    uint64_t region_count;
-    uint64_t timeout_ns;
-    uint64_t saturate;
-    uint64_t argument_bytes;
-    uint64_t loaded;      // the kernel is a user's C++, which lays out its own UB and may crash
-    uint64_t dynamic_ub;  // bytes
-    uint64_t slack;       // allocations have the spare bytes of aclrtMalloc, and using them is only a warning
-    uint64_t* log;        // for printf, or null
-    uint64_t schedule;    // a position in SCHEDULES, in gpuasc/backends/protocol.py
-    Trace* trace;         // or null
-};
 
 // The state of a core that its calls change.
 struct Registers {
@@ -108,7 +39,7 @@ struct Details {
 
 // Only the first to come is kept.
 GPUASC_INLINE void file(Report& report, Fault fault, int64_t core, Site site, const char* subject, Details details) {
-    if (hw::cas<uint32_t>(&report.state, Report::empty, Report::filed) != Report::empty) return;
+    if (hw::cas<uint32_t>(&report.state, no_report, report_filed) != no_report) return;
     report.fault = fault;
     report.core = core;
     report.line = site.line < 0 ? int64_t(site.file) : site.line;

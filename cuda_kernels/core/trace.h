@@ -1,4 +1,4 @@
-// What the cores did, for the checker. gpuasc/spec/trace.py has the same layout, and says what the fields mean.
+// What the cores did, for the checker. gpuasc/spec/events.py says what the fields mean.
 #pragma once
 
 #ifdef __CUDACC_RTC__
@@ -16,54 +16,10 @@
 
 namespace gpuasc {
 
-enum class Kind : uint8_t {
-    load,
-    store,
-    load_dev,
-    store_dev,
-    atomic,
-    copy_in,
-    copy_out,
-    ub_read,
-    ub_write,
-    dcci,
-    mode,
-    config,
-    barrier,
-    data_barrier,
-    notify,
-    wait,
-    broadcast,
-    lock,
-    unlock,
-    arrive,
-    pass,
-    exit,
-};
-
-enum Flag : uint8_t { tensor_call = 1, continues = 2, unchanged = 4, valued = 8, undefined = 16 };
-
 // 0 to 3 for the pipes of a vector core, 4 for PIPE_ALL, else -1.
 GPUASC_INLINE constexpr int vector_pipe(int pipe) { return pipe <= 1 ? pipe : pipe >= 4 && pipe <= 6 ? pipe - 2 : -1; }
 
 constexpr int scalar_pipe = 0, v_pipe = 1, mte2_pipe = 4, mte3_pipe = 5;  // as in pipe_t
-
-// A family in the high half and the size in the low one. 0 for void and for bytes, which say nothing of the data.
-template <class T> constexpr uint8_t type_code = 0;
-#define GPUASC_TYPE_CODE(T, family) template <> inline constexpr uint8_t type_code<T> = family << 4 | sizeof(T);
-GPUASC_TYPE_CODE(int8_t, 1)
-GPUASC_TYPE_CODE(int16_t, 1)
-GPUASC_TYPE_CODE(int32_t, 1)
-GPUASC_TYPE_CODE(int64_t, 1)
-GPUASC_TYPE_CODE(long long, 1)
-GPUASC_TYPE_CODE(uint16_t, 2)
-GPUASC_TYPE_CODE(uint32_t, 2)
-GPUASC_TYPE_CODE(uint64_t, 2)
-GPUASC_TYPE_CODE(unsigned long long, 2)
-GPUASC_TYPE_CODE(half, 3)
-GPUASC_TYPE_CODE(float, 3)
-GPUASC_TYPE_CODE(double, 3)
-GPUASC_TYPE_CODE(bfloat16_t, 4)
 
 struct Facts {
     uint64_t address, bytes, value, other;

@@ -5,19 +5,7 @@
 
 namespace gpuasc {
 
-constexpr int64_t ub_block = 32;
-
 GPUASC_INLINE constexpr int64_t whole_blocks(int64_t bytes) { return (bytes + ub_block - 1) / ub_block * ub_block; }
-
-// A core's UB starts with a table of these. An unused block follows each array, so that an overrun shows.
-struct UbArray {
-    uint64_t declaration;
-    const char* function;  // tells the instantiations of a template apart
-    uint32_t offset, bytes;
-    uint64_t total;
-};
-
-constexpr uint32_t most_ub_arrays = 128;  // gpuasc/source/entries.py leaves room for them
 
 // Two loops round each copy of tensors in one direction, the inner first. Steps are in bytes.
 struct CopyLoops {

@@ -12,7 +12,7 @@ from gpuasc.lang import ir
 from gpuasc.lang.emit import Source
 from gpuasc.lang.program import Program
 from gpuasc.spec.chips import Chip
-from gpuasc.spec.trace import Site
+from gpuasc.spec.events import Site
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from gpuasc.backends.code import Code
-from gpuasc.backends.faults import Extent, Stop
+from gpuasc.backends.trace import Trace
 from gpuasc.lang.program import Program
+from gpuasc.spec.abi import Schedule
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import Array, DType
-from gpuasc.spec.trace import Trace
+from gpuasc.spec.faults import Extent, Stop
 
 # Allocations start on a multiple of ALIGNMENT and are padded to one, so that an update of a narrow
 # element can work on the word around it.
 ALIGNMENT = 64
 RESIDENT_BYTES = 2 << 30  # for the UB and other state of the cores that run at once
-SCHEDULES = ("random", "pct")
+SCHEDULES = tuple(schedule.name.lower() for schedule in Schedule)
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ class Program:
         if is_script(file):
             return functools.partial(run_file, file, self.arguments, self.defines, folders, self.timeout)
         chip = chip_named(self.options["arch"])
-        unit = Unit(file, chip.number, self.defines, folders)
+        unit = Unit(file, chip, self.defines, folders)
         image, entries = unit.executable(), Entries(unit, chip)
         for name in unit.plain:
             with contextlib.suppress(Error):  # raised again if it is launched

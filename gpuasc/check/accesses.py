@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpuasc.arrays import expand, heads, merged, next_after, numbered, ranks, tails, windows
+from gpuasc.backends.trace import kinds
 from gpuasc.check.event_table import NONE, Scene
-from gpuasc.lang.intrinsics import UB_BLOCK
-from gpuasc.spec.chips import DMA_OPS, mode_dtype
+from gpuasc.spec.abi import UB_BLOCK
+from gpuasc.spec.atomics import mode_dtype
 from gpuasc.spec.dtypes import LIMITS, Array, is_float
-from gpuasc.spec.trace import OPS, Flag, Kind, S, kinds
+from gpuasc.spec.events import Flag, Kind, S
+from gpuasc.spec.ops import DMA_OPS, OPS
 
 LINE = 64
 # What completes an access to GM: being issued, a data barrier, or for a copy a sync with its pipe (2 or 3).

@@ -11,12 +11,12 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, cast
 
 from gpuasc.backends.protocol import Backend
+from gpuasc.backends.trace import MOST_EVENTS
 from gpuasc.check.catalogue import FAULTS
 from gpuasc.check.report import Finding, Party, Report
 from gpuasc.check.timeline import Timeline
 from gpuasc.check.tracing_backend import Watched
 from gpuasc.errors import CompileError, Error, KernelFault, UsageError
-from gpuasc.spec.trace import MOST_EVENTS
 
 if TYPE_CHECKING:
     from gpuasc.device.device import Device

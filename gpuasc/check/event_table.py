@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from gpuasc.arrays import groups, ranks
-from gpuasc.backends.faults import Extent
 from gpuasc.backends.protocol import ALIGNMENT, Memory, Settings
+from gpuasc.backends.trace import Trace, kinds
 from gpuasc.check.catalogue import CAUSES
 from gpuasc.check.report import Finding, Party
-from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS, mode_dtype
-from gpuasc.spec.dtypes import UINT8, Array, DType
-from gpuasc.spec.trace import MTE2, OPS, PIPES, TYPES, Kind, S, Trace, kinds
+from gpuasc.spec.atomics import DMA_DTYPES, mode_dtype
+from gpuasc.spec.dtypes import TYPES, UINT8, Array, DType
+from gpuasc.spec.events import MTE2, PIPES, Kind, S
+from gpuasc.spec.faults import Extent
+from gpuasc.spec.ops import DMA_OPS, OPS
 
 NONE = -1  # in place of an event
 

@@ -10,7 +10,7 @@ from typing import Any
 from gpuasc.check.event_table import Scene
 from gpuasc.check.report import Finding, source_line
 from gpuasc.errors import UsageError
-from gpuasc.spec.trace import ALL, PIPES, Kind
+from gpuasc.spec.events import ALL, PIPES, Kind
 
 VERSION = 1
 MOST_SLICES = 1 << 18

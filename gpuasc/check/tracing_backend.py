@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpuasc.backends.abi import UB_TABLE_BYTES
 from gpuasc.backends.code import Code
-from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.host import HostMemory, apart_from, elements
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.numpy.serial import Serial
 from gpuasc.backends.protocol import Backend, Launch, Memory, Operand
+from gpuasc.backends.trace import DATA_PER_EVENT, Trace
 from gpuasc.check.event_table import Scene, TooMuch
 from gpuasc.check.rules.apply import Rules
 from gpuasc.check.rules.undefined import undefined_bytes
 from gpuasc.errors import KernelFault, Location, caller
-from gpuasc.spec.trace import DATA_PER_EVENT, TYPE_CODES, Kind, Site, Trace
+from gpuasc.spec.abi import UB_TABLE_BYTES
+from gpuasc.spec.dtypes import TYPE_CODES
+from gpuasc.spec.events import Kind, Site
+from gpuasc.spec.faults import Extent, Stop, explain
 
 if TYPE_CHECKING:
     from gpuasc.check.checker import Checker

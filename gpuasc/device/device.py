@@ -13,13 +13,14 @@ import numpy as np
 
 from gpuasc.backends import open_backend
 from gpuasc.backends.protocol import SCHEDULES, Backend, Settings
+from gpuasc.backends.trace import LARGEST_LIMIT, MOST_EVENTS
 from gpuasc.device import overrides
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.operands import Argument, check_owner, common_shape, tile_layout
 from gpuasc.errors import Error, UsageError, either
+from gpuasc.spec.atomics import why_not_dma, why_not_scalar
 from gpuasc.spec.chips import chip_named
 from gpuasc.spec.dtypes import FLOAT32, POISON, is_float, storable
-from gpuasc.spec.trace import LARGEST_LIMIT, MOST_EVENTS
 
 if TYPE_CHECKING:
     from gpuasc.check.report import Report
@@ -149,7 +150,7 @@ class Device:
         """
         backend, chip = self._backend, self._settings.chip
         dtype = self._own(buffer).dtype
-        if reason := chip.why_not_scalar(op, dtype):
+        if reason := why_not_scalar(chip, op, dtype):
             raise UsageError(reason)
         if (compare is None) == (op == "cas"):
             raise UsageError('"cas" needs compare=' if op == "cas" else f'compare= is for "cas", not "{op}"')
@@ -177,7 +178,7 @@ class Device:
         """Core i copies `tiles[i]` to `buffer[offsets[i]:]`: over it, or by atomic "add", "max" or "min"."""
         backend, chip = self._backend, self._settings.chip
         dtype = self._own(buffer).dtype
-        if atomic is not None and (reason := chip.why_not_dma(atomic, dtype)):
+        if atomic is not None and (reason := why_not_dma(atomic, dtype)):
             raise UsageError(reason)
         where = Argument(backend, "offsets", offsets, integers=True)
         source = Argument(backend, "tiles", tiles, integers=not is_float(dtype))

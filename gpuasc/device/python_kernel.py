@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.device import Device, device_of, whole_number
@@ -20,6 +19,7 @@ from gpuasc.lang import ir, values
 from gpuasc.lang.program import Program
 from gpuasc.lang.scope import definition
 from gpuasc.spec.chips import GENERIC, Chip
+from gpuasc.spec.faults import Extent, Stop, explain
 
 MOST_PARAMETERS = 128  # CUDA takes 4,096 bytes of them
 

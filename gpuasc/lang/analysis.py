@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from gpuasc.lang import ir
-from gpuasc.lang.vocabulary import MODE_SETTERS
+from gpuasc.spec.calls import Effect, effects_of, possible_modes
 
 
 def steering(body: list[ir.Stmt], carried: list[ir.Var]) -> list[ir.Var]:
@@ -40,28 +40,21 @@ def _calls(body: list[ir.Stmt]) -> Iterator[ir.Call]:
     return (statement for statement in ir.walk(body, helpers=True) if isinstance(statement, ir.Call))
 
 
-def _is_on_gm(call: ir.Call) -> bool:
-    return call.name in ("load", "store") and ir.pointer_of(call.arguments[0]).space == "GM"
-
-
-def _reads_gm(call: ir.Call) -> bool:
-    if call.name.startswith("asc_atomic_"):
-        return call.target is not None
-    return call.name.startswith(("asc_load_dev", "asc_copy_gm2ub")) or (
-        call.name == "load" and _is_on_gm(call)
-    )
-
-
-def _writes_gm(call: ir.Call) -> bool:
-    writers = ("asc_atomic_", "asc_store_dev", "asc_copy_ub2gm")
-    return call.name.startswith(writers) or (call.name == "store" and _is_on_gm(call))
+def _effects(calls: list[ir.Call]) -> Effect:
+    """All that these calls do. `load` and `store` are the plain accesses, through the DCache."""
+    found = effects_of(*{call.name for call in calls})
+    for call in calls:
+        if call.name in ("load", "store") and ir.pointer_of(call.arguments[0]).space == "GM":
+            found |= Effect.READS_GM if call.name == "load" else Effect.WRITES_GM
+        elif call.target is not None and Effect.ATOMIC in effects_of(call.name):
+            found |= Effect.READS_GM | Effect.COMMUNICATES
+    return found
 
 
 def _could_wait(loop: ir.While) -> bool:
     """A loop that steers itself through cached data is a search. Waiting takes reads that go around the cache."""
-    calls = list(_calls(loop.body))
-    fresh = any(call.name.startswith(("asc_load_dev", "asc_atomic_", "asc_dcci")) for call in calls)
-    return any(map(_reads_gm, calls)) and (fresh or not loop.steering)
+    effects = _effects(list(_calls(loop.body)))
+    return Effect.READS_GM in effects and (Effect.FRESH in effects or not loop.steering)
 
 
 class Traits:
@@ -70,21 +63,13 @@ class Traits:
         names = {call.name for call in calls}
         loops = [statement for statement in statements if isinstance(statement, ir.While)]
         waits = [list(_calls(loop.body)) for loop in loops if _could_wait(loop)]
-        barrier = "asc_sync_inter_arrive" in names or "asc_sync_inter_wait" in names
+        barrier = "asc_sync_inter_arrive" in names or Effect.WAITS in effects_of(*names)
         self.spins = barrier or bool(loops)
         self.loops = self.spins or any(isinstance(statement, ir.For) for statement in statements)
         # A core could be waiting for another; and it only looks, so it is not taking a lock or retrying a CAS.
         self.may_wait = barrier or bool(waits)
-        self.polls = barrier or any(not any(map(_writes_gm, calls)) for calls in waits)
+        self.polls = barrier or any(Effect.WRITES_GM not in _effects(calls) for calls in waits)
         # One core could learn of another's progress, so the order of their accesses can show.
-        self.communicates = (
-            self.may_wait
-            or any(name.startswith(("asc_load_dev", "asc_dcci", "asc_sync_data_barrier")) for name in names)
-            or any(call.name.startswith("asc_atomic_") and call.target for call in calls)
-        )
-        # Bit n is set if the DMA mode register can hold n.
-        modes = {MODE_SETTERS[name] for name in names if name in MODE_SETTERS}
-        self.modes = (
-            2**32 - 1 if "asc_set_store_atomic_config_v1" in names else sum(1 << mode for mode in modes)
-        )
+        self.communicates = self.may_wait or Effect.COMMUNICATES in _effects(calls)
+        self.modes = possible_modes(names)
         self.variables = len(kernel.parameters) + len({ir.target_of(statement) for statement in statements})

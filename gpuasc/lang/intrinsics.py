@@ -11,11 +11,12 @@ from gpuasc.errors import either
 from gpuasc.lang import ir, values
 from gpuasc.lang.scope import Scope
 from gpuasc.lang.values import Refusal, Static, Value
-from gpuasc.lang.vocabulary import CHOICES, Form, Intrinsic, typed_setter
+from gpuasc.lang.vocabulary import CHOICES, Form, Intrinsic
+from gpuasc.spec.abi import UB_BLOCK
+from gpuasc.spec.atomics import why_not_dma, why_not_scalar
+from gpuasc.spec.calls import typed_setter
 from gpuasc.spec.chips import CHIPS, GENERIC
 from gpuasc.spec.dtypes import FLOAT32, INT64, DType, is_float
-
-UB_BLOCK = 32
 
 
 def named_dtype(value: Value) -> DType | None:
@@ -31,13 +32,12 @@ def named_dtype(value: Value) -> DType | None:
 def compile_intrinsic(
     scope: Scope, called: Intrinsic, args: list[Value], keywords: dict[str, Value]
 ) -> Value:
-    name, chip = called.name, scope.unit.chip
     form, given = _choose_form(scope, called, args, keywords)
     if name == "ub":
         return _declare_ub(scope, given["count"], _element_type(given["dtype"]))
     if "dtype" in given:
         dtype = _element_type(given["dtype"])
-        if reason := chip.why_not_dma(name.removeprefix("asc_set_atomic_"), dtype):
+        if reason := why_not_dma(name.removeprefix("asc_set_atomic_"), dtype):
             raise Refusal(reason)
         return scope.call(typed_setter(name, dtype), (), None)
     if name in ("asc_get_block_idx", "asc_get_block_num"):
@@ -102,7 +102,7 @@ def _argument(role: str, kind: str, value: Value, earlier: list[ir.Expr]) -> ir.
 def _check_element(scope: Scope, name: str, element: DType) -> None:
     chip = scope.unit.chip
     if name.startswith("asc_atomic_"):
-        if reason := chip.why_not_scalar(name.removeprefix("asc_atomic_"), element):
+        if reason := why_not_scalar(chip, name.removeprefix("asc_atomic_"), element):
             raise Refusal(reason)
     elif is_float(element) and chip is not GENERIC:
         raise Refusal(f"on arch {chip.name}, {name} takes integers only, not {element}")
@@ -112,7 +112,7 @@ def _check_aligned_copy(scope: Scope, name: str, to: DType, source: DType) -> No
     if to != source:
         raise Refusal(f"{name} needs two pointers of one type, not {to} and {source}")
     chip = scope.unit.chip
-    if to.itemsize == 8 and chip is not GENERIC and not (chip.name == "dav-2201" and "ub2gm" in name):
+    if to.itemsize == 8 and not any(direction in name for direction in chip.aligned_copies_of_64_bits):
         raise Refusal(f"on arch {chip.name}, {name} does not take {to}; use the plain copy")
 
 

@@ -14,7 +14,7 @@ from gpuasc.lang.scope import TOO_DEEP, Scope, Unit
 from gpuasc.lang.sites import find_sites
 from gpuasc.lang.statements import compile_function
 from gpuasc.spec.chips import Chip
-from gpuasc.spec.trace import Site
+from gpuasc.spec.events import Site
 
 
 class Program:

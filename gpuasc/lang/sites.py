@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gpuasc.errors import Location
 from gpuasc.lang import ir
 from gpuasc.lang.dataflow import BRANCH, EXIT, SKIP, STORED, Flow, Flows
-from gpuasc.spec.trace import Site
+from gpuasc.spec.events import Site
 
 _USED = ("used",)  # the target of whatever has an effect
 

@@ -8,7 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from gpuasc.errors import UsageError
-from gpuasc.spec.chips import CHIPS, DMA_DTYPES, DMA_OPS, SCALAR_OPS
+from gpuasc.spec.atomics import SCALAR_OPS
+from gpuasc.spec.calls import MODE_SETTERS
+from gpuasc.spec.chips import CHIPS, chips_with
+from gpuasc.spec.ops import DMA_OPS
 
 Pipe = enum.IntEnum(
     "Pipe",
@@ -53,7 +56,14 @@ CHOICES: dict[str, tuple[enum.IntEnum, ...]] = {
     "store_mode": tuple(asc_store_l2_cache_mode),
 }
 
-_ALL, _A2, _A5 = tuple(CHIPS), ("dav-2201",), ("generic", "dav-3510")
+_ALL = tuple(CHIPS)
+_WITH_ATOMICS = chips_with(lambda chip: chip.scalar_atomics)
+_WITH_UNCACHED = chips_with(lambda chip: chip.uncached_access)
+_WITH_MUTEXES = chips_with(lambda chip: chip.mutexes)
+_WITH_GAPS = chips_with(lambda chip: chip.copy_gaps)
+_WITH_STRIDES = chips_with(lambda chip: not chip.copy_gaps)
+_WITH_CONFIG_V1 = chips_with(lambda chip: chip.store_config_version == 1)
+_WITH_CONFIG_V2 = chips_with(lambda chip: chip.store_config_version == 2)
 
 
 @dataclass(frozen=True)
@@ -83,32 +93,21 @@ class Intrinsic:
         raise UsageError(f"{self.name} runs on an AI Core; call it inside a function marked @gpuasc.kernel")
 
 
-_SUFFIXES = ("float", "float16", "int16", "int32", "int8", "bfloat")  # of DMA_DTYPES
-
-# The value that each typed setter gives the mode register: the type's code, and the op's above it.
-MODE_SETTERS = {
-    f"asc_set_atomic_{op}_{suffix}": code | DMA_OPS.index(op) << 3
-    for op in DMA_OPS
-    for suffix, code in [*zip(_SUFFIXES, range(1, 7), strict=True), ("int", 4)]
-} | {"asc_disable_dma_atomic": 0, "asc_set_atomic_none": 0}
-
-
-def typed_setter(name: str, dtype: Any) -> str:
-    return f"{name}_{_SUFFIXES[DMA_DTYPES.index(dtype)]}"
-
-
 def _calls() -> Iterator[tuple[str, list[Form]]]:
     for op in SCALAR_OPS:
-        yield f"asc_atomic_{op}", [_form(f"address:GM {'compare:element' * (op == 'cas')} val:element", _A5)]
+        yield (
+            f"asc_atomic_{op}",
+            [_form(f"address:GM {'compare:element' * (op == 'cas')} val:element", _WITH_ATOMICS)],
+        )
     yield from ((f"asc_set_atomic_{op}", [_form("dtype:dtype")]) for op in DMA_OPS)
-    yield "asc_set_store_atomic_config_v1", [_form("type op", ("generic", "dav-2201"))]
-    yield "asc_set_store_atomic_config_v2", [_form("type op", ("dav-3510",))]
+    yield "asc_set_store_atomic_config_v1", [_form("type op", _WITH_CONFIG_V1)]
+    yield "asc_set_store_atomic_config_v2", [_form("type op", _WITH_CONFIG_V2)]
     plain = "init get_block_idx get_block_num get_store_atomic_config sync"
     plain += " dcci_entire_out dcci_entire_all dcci_entire_atomic"
     yield from ((name, [_form()]) for name in [*MODE_SETTERS, *(f"asc_{word}" for word in plain.split())])
     yield "asc_dcci_single", [_form("address:GM")]
-    yield "asc_load_dev", [_form("addr:GM", _A5)]
-    yield "asc_store_dev", [_form("addr:GM value:element", _A5)]
+    yield "asc_load_dev", [_form("addr:GM", _WITH_UNCACHED)]
+    yield "asc_store_dev", [_form("addr:GM value:element", _WITH_UNCACHED)]
 
     yield "asc_sync_pipe", [_form("pipe:queue_or_all")]
     yield from ((f"asc_sync_{verb}", [_form("pipe:pipe tpipe:pipe id")]) for verb in ("notify", "wait"))
@@ -117,7 +116,7 @@ def _calls() -> Iterator[tuple[str, list[Form]]]:
     yield "asc_sync_data_barrier", [_form("arg:barrier")]
     yield "asc_sync_inter_arrive", [_form("pipe:queue flag_id")]
     yield "asc_sync_inter_wait", [_form("pipe:any_pipe flag_id")]
-    yield from ((f"asc_{verb}", [_form("pipe:pipe mutex_id", _A5)]) for verb in ("lock", "unlock"))
+    yield from ((f"asc_{verb}", [_form("pipe:pipe mutex_id", _WITH_MUTEXES)]) for verb in ("lock", "unlock"))
 
     padding = "left_padding_num right_padding_num"
     strided = {
@@ -130,7 +129,10 @@ def _calls() -> Iterator[tuple[str, list[Form]]]:
         ends = "dst:UB src:GM" if name.startswith("gm") else "dst:GM src:UB"
         gaps = f"{padding * name.endswith('align')} src_gap dst_gap"
         whole, bursts = _form(f"{ends} size"), f"{ends} burst_count burst_len"
-        yield f"asc_copy_{name}", [whole, _form(f"{bursts} {strides}", _A5), _form(f"{bursts} {gaps}", _A2)]
+        yield (
+            f"asc_copy_{name}",
+            [whole, _form(f"{bursts} {strides}", _WITH_STRIDES), _form(f"{bursts} {gaps}", _WITH_GAPS)],
+        )
         yield f"asc_copy_{name}_sync", [whole]
     yield "asc_set_copy_pad_val", [_form("value:number")]
     yield "ub", [_form("count dtype:dtype")]

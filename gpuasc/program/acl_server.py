@@ -1,6 +1,6 @@
 """The device's side of a running program: it owns GM, and answers the requests of api/acl/acl.cpp.
 
-A request is four 64-bit words (kind, two numbers, the size of what follows), and an answer is one.
+A request is a REQUEST_HEADER and its payload. An answer is one 64-bit word, and for a read the data.
 """
 
 from __future__ import annotations
@@ -14,12 +14,13 @@ import sys
 
 import numpy as np
 
-from gpuasc.backends.faults import Extent
 from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.device.device import Device
 from gpuasc.errors import Error, KernelFault, Location, UsageError
 from gpuasc.source.entries import Entries
+from gpuasc.spec.abi import REQUEST_HEADER, Request
 from gpuasc.spec.dtypes import POISON, UINT8
+from gpuasc.spec.faults import Extent
 
 _INVALID_PARAM, _CORE_TIMEOUT, _CORE_EXCEPTION = 107000, 507034, 507035
 
@@ -53,28 +54,28 @@ class Server:
 
     def serve(self, channel: socket.socket) -> bool:
         """Answer one request. False once the program has closed its end."""
-        header = channel.recv(32, socket.MSG_WAITALL)
-        if len(header) < 32:
+        header = channel.recv(REQUEST_HEADER.size, socket.MSG_WAITALL)
+        if len(header) < REQUEST_HEADER.size:
             return False
-        kind, a, b, size = struct.unpack("4Q", header)
+        kind, a, b, size = REQUEST_HEADER.unpack(header)
         payload = channel.recv(size, socket.MSG_WAITALL) if size else b""
         if len(payload) < size:
             return False
         backend, data = self._dev._backend, b""
-        match kind:
-            case 0:
+        match Request(kind):
+            case Request.ALLOCATE:
                 answer = self._allocate(a)
-            case 1:
+            case Request.RELEASE:
                 self._starts.pop(bisect.bisect_left(self._starts, a))
                 answer = self._allocations.pop(a)[1].bits.size
-            case 2:
+            case Request.WRITE_GM:
                 backend.write(self._part(a, size), np.frombuffer(payload, UINT8))
                 if a in self._allocations and size >= self._allocations[a][1].bits.size:
                     self._allocations[a][1].blank = False
                 answer = size
-            case 3:
+            case Request.READ_GM:
                 answer, data = b, backend.read(self._part(a, b)).tobytes()
-            case _:
+            case Request.LAUNCH:
                 answer = self._launch(a, b, payload)
         channel.sendall(struct.pack("Q", answer))
         channel.sendall(data)

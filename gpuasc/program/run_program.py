@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from gpuasc.source.unit import Unit
+from gpuasc.spec.chips import chip_named
 
 
 def build_and_run(
@@ -19,9 +19,8 @@ def build_and_run(
     device_options: dict[str, Any],
 ) -> int:
     """The two halves compile side by side, and meanwhile we import NumPy and open the device."""
-    number = re.fullmatch(r"dav-(\d{4})", device_options["arch"])
     with ThreadPoolExecutor(2) as pool:
-        unit = Unit(file, int(number[1]) if number else 0, defines, include_dirs)
+        unit = Unit(file, chip_named(device_options["arch"]), defines, include_dirs)
         executable = pool.submit(unit.executable)
         library = pool.submit(unit.library, unit.plain) if unit.plain else None
 

@@ -7,57 +7,25 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpuasc.backends.abi import UB_TABLE_BYTES
 from gpuasc.backends.code import Code
-from gpuasc.backends.faults import Extent, Stop, explain
 from gpuasc.backends.protocol import Launch
 from gpuasc.device.device import Device
 from gpuasc.errors import KernelFault, Location
-from gpuasc.lang.vocabulary import MODE_SETTERS
 from gpuasc.source.arguments import Parameter, read_signature
 from gpuasc.source.device_text import clear_of_cuda
 from gpuasc.source.lines import Lines
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
+from gpuasc.spec.abi import MOST_UB_ARRAYS, UB_BLOCK, UB_TABLE_BYTES
+from gpuasc.spec.calls import Effect, effects_of, possible_modes
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import UINT8
+from gpuasc.spec.faults import Extent, Stop, explain
 from gpuasc.toolchain.compiler import load as load_library
 
-_UB_OVERHEAD = UB_TABLE_BYTES + 128 * 32  # and an unused block after each array
+_UB_OVERHEAD = UB_TABLE_BYTES + MOST_UB_ARRAYS * UB_BLOCK  # and an unused block after each array
 _STACK_BYTES = 224 << 10
 _PAIR_BYTES = 128  # for each core, after the log; see pair_counts in api/cpp/cross_core.h
-
-# What the names in a kernel say about it.
-_ANY_MODE = {
-    "asc_set_store_atomic_config_v1",
-    "asc_set_ctrl",
-    "SetStoreAtomicConfig",
-    "SetAtomicType",
-    "SetCtrlSpr",
-}
-_BARRIERS = {
-    "asc_sync_inter_wait",
-    "SyncAll",
-    "CrossCoreWaitFlag",
-    "IBSet",
-    "IBWait",
-    "WaitPreBlock",
-    "GroupBarrier",
-}
-_SIGNALS = (
-    "asc_atomic_",
-    "asc_load_dev",
-    "asc_dcci",
-    "volatile",
-    "Atomic",
-    "ReadGmBy",
-    "DataCache",
-    "DataCopy",
-)
-_UB_USERS = {
-    "__ubuf__", "asc_get_phy_buf_addr", "LocalTensor", "LocalMemAllocator", "TPipe", "InitOutput",
-    "InitGlobalMemory", "Fill",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -108,17 +76,14 @@ class Entries:
         home = kernel.location if kernel else Location(unit.path, 1)
 
         lines = Lines(unit, image, library.gpuasc_base(), home)
-        names = device.names
-        modes = {MODE_SETTERS[name] for name in names & MODE_SETTERS.keys()}
-        for op, setter in enumerate(("SetAtomicAdd", "SetAtomicMax", "SetAtomicMin")):
-            modes |= {op << 3 | code for code in range(1, 7) if setter in names}
-        any_mode, barrier = names & _ANY_MODE, bool(names & _BARRIERS)
-        signals = any(name.startswith(_SIGNALS) for name in names)
+        effects = effects_of(*device.names)
+        barrier = Effect.WAITS in effects
+        signals = bool(effects & (Effect.FRESH | Effect.READS_GM))
         code = Code(
             text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({clear_of_cuda(expression)})\n",
             chip=self._chip,
-            modes=2**32 - 1 if any_mode else sum(1 << mode for mode in modes),
-            ub_bytes=(self._chip.ub_bytes + _UB_OVERHEAD) * bool(names & _UB_USERS),
+            modes=possible_modes(device.names),
+            ub_bytes=self._chip.ub_bytes + _UB_OVERHEAD if Effect.USES_UB in effects else 0,
             stack_bytes=_STACK_BYTES,
             argument_bytes=sum(-(-parameter.size // 8) * 8 for parameter in parameters),
             loops=barrier or "loop_round" in device.text,
@@ -129,5 +94,5 @@ class Entries:
             native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
             explain=unit.explain,
         )
-        prints = "::gpuasc::print" in device.text or "DumpTensor" in names
+        prints = "::gpuasc::print" in device.text or Effect.PRINTS in effects
         return Entry(code, parameters, prints, unit.vector_cores(expression))

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from gpuasc.errors import Location
 from gpuasc.source.unit import Unit
-from gpuasc.spec.trace import Site
+from gpuasc.spec.events import Site
 
 _Place = tuple[str, int]  # the end of a file's name and a line; or no name, and a return address
 

@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gpuasc.backends.faults import Extent
 from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.device import Device, device_of, whole_number
@@ -21,6 +20,7 @@ from gpuasc.source.tiling import KEY
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import CHIPS, GENERIC, Chip
 from gpuasc.spec.dtypes import DType
+from gpuasc.spec.faults import Extent
 
 
 class NoSuchKernel(UsageError, AttributeError):
@@ -30,7 +30,7 @@ class NoSuchKernel(UsageError, AttributeError):
 class Module:
     """`module.name`, or `module["space::name<float, 8>"]`, is a kernel."""
 
-    def __init__(self, make_unit: Callable[[int, int | None], Unit]) -> None:
+    def __init__(self, make_unit: Callable[[Chip, int | None], Unit]) -> None:
         self._make_unit = make_unit
         self._built: dict[tuple[Chip, int | None], Entries] = {}
         # Each chip has its own build, and which one will run is not known yet. Fail now if none can.
@@ -47,7 +47,7 @@ class Module:
 
     def _for(self, chip: Chip, key: int | None = None) -> Entries:
         if (chip, key) not in self._built:
-            self._built[chip, key] = Entries(self._make_unit(chip.number, key), chip)
+            self._built[chip, key] = Entries(self._make_unit(chip, key), chip)
         return self._built[chip, key]
 
     def _entry(self, chip: Chip, key: int | None, expression: str) -> Entry:
@@ -80,9 +80,7 @@ class Module:
         except UsageError:
             for chip in CHIPS.values() if self._unit.tests_arch else ():  # each may have kernels of its own
                 with contextlib.suppress(UsageError, CompileError):
-                    return LoadedKernel(
-                        self, _expression(self._make_unit(chip.number, None), wanted, arguments)
-                    )
+                    return LoadedKernel(self, _expression(self._make_unit(chip, None), wanted, arguments))
             raise
 
 
@@ -165,7 +163,7 @@ def load(
     where, folders = os.path.abspath(path), [os.path.abspath(f) for f in folders]
     macros, structs = {name: type_name(value) for name, value in (defines or {}).items()}, structs_of(tiling)
 
-    def make_unit(chip: int, key: int | None) -> Unit:
+    def make_unit(chip: Chip, key: int | None) -> Unit:
         return Unit(where, chip, macros if key is None else {**macros, KEY: f"{key}UL"}, folders, structs)
 
     return Module(make_unit)

@@ -13,7 +13,7 @@ from gpuasc.errors import Location
 from gpuasc.lang.dataflow import EXIT, RESULT, Flow, Flows
 from gpuasc.source.statements import LOOPS, NAMES, Place, Reader
 from gpuasc.source.syntax import Syntax, descendants, names_in
-from gpuasc.spec.trace import Site
+from gpuasc.spec.events import Site
 
 _ATOMIC = re.compile(r"asc_atomic_\w+|Atomic[A-Z]\w*")
 _DCCI = re.compile(r"asc_dcci_\w+|dcci|DataCacheCleanAndInvalid")

@@ -22,7 +22,8 @@ from gpuasc.source.preprocess import Preprocessor
 from gpuasc.source.reach import Reach
 from gpuasc.source.sites import Sites
 from gpuasc.source.syntax import Syntax
-from gpuasc.toolchain import runtime
+from gpuasc.spec.calls import Effect, calls_that
+from gpuasc.spec.chips import Chip
 from gpuasc.toolchain.compiler import (
     find_compiler,
 )
@@ -38,11 +39,6 @@ _HEADERS = {
     "math.h": r"(sqrt|exp2?|log2?|pow|sin|cos|tanh?|floor|ceil|round|rint|trunc|f?abs|fmod|fm(in|ax)"
     r"|is(nan|inf|finite))f?",
 }
-# Like the vendor's compiler, we define these for device code only. Few sources look at them.
-_ARCH_MACROS = {
-    2201: ("__NPU_ARCH__=2201", "__CCE_AICORE__=220", "__DAV_C220_VEC__", "__DAV_VEC__"),
-    3510: ("__NPU_ARCH__=3510", "__CCE_AICORE__=310", "__DAV_C310__", "__DAV_C310_VEC__", "__DAV_VEC__"),
-}
 _ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
 _STEM = re.compile(r"(?:^|&)([\w:]*)")  # a kernel's name, up to its template arguments
 _INSTRUMENTED = (
@@ -51,17 +47,6 @@ _INSTRUMENTED = (
 )  # fmt: skip
 _NO_INLINING = "#define always_inline"  # so that the hooks see each call of the user's functions
 _WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
-
-
-@functools.cache
-def _tensor_calls() -> set[str]:
-    parts = ("copy", "elementwise", "library", "rearrange", "reduce", "scalar_operand", "shaped_copy", "sort")
-    text = "".join(runtime.source(f"api/cpp/{part}.h") for part in parts)
-    calls = set(
-        re.findall(r"(?:void |^GPUASC_\w+\((?:GPUASC_\w+, )?)([A-Z][a-z]\w+)[(,)]", text, re.MULTILINE)
-    )
-    folds = {f"{kind}Reduce{op}" for kind in ("Whole", "Block") for op in ("Sum", "Max", "Min")}
-    return (calls | folds) - {"Name", "LocalTensor", "GlobalTensor"}
 
 
 @dataclass(frozen=True)
@@ -74,12 +59,11 @@ class Unit:
     def __init__(
         self,
         path: str | os.PathLike[str],
-        chip: int,
+        chip: Chip,
         defines: Mapping[str, object],
         include_dirs: Sequence[str | os.PathLike[str]],
         structs: tiling.Structs | None = None,
     ) -> None:
-        """`chip` is the number that the runtime knows it by."""
         if sys.platform != "linux":
             raise BackendUnavailable("Ascend C sources need Linux")
         self.chip, self._structs = chip, structs
@@ -89,7 +73,8 @@ class Unit:
             self.compiler, path, tiling.with_original_types(defines), include_dirs
         )
         self.path = self._preprocessor.path
-        self._device = self._read(*(f"-D{macro}" for macro in _ARCH_MACROS[chip or 3510]))
+        # Like the vendor's compiler, we define the chip's macros for device code only.
+        self._device = self._read(*(f"-D{macro}" for macro in chip.macros))
         source = self._device.source
         self.files = list(dict.fromkeys([self.path, *source.files]))
         texts = [Path(file).read_bytes().replace(b"\0", b"") for file in self.files if os.path.isfile(file)]
@@ -111,7 +96,7 @@ class Unit:
         self.plain = able if able or len(ready) < len(self.kernels) else ready
 
     def _read(self, *options: str) -> Syntax:
-        source = self._preprocessor.run(f"-DGPUASC_CHIP={self.chip}", *options)
+        source = self._preprocessor.run(f"-DGPUASC_CHIP={self.chip.number}", *options)
         return Syntax(tiling.specialised(source, self._key, self._structs))
 
     def needed_keys(self, entry: str) -> list[int | None]:
@@ -152,7 +137,11 @@ class Unit:
         headers = '#include "cuda_kernels/api/loaded.h"\n'
         if self._has_tensors:
             # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
-            found = names & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self._device.code)) & _tensor_calls()
+            found = (
+                names
+                & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self._device.code))
+                & calls_that(Effect.TAKES_TENSORS)
+            )
             headers += '#include "cuda_kernels/api/cpp/api.h"\n'
             headers += "".join(f"using AscendC::{name};\n" for name in sorted(found - self._reach.declared))
         return DeviceText(f"{headers}{device_text(self._device, self._reach, kept, self._key)}\n", names)
@@ -177,7 +166,7 @@ class Unit:
                 f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
             )
         hooks = functools.partial(self.compiler.runtime_object, "engines/cpu/hooks.cpp")
-        options = (*_INSTRUMENTED, f"-DGPUASC_CHIP={self.chip}")
+        options = (*_INSTRUMENTED, f"-DGPUASC_CHIP={self.chip.number}")
         return self.compiler.build(
             "\n".join(lines).encode(), "kernel.cpp", options, ("-shared", _WRAPPED), hooks, self.explain
         )

@@ -1,62 +1,63 @@
-"""Which atomics exist, for which element types, on which chip."""
+"""The chips, a row for each. Code asks a chip for a capability, never for its name or number.
+
+C++ has each number and flag of the row as a macro: `scalar_atomics` is GPUASC_CHIP_SCALAR_ATOMICS.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpuasc.errors import UsageError, either
-from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, INT8, INT16, INT32, INT64, UINT32, UINT64, DType
-
-_INTEGERS = (INT32, UINT32, INT64, UINT64)
-
-SCALAR_OPS: dict[str, tuple[DType, ...]] = {
-    **dict.fromkeys(["add", "sub", "min", "max", "exch", "cas"], (*_INTEGERS, FLOAT32)),
-    **dict.fromkeys(["and", "or", "xor"], _INTEGERS),
-    **dict.fromkeys(["inc", "dec"], (UINT32, UINT64)),
-}
-
-# In the order of the vendor's codes: an op's code is its position, a type's is its position plus one.
-DMA_OPS = ("add", "max", "min")
-DMA_DTYPES = (FLOAT32, FLOAT16, INT16, INT32, INT8, BFLOAT16)
-
-
-def mode_dtype(mode: int) -> DType:
-    """A DMA mode has its type's code in the low three bits, and its op's above them."""
-    return DMA_DTYPES[(mode & 7) - 1]
 
 
 @dataclass(frozen=True)
 class Chip:
     name: str
-    scalar_atomics: bool
-    max_cores: int  # blocks in one launch
+    number: int  # the value of GPUASC_CHIP, which picks this row in C++
+    macros: tuple[str, ...]  # that the vendor's compiler defines for device code
     ub_bytes: int
+    max_cores: int = 65_535  # blocks in one launch
     vector_cores: int | None = None  # on its largest part
 
-    @property
-    def number(self) -> int:
-        """GPUASC_CHIP in the C++ runtime."""
-        return int(self.name.partition("-")[2] or 0)
+    # Scalar accesses
+    scalar_atomics: bool = True
+    uncached_access: bool = True  # asc_load_dev and asc_store_dev
+    uncached_floats: bool = False  # those two take floats as well as integers
+    store_config_version: int = 2  # which asc_set_store_atomic_config_v<N> it has
+    store_config_is_mode: bool = False  # one register is both that configuration and the DMA mode
+    saturation_flag: bool = True  # asc_set_saturation_flag
 
-    def why_not_scalar(self, op: object, dtype: DType) -> str | None:
-        """Why this chip cannot do the scalar atomic, or None if it can."""
-        if not isinstance(op, str) or op not in SCALAR_OPS:
-            return f"there is no scalar atomic {op!r}; use {either(SCALAR_OPS)}"
-        if not self.scalar_atomics:
-            able = either(chip.name for chip in CHIPS.values() if chip.scalar_atomics)
-            return f"{self.name} has no scalar atomics; use an atomic copy, or arch {able}"
-        if dtype not in SCALAR_OPS[op]:
-            hint = f" (an atomic copy can {op} {dtype})" if op in DMA_OPS and dtype in DMA_DTYPES else ""
-            return f"scalar atomic {op} does not exist for {dtype}; use {either(SCALAR_OPS[op])}{hint}"
-        return None
+    # Copies
+    copy_gaps: bool = (
+        False  # a strided copy takes the gaps between bursts, in blocks, and not strides in bytes
+    )
+    copy_loops: bool = True  # SetLoopModePara and NdDmaParams
+    wide_copy_parameters: bool = True  # the C++ API's copy structs have 32- and 64-bit fields
+    pad_value_register: bool = True  # DataCopyPad without padding of its own can use the value of SetPadValue
+    aligned_copies_of_64_bits: tuple[
+        str, ...
+    ] = ()  # the directions in which an _align copy takes such elements
 
-    def why_not_dma(self, op: object, dtype: DType) -> str | None:
-        """Why this chip cannot do the atomic copy, or None if it can."""
-        if not isinstance(op, str) or op not in DMA_OPS:
-            return f"there is no atomic copy {op!r}; use {either(DMA_OPS)}"
-        if dtype not in DMA_DTYPES:
-            return f"atomic copies do not exist for {dtype}; use {either(DMA_DTYPES)}"
-        return None
+    # Vector calls
+    tensor_shifts: bool = True  # a shift can be by a tensor
+    flexible_scalars: bool = True  # a scalar operand may come first, or be an element of a tensor
+    count_resets_mask: bool = False  # a call by count goes through the mask register, and leaves it reset
+    compares_whole_repeats: bool = False  # whatever the mask or the rest of the count
+    scalar_finishes_reductions: bool = False  # the scalar pipe adds up the repeats' results, in turn
+    vector_calls_in_order: bool = True  # a vector call finishes before the next starts, with no barrier
+
+    # Synchronisation
+    mutexes: bool = True  # asc_lock and asc_unlock
+    barriers_by_pipe: bool = True  # a barrier between cores can involve one pipe alone
+    broadcast_holds_own_pipe: bool = (
+        False  # asc_sync_mte2 and its kin also hold up the pipe that they wait for
+    )
+    pipe_object_syncs: bool = True  # TPipe waits for earlier work when it is set up or reset
+    checks_copy_types_late: bool = False  # SetAtomicAdd<T> builds for any T, and only a call of it is wrong
+
+    def __hash__(self) -> int:
+        return self.number  # every launch looks its chip up, and hashing the whole row would be slow
 
     def check_cores(self, cores: int) -> None:
         if cores > self.max_cores:
@@ -67,15 +68,53 @@ class Chip:
             )
 
 
-GENERIC = Chip("generic", scalar_atomics=True, max_cores=2**31 - 1, ub_bytes=253_952)
-CHIPS = {
-    chip.name: chip
-    for chip in (
-        GENERIC,
-        Chip("dav-2201", scalar_atomics=False, max_cores=65_535, ub_bytes=196_352, vector_cores=48),
-        Chip("dav-3510", scalar_atomics=True, max_cores=65_535, ub_bytes=253_952, vector_cores=72),
-    )
-}
+GENERIC = Chip(
+    "generic",
+    number=0,
+    macros=("__NPU_ARCH__=3510", "__CCE_AICORE__=310", "__DAV_C310__", "__DAV_C310_VEC__", "__DAV_VEC__"),
+    ub_bytes=253_952,
+    max_cores=2**31 - 1,
+    uncached_floats=True,
+    store_config_version=1,
+    store_config_is_mode=True,
+    aligned_copies_of_64_bits=("gm2ub", "ub2gm"),
+    count_resets_mask=True,
+)
+_DAV_2201 = Chip(
+    "dav-2201",
+    number=2201,
+    macros=("__NPU_ARCH__=2201", "__CCE_AICORE__=220", "__DAV_C220_VEC__", "__DAV_VEC__"),
+    ub_bytes=196_352,
+    vector_cores=48,
+    scalar_atomics=False,
+    uncached_access=False,
+    store_config_version=1,
+    saturation_flag=False,
+    copy_gaps=True,
+    copy_loops=False,
+    wide_copy_parameters=False,
+    pad_value_register=False,
+    aligned_copies_of_64_bits=("ub2gm",),
+    tensor_shifts=False,
+    flexible_scalars=False,
+    count_resets_mask=True,
+    compares_whole_repeats=True,
+    scalar_finishes_reductions=True,
+    vector_calls_in_order=False,
+    mutexes=False,
+    barriers_by_pipe=False,
+    broadcast_holds_own_pipe=True,
+    pipe_object_syncs=False,
+    checks_copy_types_late=True,
+)
+_DAV_3510 = Chip("dav-3510", number=3510, macros=GENERIC.macros, ub_bytes=253_952, vector_cores=72)
+
+CHIPS = {chip.name: chip for chip in (GENERIC, _DAV_2201, _DAV_3510)}
+
+
+def chips_with(capability: Callable[[Chip], bool]) -> tuple[str, ...]:
+    """The names of the chips that pass a test."""
+    return tuple(name for name, chip in CHIPS.items() if capability(chip))
 
 
 def chip_named(arch: object) -> Chip:

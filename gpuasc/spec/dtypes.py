@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpuasc.errors import UsageError, either
+from gpuasc.spec.ops import ELEMENT_TYPES
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -25,6 +26,9 @@ STORABLE = INTEGERS + FLOATS
 UNSIGNED = {dtype.itemsize: dtype for dtype in (UINT8, UINT16, UINT32, UINT64)}
 SIGNED = {dtype.itemsize: dtype for dtype in (INT8, INT16, INT32, INT64)}
 LIMITS = {dtype: (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) for dtype in INTEGERS}
+
+TYPE_CODES = {dtype: ELEMENT_TYPES[dtype.name].code for dtype in STORABLE}
+TYPES = {code: dtype for dtype, code in TYPE_CODES.items()}
 
 # Repeated over memory that nobody has written: a NaN in every float type, and large in the wider integers.
 POISON = 0x7FFA

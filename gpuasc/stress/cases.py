@@ -12,8 +12,10 @@ import numpy as np
 
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.device import Device
-from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS, SCALAR_OPS, Chip
+from gpuasc.spec.atomics import DMA_DTYPES, SCALAR_OPS
+from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import UNSIGNED, Array, DType, bits, is_float
+from gpuasc.spec.ops import DMA_OPS
 from gpuasc.stress import oracle
 from gpuasc.stress.names import CONTENTIONS
 

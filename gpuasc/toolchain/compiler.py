@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from gpuasc.errors import BackendUnavailable, CompileError
 from gpuasc.toolchain import cache
-from gpuasc.toolchain.runtime import INCLUDE_OPTIONS, fingerprint, source
+from gpuasc.toolchain.runtime import INCLUDE_OPTIONS, fingerprint, source, write_generated_headers
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class Compiler:
 
     def run(self, arguments: Sequence[str], folder: str) -> subprocess.CompletedProcess[bytes]:
         environment = {**os.environ, "LC_ALL": "C"}  # its messages are read
-        command = [*self._command, *_FLAGS, *arguments]
+        command = [*self._command, *_FLAGS, write_generated_headers(folder), *arguments]
         with tempfile.TemporaryFile() as log:
             with subprocess.Popen(
                 command,

@@ -7,6 +7,8 @@ import hashlib
 import importlib
 from pathlib import Path
 
+from gpuasc.spec.header import generated_headers
+
 FOLDER = Path(str(importlib.import_module("gpuasc.cuda_kernels").__file__)).parent
 VENDOR_NAMES = FOLDER / "include"
 
@@ -20,6 +22,15 @@ def source(name: str) -> str:
     return (FOLDER / name).read_text("utf-8")
 
 
+def write_generated_headers(folder: str) -> str:
+    """Puts the headers made from gpuasc/spec under a compiler's working folder, and returns its option for them."""
+    for name, text in generated_headers().items():
+        path = Path(folder, "generated", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+    return "-isystemgenerated"
+
+
 def _names(pattern: str) -> list[str]:
     return sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob(pattern))
 
@@ -27,7 +38,7 @@ def _names(pattern: str) -> list[str]:
 @functools.cache
 def headers() -> dict[str, str]:
     """The text of every header, by the name that includes it."""
-    return {
+    return generated_headers() | {
         name.removeprefix("include/") if name.startswith("include/") else f"cuda_kernels/{name}": source(name)
         for name in _names("*.h")
     }

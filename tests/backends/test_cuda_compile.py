@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gpuasc.backends import abi
+from gpuasc.backends import packing
 from gpuasc.toolchain import runtime
 from tests.support import model, nvidia
 
@@ -39,7 +39,7 @@ def test_scalar_atomics_loop_only_where_no_instruction_is_exact(sm):
     kernels = nvidia.ptx_by_kernel(bulk(sm))
     for op, dtype in model.SCALAR_PAIRS:
         for returns in (True, False):
-            name = abi.scalar_entry(op, dtype, returns)
+            name = packing.scalar_entry(op, dtype, returns)
             assert atomics_in(kernels[name]) == scalar_instructions(op, dtype), name
 
 

@@ -54,7 +54,7 @@ def test_old_values_come_from_one_serial_order(dev, op, dtype):
 
 
 def test_there_are_46_pairs():
-    from gpuasc.spec.chips import SCALAR_OPS
+    from gpuasc.spec.atomics import SCALAR_OPS
 
     assert {(op, str(dtype)) for op in SCALAR_OPS for dtype in SCALAR_OPS[op]} == set(model.SCALAR_PAIRS)
     assert len(model.SCALAR_PAIRS) == 46

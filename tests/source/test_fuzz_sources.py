@@ -9,6 +9,7 @@ import pytest
 import gpuasc
 from gpuasc.source.preprocess import Preprocessor
 from gpuasc.source.unit import Unit
+from gpuasc.spec.chips import GENERIC
 from gpuasc.toolchain.compiler import (
     Compiler,
     find_compiler,
@@ -26,7 +27,7 @@ def rewrite(compiler, monkeypatch):
 
     def rewrite(path, include_dirs=()):
         with contextlib.suppress(gpuasc.Error):
-            unit = Unit(path, 0, {}, include_dirs)
+            unit = Unit(path, GENERIC, {}, include_dirs)
             for kernel in unit.kernels:
                 unit.parameter_names(kernel.name), unit.sites.find([kernel.location])
             return unit.executable(), unit.library(unit.plain)

@@ -55,6 +55,7 @@ def grid_library():
                 "-shared",
                 "-pthread",
                 *runtime.INCLUDE_OPTIONS,
+                runtime.write_generated_headers(folder),
                 HERE / "grid.cpp",
                 "-o",
                 "out",

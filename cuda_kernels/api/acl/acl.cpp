@@ -22,10 +22,11 @@
 #define GPUASC_HOST_PASS
 #define GPUASC_CHIP 0
 #include "cuda_kernels/api/acl/host_program.h"
+#include "gpuasc/spec/abi.h"
 
 namespace {
 
-enum Request : uint64_t { allocate, release, write_gm, read_gm, launch };
+using gpuasc::Request;
 
 constexpr size_t chunk = 16 << 20;
 
@@ -78,8 +79,8 @@ template <class Call, class Byte> void transfer(Call call, Byte* bytes, size_t s
 }
 
 uint64_t ask(Request request, uint64_t a, uint64_t b, const void* payload = nullptr, size_t size = 0) {
-    const uint64_t header[] = {request, a, b, size};
-    transfer(write, reinterpret_cast<const char*>(header), sizeof header);
+    const gpuasc::RequestHeader header = {request, a, b, size};
+    transfer(write, reinterpret_cast<const char*>(&header), sizeof header);
     transfer(write, static_cast<const char*>(payload), size);
     uint64_t answer;
     transfer(read, reinterpret_cast<char*>(&answer), sizeof answer);
@@ -104,13 +105,15 @@ int64_t room_in_gm(const void* pointer) {
 
 void write_chunks(const void* to, const char* from, size_t count, bool advance) {
     for (size_t at = 0; at < count; at += chunk) {
-        ask(write_gm, reinterpret_cast<uintptr_t>(to) + at, 0, from + advance * at, std::min(chunk, count - at));
+        ask(Request::write_gm, reinterpret_cast<uintptr_t>(to) + at, 0, from + advance * at,
+            std::min(chunk, count - at));
     }
 }
 
 void read_chunks(char* to, const void* from, size_t count) {
     for (size_t at = 0; at < count; at += chunk) {
-        transfer(read, to + at, ask(read_gm, reinterpret_cast<uintptr_t>(from) + at, std::min(chunk, count - at)));
+        transfer(read, to + at,
+                 ask(Request::read_gm, reinterpret_cast<uintptr_t>(from) + at, std::min(chunk, count - at)));
     }
 }
 
@@ -220,7 +223,7 @@ aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy) {
     LOCKED;
     REQUIRE(devPtr && size != 0, INVALID_PARAM, "the pointer is null or the size is 0");
     REQUIRE(state().device_set || !state().contexts.empty(), RT_CONTEXT_NULL, "call aclrtSetDevice first");
-    const uintptr_t address = ask(allocate, size, 0);
+    const uintptr_t address = ask(Request::allocate, size, 0);
     REQUIRE(address != 0, RT_MEMORY_ALLOCATION, "there is not that much memory");
     state().gm[address] = size;
     *devPtr = reinterpret_cast<void*>(address);
@@ -232,7 +235,7 @@ aclError aclrtFree(void* devPtr) {
     REQUIRE(devPtr, INVALID_PARAM, "the pointer is null");
     REQUIRE(state().gm.erase(reinterpret_cast<uintptr_t>(devPtr)), RT_PARAM_INVALID,
             "aclrtMalloc did not give this, or it was freed");
-    ask(release, reinterpret_cast<uintptr_t>(devPtr), 0);
+    ask(Request::release, reinterpret_cast<uintptr_t>(devPtr), 0);
     return ACL_SUCCESS;
 }
 

@@ -21,7 +21,7 @@ GPUASC_INLINE Bursts padded(Bursts b, int64_t left, int64_t right, int64_t eleme
     return b;
 }
 
-#if GPUASC_CHIP == 2201
+#if GPUASC_CHIP_COPY_GAPS
 
 GPUASC_INLINE Fill aligned_fill() { return core().registers.has_pad_value ? Fill::pad_value : Fill::first_element; }
 
@@ -93,7 +93,7 @@ GPUASC_INLINE Bursts strided(Bursts b, bool inward, Site site) {
 GPUASC_CONTIGUOUS_COPIES(, false)
 GPUASC_CONTIGUOUS_COPIES(_align, true)
 
-#if GPUASC_CHIP == 2201
+#if GPUASC_CHIP_COPY_GAPS
 
 GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_gap, int64_t dst_gap,
                            GPUASC_SITE) {

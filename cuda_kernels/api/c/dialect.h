@@ -1,8 +1,8 @@
 // What Ascend C has built in: keywords, constants and small types, for host code too.
-// GPUASC_CHIP is 2201, 3510, or 0 for the generic machine.
 #pragma once
 
 #include "cuda_kernels/core/types.h"
+#include "gpuasc/spec/chip.h"
 
 // In a user's source, the keywords are read and removed before it is compiled.
 #ifndef GPUASC_HOST_PASS
@@ -32,7 +32,7 @@ constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
 }
 constexpr int32_t g_coreType = AscendC::AIV;
 
-constexpr uint32_t ASC_UB_SIZE = GPUASC_CHIP == 2201 ? 196352 : 253952;
+constexpr uint32_t ASC_UB_SIZE = GPUASC_CHIP_UB_BYTES;
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = 10 };
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };

@@ -12,14 +12,16 @@ GPUASC_INLINE int64_t asc_get_block_num() { return gpuasc::launch().cores; }
 
 GPUASC_INLINE void asc_init(GPUASC_SITE) {
     gpuasc::set_mode(0, site);
-    if (GPUASC_CHIP == 3510) gpuasc::core().registers.config = 0x24;
+    if (GPUASC_CHIP_STORE_CONFIG_VERSION == 2) gpuasc::core().registers.config = 0x24;
 }
 
 namespace gpuasc {
 
 template <class T> GPUASC_INLINE constexpr void require_uncached_access() {
-    static_assert(GPUASC_CHIP != 2201 || sizeof(T) == 0, "unsupported: dav-2201 has no asc_load_dev or asc_store_dev");
-    static_assert(GPUASC_CHIP == 0 || !is_float<T>, "unsupported: asc_load_dev and asc_store_dev take integers only");
+    static_assert(GPUASC_CHIP_UNCACHED_ACCESS || sizeof(T) == 0,
+                  "unsupported: " GPUASC_CHIP_NAME " has no asc_load_dev or asc_store_dev");
+    static_assert(GPUASC_CHIP_UNCACHED_FLOATS || !is_float<T>,
+                  "unsupported: asc_load_dev and asc_store_dev take integers only");
 }
 
 // Engines have no DCache: every access goes to GM, and a write-back only has to order them. 0 means every line.

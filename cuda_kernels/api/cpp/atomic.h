@@ -8,15 +8,9 @@
 namespace gpuasc {
 
 template <class T> GPUASC_INLINE void set_mode_for(int op, Site site) {
-    constexpr int code = same<T, float>        ? 1
-                         : same<T, half>       ? 2
-                         : same<T, int16_t>    ? 3
-                         : same<T, int32_t>    ? 4
-                         : same<T, int8_t>     ? 5
-                         : same<T, bfloat16_t> ? 6
-                                               : 0;
-    // For dav-2201 the vendor builds any type, and kernels keep such calls behind a plain `if`.
-    static_assert(code != 0 || GPUASC_CHIP == 2201, "unsupported: " GPUASC_COPY_TYPES);
+    constexpr int code = dma_type_code<T>;
+    // For some chips the vendor builds any type, and kernels keep such calls behind a plain `if`.
+    static_assert(code != 0 || GPUASC_CHIP_CHECKS_COPY_TYPES_LATE, "unsupported: " GPUASC_COPY_TYPES);
     if (code == 0) fail(Fault::unsupported, site, GPUASC_COPY_TYPES);
     set_mode(code | op << 3, site);
 }
@@ -59,14 +53,14 @@ GPUASC_INLINE T AtomicCas(T* address, gpuasc::ElementOf<T*> compare, gpuasc::Ele
     return asc_atomic_cas(address, compare, value, site);
 }
 
-// Unlike the C call, this one exists on both chips, with the codes of dav-2201.
+// Unlike the C call, this one exists on every chip, with the codes of version 1.
 template <AtomicDtype type, AtomicOp op> GPUASC_INLINE void SetStoreAtomicConfig(GPUASC_SITE) {
-    asc_set_store_atomic_config_v1<0>(uint16_t(type), uint16_t(op), site);
+    asc_set_store_atomic_config_v1<1>(uint16_t(type), uint16_t(op), site);
 }
 
 GPUASC_INLINE void GetStoreAtomicConfig(uint16_t& type, uint16_t& op) {
     const uint8_t config = gpuasc::store_atomic_config();
-    type = config & 7, op = config >> (GPUASC_CHIP == 3510 ? 4 : 3) & 3;
+    type = config & 7, op = config >> (GPUASC_CHIP_STORE_CONFIG_VERSION == 2 ? 4 : 3) & 3;
 }
 
 }  // namespace AscendC

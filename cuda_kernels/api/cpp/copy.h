@@ -50,7 +50,7 @@ GPUASC_INLINE Bursts block_bursts(const AscendC::DataCopyParams& p, bool inward,
     return {p.blockCount, length, inward ? src : dst, inward ? dst : src};
 }
 
-// The gap in GM is in bytes, and that in UB in blocks. From dav-3510 on, it may go back to the burst's start.
+// The gap in GM is in bytes, and that in UB in blocks. With wide parameters, it may go back to the burst's start.
 GPUASC_INLINE Bursts byte_bursts(Bursts b, int64_t gm_gap, int64_t ub_gap, AscendC::PaddingMode mode, Site site) {
     const int64_t room = whole_blocks(b.left + b.length + b.right);
     require_range("blockCount", b.count, 0, 4095, site);
@@ -71,7 +71,7 @@ GPUASC_INLINE void copy_padded(Span dst, const AscendC::GlobalTensor<T>& src, co
     if (mode == AscendC::PaddingMode::Normal)
         b = padded(b, pad.leftPadding, pad.rightPadding, sizeof(T), ub_block, site);
     if (b.left || b.right) b.fill = core().registers.has_pad_value ? Fill::pad_value : Fill::poison;
-    else b.fill = pad.isPad && GPUASC_CHIP != 2201 ? Fill::pad_value : Fill::first_element;
+    else b.fill = pad.isPad && GPUASC_CHIP_PAD_VALUE_REGISTER ? Fill::pad_value : Fill::first_element;
     copy_tensor<true>(src, dst, byte_bursts(b, p.srcStride, p.dstStride, mode, site), site);
 }
 
@@ -161,9 +161,9 @@ template <class T, class Params> GPUASC_INLINE void DataCopyPadUB2GMImpl(T* dst,
     DataCopyPad(gm, LocalTensor<T>(gpuasc::span_of(src, site), nullptr, 0, TPosition::VECOUT), p, site);
 }
 
-template <int chip = GPUASC_CHIP>
+template <bool able = GPUASC_CHIP_COPY_LOOPS>
 GPUASC_INLINE void SetLoopModePara(const LoopModeParams& p, DataCopyMVType way, GPUASC_SITE) {
-    static_assert(chip != 2201, "unsupported: dav-2201 has no SetLoopModePara");
+    static_assert(able, "unsupported: " GPUASC_CHIP_NAME " has no SetLoopModePara");
     const bool inward = way == DataCopyMVType::OUT_TO_UB;
     const uint64_t src[2] = {p.loop1SrcStride, p.loop2SrcStride}, dst[2] = {p.loop1DstStride, p.loop2DstStride};
     gpuasc::CopyLoops loops = {{}, {}, {p.loop1Size, p.loop2Size}, true};

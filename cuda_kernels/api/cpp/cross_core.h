@@ -84,8 +84,8 @@ template <bool vector_only = true, const SyncAllConfig& config = DEFAULT_SYNC_AL
 GPUASC_INLINE void SyncAll(GPUASC_SITE) {
     constexpr pipe_t before = vector_only ? config.triggerPipe : PIPE_ALL,
                      after = vector_only ? config.waitPipe : PIPE_ALL;
-    static_assert(GPUASC_CHIP != 2201 || (before == PIPE_ALL && after == PIPE_ALL),
-                  "unsupported: dav-2201 has no SyncAllConfig");
+    static_assert(GPUASC_CHIP_BARRIERS_BY_PIPE || (before == PIPE_ALL && after == PIPE_ALL),
+                  "unsupported: " GPUASC_CHIP_NAME " has no SyncAllConfig");
     if (before == PIPE_ALL) asc_sync(site);
     asc_sync_inter_arrive(before == PIPE_ALL ? PIPE_MTE3 : before, gpuasc::sync_all_flag, site);
     asc_sync_inter_wait(after == PIPE_ALL ? PIPE_S : after, gpuasc::sync_all_flag, site);
@@ -106,10 +106,10 @@ template <uint8_t mode, pipe_t pipe> GPUASC_INLINE void CrossCoreSetFlag(uint16_
     else gpuasc::arrive_in_pair(pipe, id % 16, site);
 }
 
-// The flag's mode is the one that this core last set it in. On dav-2201 every pipe waits.
+// The flag's mode is the one that this core last set it in. On a chip without barriers by pipe, every pipe waits.
 template <uint8_t mode = 0, pipe_t pipe = PIPE_S> GPUASC_INLINE void CrossCoreWaitFlag(uint16_t id, GPUASC_SITE) {
     static_assert(mode < 2, "unsupported: CrossCoreWaitFlag for the Cube core (modes 2 and 4)");
-    constexpr pipe_t held = GPUASC_CHIP == 2201 ? PIPE_S : pipe;
+    constexpr pipe_t held = GPUASC_CHIP_BARRIERS_BY_PIPE ? pipe : PIPE_S;
     if (gpuasc::core().tensors.pair_flags >> id % 16 & 1) gpuasc::wait_in_pair(held, id % 16, site);
     else asc_sync_inter_wait(held, id, site);
 }

@@ -26,9 +26,9 @@ GPUASC_INLINE void convert(Operand dst, Operand src, AscendC::RoundMode mode, co
     execute({Operation::convert, dst, {src, scale}, Rounding(mode)}, lanes, site);
 }
 
-// dav-2201 compares whole repeats only, whatever the mask or the rest of the count.
+// Some chips compare whole repeats only, whatever the mask or the rest of the count.
 GPUASC_INLINE void compare(Span dst, Operand a, Operand b, AscendC::CMPMODE mode, Lanes lanes, Site site) {
-    if (GPUASC_CHIP == 2201)
+    if (GPUASC_CHIP_COMPARES_WHOLE_REPEATS)
         lanes = {
             -1, lanes.count < 0 ? lanes.repeats : lanes.count / lanes.width, {~uint64_t(0), ~uint64_t(0)}, lanes.width};
     execute({Operation(mode), bit_per_lane(dst), {a, b}}, lanes, site);
@@ -162,14 +162,15 @@ GPUASC_WITH_SCALAR(LeakyRelu, leaky_relu)
 GPUASC_WITH_SCALAR(ShiftLeft, shift_left)
 GPUASC_WITH_SCALAR(ShiftRight, shift_right)
 
-#define GPUASC_SHIFT_BY_TENSOR(Name, op)                                                                         \
-    template <class T, class U>                                                                                  \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src0, const LocalTensor<U>& src1, int64_t count,    \
-                            GPUASC_SITE) {                                                                       \
-        static_assert(GPUASC_CHIP != 2201 || sizeof(T) == 0, "unsupported: on dav-2201 a shift is by a scalar"); \
-        static_assert(sizeof(T) == sizeof(U), "a shift needs amounts of the same width as its elements");        \
-        constexpr bool sets = true;                                                                              \
-        GPUASC_BINARY_BODY(GPUASC_ALONG, GPUASC_BY_COUNT, op);                                                   \
+#define GPUASC_SHIFT_BY_TENSOR(Name, op)                                                                      \
+    template <class T, class U>                                                                               \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src0, const LocalTensor<U>& src1, int64_t count, \
+                            GPUASC_SITE) {                                                                    \
+        static_assert(GPUASC_CHIP_TENSOR_SHIFTS || sizeof(T) == 0,                                            \
+                      "unsupported: on " GPUASC_CHIP_NAME " a shift is by a scalar");                         \
+        static_assert(sizeof(T) == sizeof(U), "a shift needs amounts of the same width as its elements");     \
+        constexpr bool sets = true;                                                                           \
+        GPUASC_BINARY_BODY(GPUASC_ALONG, GPUASC_BY_COUNT, op);                                                \
     }
 GPUASC_SHIFT_BY_TENSOR(ShiftLeft, shift_left)
 GPUASC_SHIFT_BY_TENSOR(ShiftRight, shift_right)

@@ -45,11 +45,11 @@ GPUASC_NOINLINE Lanes masked_lanes(bool sets, Mask mask, int64_t repeats, int wi
     return {-1, repeats, {mine.mask[0], mine.mask[1]}, width};
 }
 
-// Before dav-3510, a call by count goes through the mask register and leaves it reset.
+// On some chips a call by count goes through the mask register and leaves it reset.
 GPUASC_NOINLINE Lanes counted_lanes(bool sets, int64_t count, int width, Site site) {
-    if (!sets && GPUASC_CHIP != 3510) return masked_lanes(false, 0, 1, width, site);
+    if (!sets && GPUASC_CHIP_COUNT_RESETS_MASK) return masked_lanes(false, 0, 1, width, site);
     require_range("count", count, 0, 0x7fffffff, site);
-    if (GPUASC_CHIP != 3510) reset_mask();
+    if (GPUASC_CHIP_COUNT_RESETS_MASK) reset_mask();
     return {count, 0, {}, width};
 }
 

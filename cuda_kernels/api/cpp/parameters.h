@@ -20,7 +20,7 @@ struct DataCopyParams {
 };
 
 struct DataCopyExtParams {
-    using Gap = std::conditional_t<GPUASC_CHIP == 2201, uint32_t, int64_t>;
+    using Gap = std::conditional_t<GPUASC_CHIP_WIDE_COPY_PARAMETERS, int64_t, uint32_t>;
 
     uint16_t blockCount = 1;
     uint32_t blockLen = 0;
@@ -70,8 +70,8 @@ struct SliceInfo {
 };
 
 struct Nd2NzParams {
-    using Wide = std::conditional_t<GPUASC_CHIP == 2201, uint16_t, uint32_t>;
-    using Wider = std::conditional_t<GPUASC_CHIP == 2201, uint16_t, uint64_t>;
+    using Wide = std::conditional_t<GPUASC_CHIP_WIDE_COPY_PARAMETERS, uint32_t, uint16_t>;
+    using Wider = std::conditional_t<GPUASC_CHIP_WIDE_COPY_PARAMETERS, uint64_t, uint16_t>;
 
     uint16_t ndNum = 0, nValue = 0;
     Wide dValue = 0;

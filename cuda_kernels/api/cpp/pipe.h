@@ -45,7 +45,7 @@ public:
 
     GPUASC_INLINE void Reset(GPUASC_SITE) {
         forget(site);
-        if (GPUASC_CHIP != 2201) asc_sync_pipe(PIPE_MTE2, site), asc_sync_pipe(PIPE_MTE3, site);
+        if (GPUASC_CHIP_PIPE_OBJECT_SYNCS) asc_sync_pipe(PIPE_MTE2, site), asc_sync_pipe(PIPE_MTE3, site);
     }
 
 protected:
@@ -89,7 +89,7 @@ public:
     }
 
     GPUASC_INLINE void Reset(GPUASC_SITE) {
-        if (GPUASC_CHIP != 2201) gpuasc::hand_over(PIPE_V, PIPE_MTE3, site);
+        if (GPUASC_CHIP_PIPE_OBJECT_SYNCS) gpuasc::hand_over(PIPE_V, PIPE_MTE3, site);
         Arena::Reset(site);
         start_afresh(site);
     }

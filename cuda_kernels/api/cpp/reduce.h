@@ -13,9 +13,9 @@ constexpr Operation operation_of(AscendC::ReduceType type) {
                                               : Operation::min;
 }
 
-// Where the vendor's code for dav-2201 has the scalar pipe finish a reduction.
+// Where the vendor's code for some chips has the scalar pipe finish a reduction.
 GPUASC_INLINE void through_scalar_pipe(Site site) {
-    if (GPUASC_CHIP == 2201) hand_over(PIPE_V, PIPE_S, site);
+    if (GPUASC_CHIP_SCALAR_FINISHES_REDUCTIONS) hand_over(PIPE_V, PIPE_S, site);
 }
 
 }  // namespace gpuasc
@@ -75,7 +75,7 @@ GPUASC_REDUCTIONS(Min, MIN)
 template <class T, bool sets = true>
 GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR, int64_t count, GPUASC_SITE) {
     using gpuasc::Reduction;
-    constexpr auto group = GPUASC_CHIP == 2201 ? Reduction::all_in_turn : Reduction::all_as_tree;
+    constexpr auto group = GPUASC_CHIP_SCALAR_FINISHES_REDUCTIONS ? Reduction::all_in_turn : Reduction::all_as_tree;
     gpuasc::reduce({gpuasc::Operation::add, group, Reduction::value, dst.span, 0, gpuasc::along(src)},
                    GPUASC_BY_COUNT(T), site);
     gpuasc::through_scalar_pipe(site);

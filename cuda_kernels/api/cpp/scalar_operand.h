@@ -1,4 +1,4 @@
-// The vector calls on a tensor and a scalar. From dav-3510 on, the scalar may come first, or be a tensor's element.
+// The vector calls on a tensor and a scalar. On some chips the scalar may come first, or be a tensor's element.
 #pragma once
 
 #include "cuda_kernels/api/cpp/elementwise.h"
@@ -17,8 +17,8 @@ template <class T, class Scalar> GPUASC_INLINE Operand scalar_operand(const Scal
 template <Operation op, class T, int index, class A, class B>
 GPUASC_INLINE void with_scalar(const AscendC::LocalTensor<T>& dst, const A& a, const B& b,
                                const AscendC::UnaryRepeatParams* p, const Lanes& lanes, Site site) {
-    static_assert(GPUASC_CHIP != 2201 || (is_tensor<A> && !is_tensor<B>),
-                  "unsupported: on dav-2201 this call takes a tensor and then a scalar");
+    static_assert(GPUASC_CHIP_FLEXIBLE_SCALARS || (is_tensor<A> && !is_tensor<B>),
+                  "unsupported: on " GPUASC_CHIP_NAME " this call takes a tensor and then a scalar");
     static_assert(same<A, AscendC::LocalTensor<T>> || same<B, AscendC::LocalTensor<T>>,
                   "this call needs a source tensor of the same type as its destination");
     const Operand to = p ? across(dst, p->dstBlkStride, p->dstRepStride) : along(dst);
@@ -61,7 +61,8 @@ GPUASC_EITHER_SIDE(Ands, bit_and)
 GPUASC_EITHER_SIDE(Ors, bit_or)
 
 template <class T> GPUASC_INLINE void Duplicate(GPUASC_TENSOR dst, GPUASC_TENSOR src, int64_t count, GPUASC_SITE) {
-    static_assert(GPUASC_CHIP != 2201 || sizeof(T) == 0, "unsupported: on dav-2201 Duplicate takes a scalar");
+    static_assert(GPUASC_CHIP_FLEXIBLE_SCALARS || sizeof(T) == 0,
+                  "unsupported: on " GPUASC_CHIP_NAME " Duplicate takes a scalar");
     gpuasc::lanewise<gpuasc::Operation::copy, T>(gpuasc::along(dst), gpuasc::scalar_operand<T>(src), {}, {},
                                                  gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site), site);
 }

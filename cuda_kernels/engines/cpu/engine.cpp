@@ -23,7 +23,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr uint32_t most_watched = 4096;  // words; a loop that polls more than this is never parked
-constexpr uint64_t pct = 1;              // as Launch::schedule
 
 struct Word {
     const void* address;
@@ -124,11 +123,11 @@ public:
     size_t working = 0;
 
     uint64_t worker_count() const { return std::max<uint64_t>(thread_count, 1); }
-    bool stopped() const { return hw::load(&launch.shared->fault.state) != Report::empty; }
+    bool stopped() const { return hw::load(&launch.shared->fault.state) != no_report; }
     bool blocks_are_queued() const { return hw::load(&launch.shared->queue) < launch.cores - launch.resident; }
 
     ~Run() {
-        hw::cas<uint32_t>(&launch.shared->fault.state, Report::empty, Report::cancelled);
+        hw::cas<uint32_t>(&launch.shared->fault.state, no_report, report_cancelled);
         for (std::thread& thread : threads) thread.join();
         workers.clear();
         if (stacks) munmap(stacks, launch.resident * stack_bytes);
@@ -137,7 +136,7 @@ public:
 
 // Each worker owns every n-th resident slot, with its stack and its UB.
 Worker::Worker(Run& run, uint64_t number) : run(run), number(number), random(run.seed + number) {
-    if (run.launch.schedule == pct) order = std::make_unique<PriorityOrder>(random);
+    if (run.launch.schedule == Schedule::pct) order = std::make_unique<PriorityOrder>(random);
     else order = std::make_unique<RandomOrder>(random);
     for (uint64_t block = number; block < run.launch.resident; block += run.worker_count()) admit(block);
 }

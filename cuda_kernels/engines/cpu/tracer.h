@@ -4,33 +4,6 @@
 
 namespace gpuasc {
 
-struct Event {
-    uint32_t core;
-    uint16_t site;
-    Kind kind;
-    uint8_t pipe, mode, type, flags, unused;
-    uint32_t bytes;
-    uint64_t address, value, other;
-};
-
-struct Path {
-    Site site;
-    const void* callers[4];  // innermost first, or null
-};
-
-struct Trace {
-    static constexpr uint32_t most_sites = 65535, slot_count = 1 << 17;
-
-    Event* events;
-    uint64_t event_count, most_events;
-    char* data;
-    uint64_t data_bytes, most_data;
-    uint64_t full, site_count;
-    Path sites[most_sites];
-    uint16_t slots[slot_count];  // a hash table of positions in `sites`, plus 1
-    Event store;                 // announced by a hook; it is added when its value is in memory
-};
-
 GPUASC_INLINE bool tracing() { return launch().trace != nullptr; }
 
 GPUASC_INLINE const void* caller(const Core& me, uint32_t i) {
@@ -41,9 +14,9 @@ GPUASC_INLINE uint16_t site_number(Trace& t, const Core& me, Site site) {
     uint64_t hash = uint64_t(site.file) * 31 + site.line;
     for (uint32_t i = 0; i < 4; ++i) hash = hash * 31 + uint64_t(caller(me, i));
     for (uint64_t slot = hash * 0x9e3779b97f4a7c15 >> 47;; ++slot) {
-        uint16_t& entry = t.slots[slot % Trace::slot_count];
+        uint16_t& entry = t.slots[slot % site_slots];
         if (entry == 0) {
-            if (t.site_count == Trace::most_sites) return t.full = true, 0;
+            if (t.site_count == most_sites) return t.full = true, 0;
             Path& path = t.sites[t.site_count];
             path.site.file = site.file, path.site.line = site.line;
             for (uint32_t i = 0; i < 4; ++i) path.callers[i] = caller(me, i);
@@ -94,7 +67,7 @@ __attribute__((noinline)) GPUASC_OUTLINE void record(Kind kind, int pipe, Site s
                          flags,
                          0,
                          uint32_t(f.bytes),
-                         f.address,
+                         int64_t(f.address),
                          f.value,
                          f.other};
     if (accesses && me.call != 0) me.call |= Flag::continues;

@@ -45,7 +45,7 @@ GPUASC_INLINE void tick(Site site) {
     Core& me = core();
     if (++me.ticks % 16 != 0) return;
     const Shared& shared = *launch().shared;
-    if (hw::load(&shared.fault.state) != Report::empty) ptx::exit();
+    if (hw::load(&shared.fault.state) != no_report) ptx::exit();
     const uint64_t progress = hw::load(&shared.progress), now = ptx::nanoseconds();
     if (me.deadline == 0 || progress != me.progress) {
         me.progress = progress;
@@ -104,7 +104,7 @@ extern "C" __global__ void __launch_bounds__(gpuasc::threads_per_block) gpuasc_e
         if (!GPUASC_LOADED) poison(ub_start(), given.launch.ub_bytes);
         gpuasc_run_core(reinterpret_cast<const char*>(given.arguments));
         if (GPUASC_LOOPS) hw::store(&shared.progress, block + 1);
-        if (given.launch.resident == given.launch.cores || hw::load(&shared.fault.state) != Report::empty) return;
+        if (given.launch.resident == given.launch.cores || hw::load(&shared.fault.state) != no_report) return;
         block = given.launch.resident + atomic<Op::add>(&shared.queue, uint64_t(1));
     }
 }

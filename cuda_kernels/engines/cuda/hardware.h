@@ -40,7 +40,8 @@ template <class U> GPUASC_INLINE U cas(U* p, U compare, U value) { return atomic
 // Whether `fetch` exists. It takes 32- and 64-bit types.
 template <Op op, class T>
 constexpr bool has_fetch =
-    op == Op::exch || op == Op::add || (!is_float<T> && op != Op::inc && op != Op::dec) || same<T, uint32_t>;
+    op == Op::exch || op == Op::add || (same<T, uint32_t> && (op == Op::inc || op == Op::dec)) ||
+    (!is_float<T> && (op == Op::max || op == Op::min || op == Op::bit_and || op == Op::bit_or || op == Op::bit_xor));
 
 // The float add flushes subnormal operands and results. With an addend of 2^-101 or more, a subnormal in
 // memory is too small to affect the rounding, and no sum but 0 is small enough to be flushed.
@@ -60,7 +61,10 @@ template <Op op, class T> GPUASC_INLINE T fetch(T* p, T value) {
     else if constexpr (op == Op::bit_or) return T(atomicOr(word, bits(value)));
     else if constexpr (op == Op::bit_xor) return T(atomicXor(word, bits(value)));
     else if constexpr (op == Op::inc) return atomicInc(p, value);
-    else return atomicDec(p, value);
+    else {
+        static_assert(op == Op::dec, "has_fetch names an op that has no instruction here");
+        return atomicDec(p, value);
+    }
 }
 
 // The most bytes of T that `add_pack` takes at once, or 0. The packed max and min skip NaNs, so are of no use.

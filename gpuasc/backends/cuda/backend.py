@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpuasc.backends import abi
+from gpuasc.backends import packing
 from gpuasc.backends.cuda.gpu import current_gpu
 from gpuasc.backends.cuda.launcher import Launcher
 from gpuasc.backends.cuda.memory import DeviceMemory
-from gpuasc.backends.faults import Stop
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
 from gpuasc.spec.dtypes import FLOAT32, INT32, UINT64, bits
+from gpuasc.spec.faults import Stop
 
 _THREADS = 256
 # Blocks per multiprocessor; threads loop over the work beyond that. A CAS loop on one address costs more
@@ -43,13 +43,13 @@ class CudaBackend(DeviceMemory):
         loops = op in ("min", "max") if gm.dtype == FLOAT32 else op in ("inc", "dec") and gm.dtype == UINT64
         compares = (None, 0) if compare is None else self._per_core(gm, compare)
         arguments = (gm.bits, cores, *self._per_core(gm, index), *self._per_core(gm, value), *compares)
-        entry = abi.scalar_entry(op, gm.dtype, old is not None)
+        entry = packing.scalar_entry(op, gm.dtype, old is not None)
         self._run(entry, cores, loops, (*arguments, old and old.bits))
 
     def store(
         self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
     ) -> None:
-        entry = abi.store_entry(op, gm.dtype, self._settings.saturate)
+        entry = packing.store_entry(op, gm.dtype, self._settings.saturate)
         packed = entry == "store_add_float16" or (entry == "store_add_bfloat16" and self._gpu.sm >= 90)
         loops = not (op is None or gm.dtype == INT32 or entry == "store_add_float32" or packed)
         source = self._apart_from(gm, tiles)

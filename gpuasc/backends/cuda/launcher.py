@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.backends import abi
+from gpuasc.backends import packing
 from gpuasc.backends.code import Code, code_of
 from gpuasc.backends.cuda.gpu import Gpu
 from gpuasc.backends.cuda.memory import DeviceMemory
-from gpuasc.backends.faults import Stop
 from gpuasc.backends.protocol import Launch, Settings
 from gpuasc.errors import CompileError, Error, UsageError
+from gpuasc.spec import abi
 from gpuasc.spec.dtypes import UINT8, UINT32
+from gpuasc.spec.faults import Stop
 
 _THREADS = 128  # threads_per_block in engines/cuda/engine.h
 _BUSY_WAIT = 0.002  # seconds before the host starts to sleep between looks at the stream
@@ -42,15 +43,15 @@ class Launcher:
             ub = self._memory.allocate(resident * code.ub_bytes, UINT8, None) if code.ub_bytes else None
             shared, self._clean_shared = self._clean_shared, None
             if shared is None:
-                shared = self._memory.allocate(abi.SHARED.itemsize // 4, UINT32, 0).bits
+                shared = self._memory.allocate(abi.SHARED.size // 4, UINT32, 0).bits
             # A fixed number of regions travels with the parameters, which saves an upload.
-            regions, table = abi.pack_regions(launch.regions), None
+            regions, table = packing.pack_regions(launch.regions), None
             if not code.pointers:
                 table = self._memory.allocate(len(regions), UINT8, None)
                 self._memory.write(table, np.frombuffer(regions, UINT8))
             addresses = ub.address if ub else 0, shared.data.ptr, table.address if table else 0
-            header = abi.pack_launch(launch, code, self._settings, resident, addresses)
-            packed = header + (bytes(16) if table else regions) + abi.pack_arguments(launch)
+            header = packing.pack_launch(launch, code, self._settings, resident, addresses)
+            packed = header + (bytes(16) if table else regions) + packing.pack_arguments(launch)
             parameters = np.frombuffer(packed, f"V{len(packed)}")
             function(
                 (-(-resident // _THREADS),),
@@ -63,7 +64,7 @@ class Launcher:
             outcome = shared.get()
         if not outcome.any():
             self._clean_shared = shared
-        return abi.outcome(outcome, code, resident)
+        return packing.outcome(outcome, code, resident)
 
     def _entry(self, code: Code) -> tuple[Any, int]:
         """The kernel, and how many of its threads the GPU holds at once."""
@@ -103,7 +104,7 @@ class Launcher:
                     time.sleep(0.0005)
         except (KeyboardInterrupt, Error):
             side = cuda.Stream(non_blocking=True)
-            shared[:1].set(np.array([abi.CANCELLED], UINT32), stream=side)
+            shared[:1].set(np.array([abi.ReportState.REPORT_CANCELLED], UINT32), stream=side)
             side.synchronize()
             stream.synchronize()
             raise

@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.backends import abi
+from gpuasc.backends import packing
 from gpuasc.backends.code import Code, code_of
-from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name, elements
 from gpuasc.backends.native.tracer import Tracer
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
 from gpuasc.errors import UsageError
+from gpuasc.spec import abi
 from gpuasc.spec.dtypes import INT64, UINT8, UINT64, Array, bits
+from gpuasc.spec.faults import Stop
 from gpuasc.toolchain import runtime
 from gpuasc.toolchain.compiler import (
     Compiler,
@@ -113,7 +114,7 @@ class NativeBackend(HostMemory):
         words = [word for array in arrays for word in _per_core(array)]
         guarded = isinstance(index, Memory) and self.guards(gm, index)
         before = (gm.bits.copy(), self._rng.bit_generator.state) if guarded else None
-        entry, strayed = abi.scalar_entry(op, gm.dtype, True), c_bool()
+        entry, strayed = packing.scalar_entry(op, gm.dtype, True), c_bool()
         target = gm.address, gm.bits.size, ctypes.addressof(strayed)
         self._serve(entry, cores, *target, *words, old.address if old else 0)
         if strayed:
@@ -126,7 +127,7 @@ class NativeBackend(HostMemory):
     ) -> None:
         starts, source = _dense(gm, offsets), _dense(gm, tiles)
         entry, pitch = (
-            abi.store_entry(op, gm.dtype, self._settings.saturate),
+            packing.store_entry(op, gm.dtype, self._settings.saturate),
             length * (source.size > length),
         )
         self._serve(entry, cores, gm.address, *_per_core(starts), source.ctypes.data, pitch, length)
@@ -155,12 +156,14 @@ class NativeBackend(HostMemory):
         body = code.native_entry or self._entry(code, launch.trace is not None)
         stack_in_use = _STACK_IN_USE + (0 if code.loaded else code.stack_bytes)
         resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)
-        ub, shared = aligned_bytes(resident * code.ub_bytes, None), np.zeros(abi.SHARED.itemsize, UINT8)
-        regions = np.frombuffer(abi.pack_regions(launch.regions), UINT64).copy()
-        arguments = np.frombuffer(abi.pack_arguments(launch), UINT64).copy()
+        ub, shared = aligned_bytes(resident * code.ub_bytes, None), np.zeros(abi.SHARED.size, UINT8)
+        regions = np.frombuffer(packing.pack_regions(launch.regions), UINT64).copy()
+        arguments = np.frombuffer(packing.pack_arguments(launch), UINT64).copy()
         tracer = launch.trace and Tracer(launch.trace)
         addresses = ub.ctypes.data, shared.ctypes.data, regions.ctypes.data
-        packed = abi.pack_launch(launch, code, settings, resident, addresses, tracer.address if tracer else 0)
+        packed = packing.pack_launch(
+            launch, code, settings, resident, addresses, tracer.address if tracer else 0
+        )
         # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
         stack_bytes = ((_STACK_BYTES + code.stack_bytes) // 512 * 8 + 9) * 64
         seed, threads = int(self._rng.integers(2**63)), min(settings.threads, resident)
@@ -179,7 +182,7 @@ class NativeBackend(HostMemory):
             engine.gpuasc_finish(run)
         if tracer:
             tracer.name_sites(code)
-        return abi.outcome(shared, code, resident)
+        return packing.outcome(shared, code, resident)
 
     def _entry(self, code: Code, traces: bool) -> c_void_p:
         built, key = _entries.setdefault(code, {}), (self._compiler, traces)

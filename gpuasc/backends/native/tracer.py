@@ -1,4 +1,4 @@
-"""Lends a Trace's buffers to the native engine. cuda_kernels/engines/cpu/tracer.h has the same layout."""
+"""Lends a Trace's buffers to the native engine."""
 
 from __future__ import annotations
 
@@ -8,24 +8,14 @@ import os
 import numpy as np
 
 from gpuasc.backends.code import Code
-from gpuasc.spec.trace import EVENT, MOST_SITES, Trace
-
-_HEADER = ["events", "event_count", "most_events", "data", "data_bytes", "most_data", "full", "site_count"]
-_SITE = np.dtype([("file", "u8"), ("line", "i4"), ("callers", "u8", 4)], align=True)
-_TRACE = np.dtype(
-    [
-        *((name, "u8") for name in _HEADER),
-        ("sites", _SITE, MOST_SITES),
-        ("slots", "u2", 1 << 17),
-        ("store", EVENT),
-    ]
-)
+from gpuasc.backends.trace import Trace
+from gpuasc.spec import abi
 
 
 class Tracer:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._shared = shared = np.zeros((), _TRACE)
+        self._shared = shared = np.zeros((), abi.TRACE.dtype)
         shared["events"], shared["most_events"] = trace.buffer.ctypes.data, trace.buffer.size
         shared["data"], shared["most_data"] = trace.data.ctypes.data, trace.data.size - 8
         self.address = shared.ctypes.data
@@ -43,7 +33,10 @@ class Tracer:
         sites = self._shared["sites"][: int(self._shared["site_count"])]
         chains = []
         for file, line, callers in zip(
-            *(sites[name].tolist() for name in ("file", "line", "callers")), strict=True
+            sites["site"]["file"].tolist(),
+            sites["site"]["line"].tolist(),
+            sites["callers"].tolist(),
+            strict=True,
         ):
             place = ("", file) if line < 0 else (os.fsdecode(ctypes.string_at(file)), line)
             chains.append([place, *(("", address) for address in callers if address)])

@@ -7,7 +7,6 @@ import functools
 import numpy as np
 
 from gpuasc.backends.code import Code
-from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import HostMemory, apart_from, cpu_name, elements
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy import lanes
@@ -15,6 +14,7 @@ from gpuasc.backends.numpy.engine import Engine
 from gpuasc.backends.numpy.tiles import store
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
 from gpuasc.spec.dtypes import SIGNED, Array
+from gpuasc.spec.faults import Stop
 
 
 def _per_core(gm: Memory, operand: Operand, cores: int) -> Array:

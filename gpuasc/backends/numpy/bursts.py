@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuasc.backends.numpy.machine import Cores
-from gpuasc.lang.intrinsics import UB_BLOCK
+from gpuasc.spec.abi import UB_BLOCK
 
 POISONED, FIRST_ELEMENT, PAD_VALUE = range(3)  # what fills the rest of the UB blocks that a burst occupies
 _MOST_BYTES = 2**21 - 1
@@ -34,7 +34,7 @@ def _padding(cores: Cores, left: Any, right: Any, element: int, most: int) -> tu
 
 
 def with_gaps(cores: Cores, inward: bool, aligned: bool, element: int, numbers: tuple[Any, ...]) -> Bursts:
-    """dav-2201."""
+    """For a chip whose copies take the gaps between bursts."""
     fill = np.where(cores.machine.register("has_pad_value")[cores.slots, 0], PAD_VALUE, FIRST_ELEMENT)
     if len(numbers) == 1:
         cores.require_range("size", numbers[0], 0, _MOST_BYTES)
@@ -54,7 +54,7 @@ def with_gaps(cores: Cores, inward: bool, aligned: bool, element: int, numbers: 
 
 
 def with_strides(cores: Cores, inward: bool, aligned: bool, element: int, numbers: tuple[Any, ...]) -> Bursts:
-    """dav-3510 and generic."""
+    """For a chip whose copies take strides in bytes."""
     if len(numbers) == 1:
         cores.require_range("size", numbers[0], 1, _MOST_BYTES)
         return Bursts(1, numbers[0], fill=FIRST_ELEMENT if aligned else POISONED)

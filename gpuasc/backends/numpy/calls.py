@@ -14,10 +14,10 @@ from gpuasc.backends.numpy.copies import copy
 from gpuasc.backends.numpy.machine import Cores
 from gpuasc.backends.numpy.tracer import news
 from gpuasc.lang import ir
-from gpuasc.lang.vocabulary import MODE_SETTERS
+from gpuasc.spec.calls import MODE_SETTERS
 from gpuasc.spec.chips import GENERIC, Chip
 from gpuasc.spec.dtypes import bits
-from gpuasc.spec.trace import Kind
+from gpuasc.spec.events import Kind
 
 _STORES = {"store": Kind.STORE, "asc_store_dev": Kind.STORE_DEV}
 
@@ -55,7 +55,7 @@ def _set(name: str, cores: Cores, value: Any) -> None:
 
 def _init(cores: Cores) -> None:
     _set("mode", cores, 0)
-    if cores.machine.settings.chip.name == "dav-3510":
+    if cores.machine.settings.chip.store_config_version == 2:
         _set("config", cores, 0x24)
 
 

@@ -21,10 +21,11 @@ from gpuasc.backends.numpy.bursts import (
 )
 from gpuasc.backends.numpy.machine import Cores, Machine
 from gpuasc.lang import ir
-from gpuasc.lang.intrinsics import UB_BLOCK
-from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS, mode_dtype
-from gpuasc.spec.dtypes import POISON, UINT8, UINT16, UINT64, UNSIGNED, Array, bits
-from gpuasc.spec.trace import MTE2, TYPE_CODES, Flag, Kind
+from gpuasc.spec.abi import UB_BLOCK
+from gpuasc.spec.atomics import DMA_DTYPES, mode_dtype
+from gpuasc.spec.dtypes import POISON, TYPE_CODES, UINT8, UINT16, UINT64, UNSIGNED, Array, bits
+from gpuasc.spec.events import MTE2, Flag, Kind
+from gpuasc.spec.ops import DMA_OPS
 
 _BATCH_BYTES = 1 << 22
 _MODE_SIZES = np.array([1, *(dtype.itemsize for dtype in DMA_DTYPES), 1])
@@ -49,7 +50,7 @@ def copy(inward: bool, aligned: bool, cores: Cores, to: Address, source: Address
     ub, gm = (to, source) if inward else (source, to)
     assert isinstance(ub.array, ir.Ub) and isinstance(gm.array, int)
     memory = machine.gm[gm.array]
-    decode = with_gaps if machine.settings.chip.name == "dav-2201" else with_strides
+    decode = with_gaps if machine.settings.chip.copy_gaps else with_strides
     b = decode(cores, inward, aligned, memory.itemsize, numbers)
     moves = (b.number != 0) & (b.length != 0)
     cores.require_multiple("the length in bytes", b.length * moves, memory.itemsize)

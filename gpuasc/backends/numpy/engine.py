@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from gpuasc.backends.faults import Stop, kernel_fault
 from gpuasc.backends.numpy.arithmetic import BLOCK, BLOCK_NUM, SLOT, Address, Evaluator, Frame, evaluator
 from gpuasc.backends.numpy.calls import handler
 from gpuasc.backends.numpy.frames import joined, subset
@@ -27,7 +26,8 @@ from gpuasc.lang import ir
 from gpuasc.lang.program import Program
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import Array
-from gpuasc.spec.trace import Kind, Site
+from gpuasc.spec.events import Kind, Site
+from gpuasc.spec.faults import Stop, kernel_fault
 
 _PATIENCE = 16  # sweeps without a core finishing before looking for a deadlock, and between jostles
 

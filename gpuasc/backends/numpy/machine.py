@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gpuasc.backends.faults import Stop
 from gpuasc.backends.host import aligned_bytes, elements
 from gpuasc.backends.numpy.arithmetic import BLOCK, SLOT, Address, Frame
 from gpuasc.backends.numpy.serial import Serial
@@ -15,7 +14,8 @@ from gpuasc.backends.protocol import Launch, Memory, Settings
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
 from gpuasc.spec.dtypes import POISON, UINT16, UINT64, Array
-from gpuasc.spec.trace import Kind, Site
+from gpuasc.spec.events import Kind, Site
+from gpuasc.spec.faults import Stop
 
 # Name: elements and type, for each core.
 _REGISTERS = {

@@ -10,9 +10,11 @@ import numpy as np
 
 from gpuasc.backends.numpy import lanes
 from gpuasc.backends.numpy.rules import step
-from gpuasc.spec.chips import DMA_DTYPES, DMA_OPS
-from gpuasc.spec.dtypes import UINT8, Array, bits
-from gpuasc.spec.trace import MTE3, OPS, TYPE_CODES, Flag, Kind, Site, Trace
+from gpuasc.backends.trace import Trace
+from gpuasc.spec.atomics import DMA_DTYPES
+from gpuasc.spec.dtypes import TYPE_CODES, UINT8, Array, bits
+from gpuasc.spec.events import MTE3, Flag, Kind, Site
+from gpuasc.spec.ops import DMA_OPS, OPS
 
 
 @dataclass(frozen=True)

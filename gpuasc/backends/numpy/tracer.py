@@ -11,9 +11,9 @@ import numpy as np
 from gpuasc.backends.numpy.arithmetic import BLOCK, Address
 from gpuasc.backends.numpy.machine import Cores
 from gpuasc.lang import ir
-from gpuasc.lang.vocabulary import MODE_SETTERS
-from gpuasc.spec.dtypes import UINT64, Array, bits
-from gpuasc.spec.trace import ALL, MTE2, MTE3, TYPE_CODES, Kind, S, V
+from gpuasc.spec.calls import MODE_SETTERS
+from gpuasc.spec.dtypes import TYPE_CODES, UINT64, Array, bits
+from gpuasc.spec.events import ALL, MTE2, MTE3, Kind, S, V
 
 _PIPES = {0: S, 1: V, 4: MTE2, 5: MTE3, 6: ALL}
 _BROADCASTS = {"asc_sync_mte2": MTE2, "asc_sync_mte3": MTE3, "asc_sync_vec": V}

@@ -15,7 +15,7 @@ from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import Scene
 from gpuasc.spec.dtypes import UINT64, Array
-from gpuasc.spec.trace import Flag, Kind
+from gpuasc.spec.events import Flag, Kind
 
 # Accesses with the same label may meet, but for these two:
 ALONE, SAME_BYTES = -1, -2

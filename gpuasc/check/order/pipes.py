@@ -11,8 +11,9 @@ import numpy as np
 
 from gpuasc.arrays import heads, numbered, ranks
 from gpuasc.check.event_table import Scene
+from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import Array
-from gpuasc.spec.trace import ALL, FLAG_KEYS, MTE2, MTE3, Kind, S, V
+from gpuasc.spec.events import ALL, FLAG_KEYS, MTE2, MTE3, Kind, S, V
 
 _HANDOVER = len(Kind)  # a notify and its wait, which the compiler adds; the key is the waiting pipe
 _BROADCAST_TO = {MTE2: (MTE3, V), MTE3: (MTE2, V), V: (MTE2, MTE3, S)}
@@ -24,9 +25,9 @@ _Done: TypeAlias = tuple[int, ...]
 class _Core:
     """Follows one core's sync calls. `done[p]` holds for whatever starts on pipe p from now on."""
 
-    def __init__(self, is_2201: bool) -> None:
+    def __init__(self, chip: Chip) -> None:
         self.done: list[_Done] = [(0, 0, 0, 0)] * 4
-        self._is_2201 = is_2201
+        self._chip = chip
         self._now = 0
         self._sent: defaultdict[tuple[bool, int], deque[_Done]] = defaultdict(deque)
         self._unlocked: defaultdict[int, dict[int, _Done]] = defaultdict(dict)
@@ -58,10 +59,13 @@ class _Core:
                     waiting.append(known)
             case Kind.WAIT | Kind.PASS:
                 if waiting := self._sent[kind == Kind.PASS, key]:
-                    self._hold(ALL if kind == Kind.PASS and self._is_2201 else pipe, waiting.popleft())
+                    self._hold(
+                        ALL if kind == Kind.PASS and not self._chip.barriers_by_pipe else pipe,
+                        waiting.popleft(),
+                    )
             case Kind.BROADCAST:
                 known = self._signal(pipe)
-                for target in (*_BROADCAST_TO[pipe], *[pipe] * self._is_2201):
+                for target in (*_BROADCAST_TO[pipe], *[pipe] * self._chip.broadcast_holds_own_pipe):
                     self._hold(target, known)
             case Kind.UNLOCK:
                 self._unlocked[key][pipe] = self._signal(pipe)
@@ -101,7 +105,7 @@ class PipeOrder:
         for start, end in zip(first.tolist(), [*first[1:].tolist(), codes.size], strict=False):
             calls = codes[start:end].tobytes()
             if calls not in rows_of:
-                rows_of[calls], core = len(table) // 16, _Core(scene.settings.chip.number == 2201)
+                rows_of[calls], core = len(table) // 16, _Core(scene.settings.chip)
                 for code in codes[start:end].tolist():
                     core.call(code & 31, code >> 5 & 7, code >> 9, bool(code & 256))
                     table.extend(sum(core.done, ()))

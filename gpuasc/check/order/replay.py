@@ -15,7 +15,7 @@ from gpuasc.check.order.clocks import Clock
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.steps import ACQUIRES, ONE_PIPE, RELEASES, REPLACES, Steps
 from gpuasc.spec.dtypes import Array
-from gpuasc.spec.trace import ALL, MTE2, MTE3, Kind, S, V
+from gpuasc.spec.events import ALL, MTE2, MTE3, Kind, S, V
 
 _CHUNK = 1 << 14
 

@@ -8,7 +8,7 @@ from gpuasc.arrays import heads, numbered, ranks, tails
 from gpuasc.check.accesses import Accesses, Roles
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import NONE, Scene
-from gpuasc.spec.trace import MTE2, MTE3, Kind, V
+from gpuasc.spec.events import MTE2, MTE3, Kind, V
 
 # A plain store replaces what its cell carried. A wait at a barrier may hold one pipe alone.
 ACQUIRES, RELEASES, REPLACES, ONE_PIPE = 1, 2, 4, 8
@@ -34,7 +34,7 @@ class Steps:
         turn[order] = np.arange(order.size) - np.flatnonzero(starts)[numbered(starts)]
         meeting = cells.edges.size + ranks(key * barriers.size + turn)
         order = np.argsort(meeting, kind="stable")
-        one_pipe = np.isin(scene.pipe[barriers], (V, MTE2, MTE3)) & (scene.settings.chip.number != 2201)
+        one_pipe = np.isin(scene.pipe[barriers], (V, MTE2, MTE3)) & scene.settings.chip.barriers_by_pipe
         event, channel = np.append(event, barriers[order]), np.append(channel, meeting[order])
         what = np.append(what, np.where(passes, ACQUIRES | one_pipe * ONE_PIPE, RELEASES)[order])
 

@@ -7,9 +7,10 @@ import numpy as np
 from gpuasc.arrays import windows
 from gpuasc.check.accesses import Roles
 from gpuasc.check.event_table import Scene
-from gpuasc.spec.chips import DMA_DTYPES
-from gpuasc.spec.dtypes import UINT8, UNSIGNED, Array, DType, is_float
-from gpuasc.spec.trace import OPS, TYPE_CODES, Kind
+from gpuasc.spec.atomics import DMA_DTYPES
+from gpuasc.spec.dtypes import TYPE_CODES, UINT8, UNSIGNED, Array, DType, is_float
+from gpuasc.spec.events import Kind
+from gpuasc.spec.ops import OPS
 
 BATCH = 1 << 19  # elements to hold at once
 

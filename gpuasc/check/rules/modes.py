@@ -6,9 +6,9 @@ import numpy as np
 
 from gpuasc.check.event_table import NONE, Scene, mode_name
 from gpuasc.check.report import Party
-from gpuasc.spec.chips import DMA_DTYPES
-from gpuasc.spec.dtypes import Array
-from gpuasc.spec.trace import TYPE_CODES, Kind
+from gpuasc.spec.atomics import DMA_DTYPES
+from gpuasc.spec.dtypes import TYPE_CODES, Array
+from gpuasc.spec.events import Kind
 
 _CODES = np.array([0, *(TYPE_CODES[dtype] for dtype in DMA_DTYPES), 0])
 

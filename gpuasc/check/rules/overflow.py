@@ -9,8 +9,7 @@ import numpy as np
 from gpuasc.arrays import groups
 from gpuasc.check.event_table import Scene
 from gpuasc.check.rules.adds import BATCH, numbers, subtracts
-from gpuasc.spec.dtypes import Array, is_float
-from gpuasc.spec.trace import TYPES
+from gpuasc.spec.dtypes import TYPES, Array, is_float
 
 
 def check_overflow(scene: Scene, types: Array) -> None:

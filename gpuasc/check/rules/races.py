@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpuasc.backends.trace import kinds
 from gpuasc.check.accesses import ISSUED, WRITTEN, Accesses, Roles, in_gm, in_ub
 from gpuasc.check.event_table import NONE, Scene
 from gpuasc.check.order.conflicts import ALONE, Conflicts, find_conflicts, write_labels
@@ -14,7 +15,7 @@ from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
 from gpuasc.check.order.signals import CoreOrder
 from gpuasc.spec.dtypes import Array
-from gpuasc.spec.trace import PIPES, Flag, Kind, S, V, kinds
+from gpuasc.spec.events import PIPES, Flag, Kind, S, V
 
 _READ, _WRITE, _SCALAR_ATOMIC, _MODES = range(4)
 
@@ -79,7 +80,9 @@ class Races:
         """Whether accesses come before events of the same core, leaving data barriers aside."""
         scene = self._scene
         source, target = scene.pipe[a.event], scene.pipe[points]
-        by_issue = (source == target) & ((source == S) | (source == V) & (scene.settings.chip.number != 2201))
+        by_issue = (source == target) & (
+            (source == S) | (source == V) & scene.settings.chip.vector_calls_in_order
+        )
         ordered: Array = np.where(by_issue, points, self.pipes.completed(points, source)) > a.ends
         return ordered
 

@@ -14,8 +14,7 @@ from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import Scene
 from gpuasc.check.rules.adds import BATCH, numbers
-from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, UINT32, Array, DType
-from gpuasc.spec.trace import TYPE_CODES, TYPES
+from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, TYPE_CODES, TYPES, UINT32, Array, DType
 
 # An error beyond this share of the sum of magnitudes is a loss. For the 16-bit types it is eight roundings.
 _TOLERANCES = {FLOAT16: 2.0**-8, BFLOAT16: 2.0**-5, FLOAT32: 2.0**-10}

@@ -8,10 +8,12 @@ from collections import defaultdict
 import numpy as np
 
 from gpuasc.backends.protocol import Memory
+from gpuasc.backends.trace import kinds
 from gpuasc.check.accesses import Roles
 from gpuasc.check.event_table import NONE, Scene
 from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, POISON, UINT8, UINT32, Array
-from gpuasc.spec.trace import OPS, Flag, Kind, S, V, kinds
+from gpuasc.spec.events import Flag, Kind, S, V
+from gpuasc.spec.ops import OPS
 
 _WORD = POISON * 0x10001
 _CHUNK = 1 << 14

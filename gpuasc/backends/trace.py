@@ -1,90 +1,27 @@
 """What the cores of one launch did, in the order in which it reached memory.
 
-Engines write it and the checker reads it. cuda_kernels/core/trace.h and engines/cpu/tracer.h have the same layouts.
+Engines write it and the checker reads it. gpuasc/spec/events.py says what its events mean.
 """
 
 from __future__ import annotations
 
-import enum
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gpuasc.arrays import heads, numbered, tails
-from gpuasc.errors import Location
-from gpuasc.spec.dtypes import BFLOAT16, STORABLE, UINT8, UINT64, Array, DType
+from gpuasc.spec import abi
+from gpuasc.spec.abi import MOST_SITES
+from gpuasc.spec.dtypes import UINT8, UINT64, Array
+from gpuasc.spec.events import Flag, Kind, S, Site
 
-
-class Kind(enum.IntEnum):
-    # Accesses. `address` and `bytes` say where; in UB the address is an offset.
-    LOAD = 0  # through the DCache
-    STORE = 1  # likewise; `value` holds its bits if it is VALUED
-    LOAD_DEV = 2
-    STORE_DEV = 3  # `value` holds its bits
-    ATOMIC = 4  # `mode` is a position in OPS, `value` the operand and `other` the old value
-    COPY_IN = 5  # one burst; `other` is its place in UB
-    COPY_OUT = 6  # likewise; `value` is where its bytes are in `data`, and in a `mode` GM's old ones follow
-    UB_READ = 7
-    UB_WRITE = 8  # if `value` is not 0, that many lanes each come from the same lane of the call's reads
-    # The rest have only `address`, which is:
-    DCCI = 9  # 0 for every line, or else a place in GM
-    MODE = 10  # the new DMA mode
-    CONFIG = 11  # the store-atomic configuration, as a mode
-    BARRIER = 12
-    DATA_BARRIER = 13
-    NOTIFY = 14  # a key that the WAIT has too; those below FLAG_KEYS are one-bit flags, and the others queue
-    WAIT = 15
-    BROADCAST = 16  # asc_sync_mte2 and its kin
-    LOCK = 17  # the mutex
-    UNLOCK = 18
-    ARRIVE = 19  # the barrier between cores
-    PASS = 20
-    EXIT = 21
-
-
-class Flag(enum.IntEnum):
-    TENSOR_CALL = 1  # the compiler's automatic synchronisation sees it
-    CONTINUES = 2  # the instruction of the core's previous access
-    UNCHANGED = 4  # an atomic that left the same bits
-    VALUED = 8  # a store whose bits are known; a copy whose bytes come from the host, not from UB
-    UNDEFINED = 16  # padding of no stated value
-
-
-PIPES = ("S", "V", "MTE2", "MTE3")
-S, V, MTE2, MTE3, ALL = range(5)
-FLAG_KEYS = 1024
-OPS = ("add", "max", "min", "sub", "exch", "cas", "and", "or", "xor", "inc", "dec")
-
-EVENT = np.dtype(
-    [
-        ("core", "u4"), ("site", "u2"), ("kind", "u1"), ("pipe", "u1"), ("mode", "u1"), ("type", "u1"),
-        ("flags", "u1"), ("unused", "u1"), ("bytes", "u4"), ("address", "i8"), ("value", "u8"), ("other", "u8"),
-    ]
-)  # fmt: skip
-
-# Bytes say nothing of the data that they hold, and have the code 0.
-TYPE_CODES: dict[DType, int] = {
-    dtype: (4 if dtype == BFLOAT16 else 1 + "iuf".index(dtype.kind)) << 4 | dtype.itemsize
-    for dtype in STORABLE
-} | {UINT8: 0}
-TYPES = {code: dtype for dtype, code in TYPE_CODES.items()}
+EVENT = abi.EVENT.dtype
 
 MOST_EVENTS, LARGEST_LIMIT = 1 << 22, 1 << 26  # in one launch: by default, and on request
 DATA_PER_EVENT = 64  # bytes of copied data that a trace may hold, for each event that it may
-MOST_SITES = 65535
 _SPARE_EVENTS = 1 << 21  # more than an engine adds between two calls of `make_room`
 _KEPT_ROUNDS = 6
 _MIX = 0x9E3779B97F4A7C15
-
-
-class Site(NamedTuple):
-    location: Location
-    callers: tuple[Location, ...] = ()  # of its function, innermost first
-    discards: bool = False  # the result of its atomic
-    updates: bool = False  # what it reads goes into an uncached store, and decides nothing
-    waits: bool = False  # it reads a fixed place, and that decides whether a loop ends
-    endless: bool = False  # no counter ends that loop
-    refreshes: bool = False  # that loop has a dcci
 
 
 def kinds(column: Array, *wanted: Kind) -> Array:

@@ -1,4 +1,4 @@
-"""A launch as compiled code sees it. cuda_kernels/core/launch.h has the same layouts."""
+"""A launch as the bytes that compiled code reads, and its outcome from the bytes that it wrote."""
 
 from __future__ import annotations
 
@@ -8,28 +8,17 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from gpuasc.backends.code import Code
-from gpuasc.backends.faults import FAULTS, Stop, kernel_fault
-from gpuasc.backends.protocol import SCHEDULES, Launch, Memory, Settings
+from gpuasc.backends.protocol import Launch, Memory, Settings
+from gpuasc.spec import abi
 from gpuasc.spec.dtypes import FLOAT16, UNSIGNED, Array, DType
-
-_REPORT = np.dtype(
-    [
-        ("state", "u4"), ("fault", "u4"), ("core", "i8"), ("line", "i8"), ("details", "i8", 5), ("subject", "S128"),
-        ("file", "S512"),
-    ]
-)  # fmt: skip
-SHARED = np.dtype([("reports", _REPORT, 2), ("queue", "u8"), ("progress", "u8"), ("barriers", "u4", 17 * 16)])
-FILED, CANCELLED = 1, 2
-UB_TABLE_BYTES = 128 * 32  # with which the UB of a user's C++ starts; see core/ub.h
+from gpuasc.spec.faults import FAULTS, Stop, kernel_fault
+from gpuasc.spec.ops import CPP_NAMES
 
 
 @functools.cache
 def scalar_entry(op: str, dtype: DType, returns: bool) -> str:
-    prefix = "bit_" if op in ("and", "or", "xor") else ""
-    return f"{'fetch' if returns else 'reduce'}_{prefix}{op}_{dtype}"
+    return f"{'fetch' if returns else 'reduce'}_{CPP_NAMES[op]}_{dtype}"
 
 
 @functools.cache
@@ -48,24 +37,30 @@ def pack_launch(
     trace: int = 0,
 ) -> bytes:
     """`addresses` are those of the UB, the Shared and the regions, and `trace` is that of the Trace."""
-    timeout = int(min(settings.timeout, 1e9) * 1e9)
-    saturate = settings.saturate if launch.saturate is None else launch.saturate
-    fields = launch.cores, resident, code.ub_bytes, *addresses, max(1, len(launch.regions)), timeout, saturate
-    more = (
-        code.argument_bytes,
-        code.loaded,
-        launch.dynamic_ub,
-        launch.slack,
-        launch.log.address if launch.log else 0,
-        SCHEDULES.index(settings.schedule),
-        trace,
+    ub, shared, regions = addresses
+    return abi.LAUNCH.pack(
+        cores=launch.cores,
+        resident=resident,
+        ub_bytes=code.ub_bytes,
+        ub=ub,
+        shared=shared,
+        regions=regions,
+        region_count=max(1, len(launch.regions)),
+        timeout_ns=int(min(settings.timeout, 1e9) * 1e9),
+        saturate=settings.saturate if launch.saturate is None else launch.saturate,
+        argument_bytes=code.argument_bytes,
+        loaded=code.loaded,
+        dynamic_ub=launch.dynamic_ub,
+        slack=launch.slack,
+        log=launch.log.address if launch.log else 0,
+        schedule=abi.Schedule[settings.schedule.upper()],
+        trace=trace,
     )
-    return struct.pack("16Q", *fields, *more)
 
 
 def pack_regions(regions: Sequence[Memory]) -> bytes:
     pairs = sorted((memory.address, memory.bits.nbytes) for memory in regions) or [(0, 0)]
-    return b"".join(struct.pack("2Q", *pair) for pair in pairs)
+    return b"".join(abi.REGION.pack(base=base, bytes=size) for base, size in pairs)
 
 
 def pack_arguments(launch: Launch) -> bytes:
@@ -86,7 +81,7 @@ def _stop(report: Any, code: Code, resident: int) -> Stop:
 
 def outcome(shared: Array, code: Code, resident: int) -> Stop | None:
     """Raise the fault that the bytes of a Shared hold, if any; else return its warning."""
-    fault, warning = shared.view(SHARED)[0]["reports"]
-    if fault["state"] == FILED:
+    fault, warning = (shared.view(abi.SHARED.dtype)[0][name] for name in ("fault", "warning"))
+    if fault["state"] == abi.ReportState.REPORT_FILED:
         raise _stop(fault, code, resident)
-    return _stop(warning, code, resident) if warning["state"] == FILED else None
+    return _stop(warning, code, resident) if warning["state"] == abi.ReportState.REPORT_FILED else None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gpuasc.errors import KernelFault, Location
 
-# Kind: rule, and a message from the subject and the details. In the order of Fault in core/launch.h.
+# For each kind of fault: its rule, and a message made from its subject and details. C++ has these kinds as `Fault`.
 FAULTS = {
     "out_of_bounds": (
         "out-of-bounds",

@@ -1,0 +1,133 @@
+"""The structs, constants and requests that Python and compiled code share. header.py declares them for C++."""
+
+from __future__ import annotations
+
+import enum
+
+from gpuasc.spec.layouts import Struct
+
+UB_BLOCK = 32  # bytes; UB is addressed and copied in these
+MOST_UB_ARRAYS = 128  # that a user's C++ can declare
+MOST_SITES = 65535  # in one trace
+SITE_SLOTS = 1 << 17
+
+
+class ReportState(enum.IntEnum):
+    NO_REPORT = 0
+    REPORT_FILED = 1
+    REPORT_CANCELLED = 2  # the host wants the cores to stop
+
+
+class Schedule(enum.IntEnum):
+    RANDOM = 0
+    PCT = 1
+
+
+class Request(enum.IntEnum):
+    """What a user's program asks of the Python process that owns GM, with the meaning of its two numbers."""
+
+    ALLOCATE = 0  # size
+    RELEASE = 1  # address
+    WRITE_GM = 2  # address; the payload is the data
+    READ_GM = 3  # address, size
+    LAUNCH = 4  # blocks, dynamic UB; the payload names the kernel and holds its arguments
+
+
+REQUEST_HEADER = Struct(
+    "RequestHeader", request="Request", a="uint64_t", b="uint64_t", payload_bytes="uint64_t"
+)
+
+# A place in a source. If `line` is negative, `file` is instead an address in compiled code.
+SITE = Struct("Site", file="const char*", line="int32_t")
+
+# Why a core stopped. faults.py says what the subject and the details mean.
+REPORT = Struct(
+    "Report",
+    state="uint32_t",  # a ReportState
+    fault="Fault",
+    core="int64_t",
+    line="int64_t",
+    details="int64_t[5]",
+    subject="char[128]",
+    file="char[512]",
+)
+
+# What all the cores of a launch can write.
+SHARED = Struct(
+    "Shared",
+    fault="Report",  # once its state is set, the cores stop
+    warning="Report",  # the first access to an allocation's slack
+    queue="uint64_t",  # how many of the blocks beyond the resident ones have started
+    progress="uint64_t",  # changes whenever a core finishes
+    released="uint32_t[16]",  # for each flag id, how many barriers have been passed
+    arrivals="uint32_t[16][16]",  # for each flag id, the arrivals at each of its next 16 barriers
+)
+
+REGION = Struct("Region", base="char*", bytes="uint64_t")
+
+# The UB of a user's C++ starts with a table of these. An unused block follows each array, so that an overrun shows.
+UB_ARRAY = Struct(
+    "UbArray",
+    declaration="uint64_t",
+    function="const char*",  # tells the instantiations of a template apart
+    offset="uint32_t",
+    bytes="uint32_t",
+    total="uint64_t",
+)
+UB_TABLE_BYTES = MOST_UB_ARRAYS * UB_ARRAY.size
+
+# One access or sync. events.py says what the fields mean for each kind.
+EVENT = Struct(
+    "Event",
+    core="uint32_t",
+    site="uint16_t",  # a position in the trace's sites
+    kind="Kind",
+    pipe="uint8_t",
+    mode="uint8_t",
+    type="uint8_t",
+    flags="uint8_t",
+    unused="uint8_t",
+    bytes="uint32_t",
+    address="int64_t",
+    value="uint64_t",
+    other="uint64_t",
+)
+
+# A site, with the return addresses of the calls that led to it: innermost first, or null.
+PATH = Struct("Path", site="Site", callers="const void*[4]")
+
+# Buffers that Python owns and empties, and the native engine fills.
+TRACE = Struct(
+    "Trace",
+    events="Event*",
+    event_count="uint64_t",
+    most_events="uint64_t",
+    data="char*",
+    data_bytes="uint64_t",
+    most_data="uint64_t",
+    full="uint64_t",
+    site_count="uint64_t",
+    sites=f"Path[{MOST_SITES}]",
+    slots=f"uint16_t[{SITE_SLOTS}]",  # a hash table of positions in `sites`, plus 1
+    store="Event",  # announced by a hook; it is added when its value is in memory
+)
+
+LAUNCH = Struct(
+    "Launch",
+    cores="uint64_t",
+    resident="uint64_t",  # how many of them run at once
+    ub_bytes="uint64_t",
+    ub="char*",  # ub_bytes for each resident core
+    shared="Shared*",
+    regions="const Region*",  # the GM that the kernel may use, sorted by address
+    region_count="uint64_t",
+    timeout_ns="uint64_t",
+    saturate="uint64_t",
+    argument_bytes="uint64_t",
+    loaded="uint64_t",  # the kernel is a user's C++, which lays out its own UB and may crash
+    dynamic_ub="uint64_t",  # bytes
+    slack="uint64_t",  # allocations have the spare bytes of aclrtMalloc, and using them is only a warning
+    log="uint64_t*",  # for printf, or null
+    schedule="Schedule",
+    trace="Trace*",  # or null
+)
