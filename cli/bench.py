@@ -66,7 +66,7 @@ def bench(
     if plot is not None:
         plotting.check_target(plot)
     cells = [benchmark.measure(*planned) for planned in output.with_progress(benchmark.plan, "timing")]
-    machine = f"{dev.backend} on {dev._backend.hardware}"
+    machine = f"{dev.backend} on {output.hardware_of(dev)}"
     if plot is not None:
         plotting.save(plotting.draw(cells, f"gpuasc: {machine}"), plot)
     if as_json:

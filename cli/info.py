@@ -18,7 +18,7 @@ def info(backend: str, as_json: bool) -> None:
 
     def survey(name: str) -> dict[str, str | bool]:
         try:
-            return {"available": True, "detail": gpuasc.Device(name)._backend.hardware}
+            return {"available": True, "detail": output.hardware_of(gpuasc.Device(name))}
         except gpuasc.BackendUnavailable as error:
             return {"available": False, "detail": error.message.removeprefix(f"{name} is unavailable: ")}
 

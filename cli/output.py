@@ -32,8 +32,14 @@ def emit_error(error: Error, as_json: bool) -> None:
         emit_json(error={"type": type(error).__name__, "message": str(error)})
 
 
+def hardware_of(dev: Device) -> str:
+    from gpuasc.device.device import backend_of
+
+    return backend_of(dev).hardware
+
+
 def device_fields(dev: Device) -> dict[str, Any]:
-    return {"backend": dev.backend, "hardware": dev._backend.hardware, "arch": dev.arch, "seed": dev.seed}
+    return {"backend": dev.backend, "hardware": hardware_of(dev), "arch": dev.arch, "seed": dev.seed}
 
 
 def heading(dev: Device) -> None:

@@ -1,6 +1,8 @@
 """An emulator of the atomic operations of Ascend NPUs."""
 
+import sys as _sys
 from importlib import import_module as _import_module
+from importlib.machinery import ModuleSpec as _ModuleSpec, PathFinder as _PathFinder
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +16,19 @@ from gpuasc.errors import (
 
 __version__ = "0.1.0"
 
-# In a checkout, cli/, cuda_kernels/ and examples/ lie beside this package instead of inside it.
+
+class _BesideThePackage:
+    """In a checkout, finds cli/, cuda_kernels/ and examples/, which lie beside this package instead of inside it."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> _ModuleSpec | None:
+        if name not in ("gpuasc.cli", "gpuasc.cuda_kernels", "gpuasc.examples"):
+            return None
+        return _PathFinder.find_spec(name, [str(_Path(__file__).parent.parent)])
+
+
 if not (_Path(__file__).parent / "cuda_kernels").is_dir():
-    __path__.append(str(_Path(__file__).parent.parent))
+    _sys.meta_path.insert(0, _BesideThePackage())
 
 if TYPE_CHECKING:
     from gpuasc.device.buffer import Buffer as Buffer

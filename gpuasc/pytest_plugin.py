@@ -119,12 +119,13 @@ class _Watch:
 
     def _opened(self, dev: Device) -> None:
         from gpuasc.check.checker import Checker
+        from gpuasc.device.device import wrapped
 
         self._devices.add(dev)
         if self._watches is not None:
             self._checker = self._checker or Checker()
             self._checker.allows_caught_faults = True
-            self._watches.enter_context(self._checker.watching(dev))
+            self._watches.enter_context(wrapped(dev, self._checker.wrap))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None, object, object]:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from gpuasc.backends.code import Code
+from gpuasc.backends.code import Compilable
 from gpuasc.backends.trace import Trace
-from gpuasc.lang.program import Program
 from gpuasc.spec.abi import Schedule
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import Array, DType
@@ -56,7 +55,7 @@ Operand: TypeAlias = Array | Memory
 
 
 class Launch(NamedTuple):
-    program: Program | Code
+    program: Compilable
     cores: int
     arguments: Sequence[Memory | np.generic | Array]
     regions: Sequence[Memory]  # the GM that the cores may use
@@ -72,6 +71,7 @@ class Launch(NamedTuple):
 class Backend(Protocol):
     name: str
     hardware: str
+    settings: Settings
 
     def allocate(self, count: int, dtype: DType, fill: int | None) -> Memory:
         """New GM, with the 16-bit pattern `fill` repeated over it unless that is None."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.arrays import heads, numbered, tails
+from gpuasc.sorted_groups import heads, numbered, tails
 from gpuasc.spec import abi
 from gpuasc.spec.abi import MOST_SITES
 from gpuasc.spec.dtypes import UINT8, UINT64, Array

@@ -13,7 +13,7 @@ import numpy as np
 from gpuasc.backends.cuda.gpu import current_gpu
 from gpuasc.backends.host import cpu_count
 from gpuasc.bench.timing import Baseline
-from gpuasc.device.device import Device
+from gpuasc.device.device import Device, settings_of
 from gpuasc.spec.dtypes import FLOAT32, INT32, Array, is_float
 from gpuasc.stress.cases import Job
 from gpuasc.stress.oracle import Updates
@@ -74,11 +74,11 @@ class CpuYardsticks:
 class NativeYardsticks(CpuYardsticks):
     def __init__(self, dev: Device) -> None:
         super().__init__(dev)
-        if not dev._settings.threads:
+        if not settings_of(dev).threads:
             self.add_with_old_values = 1.0
         self.kernels = (
             "histogram",
-            *["loop_seeded"] * (not dev._settings.threads),
+            *["loop_seeded"] * (not settings_of(dev).threads),
             "loop_on_threads",
             "launch",
         )
@@ -88,7 +88,7 @@ class NativeYardsticks(CpuYardsticks):
             add_at = super().for_kernel(name, updates, cores)
             return dataclasses.replace(add_at, target=0.02 if name == "loop_seeded" else None)
         library = find_compiler().library(runtime.source("engines/cpu/baselines.cpp"), "baselines.cpp")
-        bins, threads = updates.initial.copy(), self._dev._settings.threads or cpu_count()
+        bins, threads = updates.initial.copy(), settings_of(self._dev).threads or cpu_count()
         counts = [ctypes.c_long(count) for count in (cores, updates.index.size // cores, threads)]
         return Baseline("bare C++ loop", functools.partial(library.bare_loop, bins.ctypes, *counts), 0.7)
 

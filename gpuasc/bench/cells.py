@@ -12,7 +12,7 @@ from gpuasc.bench.baselines import YARDSTICKS
 from gpuasc.bench.checker_cells import CHECKS, CROWD, check_trial
 from gpuasc.bench.peers import Peers, has_peers
 from gpuasc.bench.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
-from gpuasc.device.device import Device
+from gpuasc.device.device import Device, settings_of
 from gpuasc.errors import UsageError
 from gpuasc.stress import oracle
 from gpuasc.stress.cases import Case, Job, all_cases
@@ -54,7 +54,7 @@ class Bench:
         """`curves` keeps the cells that have a size, at more sizes. `peers` keeps those that others can do."""
         self._dev = dev
         self._yardsticks = YARDSTICKS[dev.backend](dev)
-        chip = dev._settings.chip
+        chip = settings_of(dev).chip
         usual = _CURVE_SIZES if curves else _USUAL_SIZES
         sizes = sizes or sorted({min(size, chip.max_cores) for size in usual})
         check_size(chip, max(sizes))
@@ -65,7 +65,7 @@ class Bench:
             cases = [case for case in cases if case.contention != "skewed"]
         cases.sort(key=lambda case: (case.form == "tile", case.op, str(case.dtype), case.form))
         checks = (
-            CHECKS if dev.backend != "cuda" and not dev._settings.threads else ()
+            CHECKS if dev.backend != "cuda" and not settings_of(dev).threads else ()
         )  # it needs a seeded order
         if not (everything or selection.workload):
             checks = tuple(name for name in checks if name in _USUAL_CHECKS)
@@ -115,7 +115,7 @@ class Bench:
         dev = self._dev
         if name in CHECKS:
             return check_trial(dev, name, lanes)
-        if name == "loop_on_threads" and not dev._settings.threads:
+        if name == "loop_on_threads" and not settings_of(dev).threads:
             dev = Device(dev.backend, dev.arch, dev.seed, threads=cpu_count())
         bins = dev.zeros(1024, np.int32)
         if name.startswith("loop"):

@@ -19,7 +19,7 @@ from gpuasc.backends.protocol import SCHEDULES
 from gpuasc.campaign import program_files
 from gpuasc.campaign.forked import run_forked
 from gpuasc.campaign.result import Result
-from gpuasc.device.device import Device
+from gpuasc.device.device import Device, backend_of
 from gpuasc.errors import BackendUnavailable, CompileError, Error, UsageError
 from gpuasc.program.acl_server import Server
 from gpuasc.program.child import device_for, run_program
@@ -86,7 +86,7 @@ class BuiltIn:
         if not matrix.control().passed:
             problems.append("the control failed")
         text = "\n".join(problems) or f"{len(matrix.cases)} cases exact"
-        backend = matrix.device._backend
+        backend = backend_of(matrix.device)
         return Result.of(
             seed, options["schedule"], backend.name, backend.hardware, int(bool(problems)), text.encode(), b""
         )
@@ -183,7 +183,7 @@ def _as_the_child(start: Start, options: Options, send: Callable[[Any], None]) -
 
     def announce(dev: Device) -> None:
         opened.append(dev.backend)
-        send(dev._backend.hardware)
+        send(backend_of(dev).hardware)
 
     np.random.seed()  # as in a new process; an inherited state would hide unseeded inputs
     try:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuasc.arrays import expand, heads, merged, next_after, numbered, ranks, tails, windows
 from gpuasc.backends.trace import kinds
-from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.event_table import NONE, EventTable
+from gpuasc.sorted_groups import expand, heads, merged, next_after, numbered, ranks, tails, windows
 from gpuasc.spec.abi import UB_BLOCK
 from gpuasc.spec.atomics import mode_dtype
 from gpuasc.spec.dtypes import LIMITS, Array, is_float
@@ -45,52 +45,52 @@ def _direct(events: Array, start: Array, end: Array) -> Accesses:
 class Roles:
     """What each event is to the other cores."""
 
-    def __init__(self, scene: Scene) -> None:
-        kind, everything = scene.kind, np.arange(scene.count)
-        atomic, waits = kind == Kind.ATOMIC, scene.fact("waits", everything)
-        used = atomic & ~scene.fact("discards", everything)
+    def __init__(self, table: EventTable) -> None:
+        kind, everything = table.kind, np.arange(table.count)
+        atomic, waits = kind == Kind.ATOMIC, table.fact("waits", everything)
+        used = atomic & ~table.fact("discards", everything)
         self.cached = kind <= Kind.STORE
-        self.looks = (kind == Kind.LOAD_DEV) & ~_starts_an_update(scene) | used & (
-            scene.flags & Flag.UNCHANGED != 0
+        self.looks = (kind == Kind.LOAD_DEV) & ~_starts_an_update(table) | used & (
+            table.flags & Flag.UNCHANGED != 0
         )  # past the DCache
         self.writes = kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.COPY_OUT) | atomic & ~self.looks
-        self.combines = atomic | (kind == Kind.COPY_OUT) & (scene.mode != 0)
-        self.scalar_sums = atomic & np.isin(scene.mode, (OPS.index("add"), OPS.index("sub")))
-        refreshes, cached_load = scene.fact("refreshes", everything), kind == Kind.LOAD
-        self.spins = waits & cached_load & scene.fact("endless", everything) & ~refreshes
+        self.combines = atomic | (kind == Kind.COPY_OUT) & (table.mode != 0)
+        self.scalar_sums = atomic & np.isin(table.mode, (OPS.index("add"), OPS.index("sub")))
+        refreshes, cached_load = table.fact("refreshes", everything), kind == Kind.LOAD
+        self.spins = waits & cached_load & table.fact("endless", everything) & ~refreshes
         self.polls = waits & (self.looks | (kind == Kind.COPY_IN) | cached_load & refreshes)
         # The old value of a float sum is nobody's signal, and would hide that the adds are unordered.
-        float_sum = self.scalar_sums & (scene.type >> 4 >= 3) & ~waits
+        float_sum = self.scalar_sums & (table.type >> 4 >= 3) & ~waits
         self.acquires = self.looks | used & ~float_sum | self.polls | self.spins
         # Taking a lock is ordered after the store that gave it up. A ticket is not so after its counter's clear.
-        self.takes = used & (waits | np.isin(scene.mode, (OPS.index("cas"), OPS.index("exch"))))
-        self.stage = np.where(self.writes & ~used & (scene.pipe == S), WRITTEN, scene.pipe)
+        self.takes = used & (waits | np.isin(table.mode, (OPS.index("cas"), OPS.index("exch"))))
+        self.stage = np.where(self.writes & ~used & (table.pipe == S), WRITTEN, table.pipe)
 
 
-def _starts_an_update(scene: Scene) -> Array:
+def _starts_an_update(table: EventTable) -> Array:
     """The uncached loads whose value their core stores back. Load, add and store is not atomic, and is no signal."""
-    found = np.zeros(scene.count, bool)
-    if any(site.updates for site in scene.sites):
-        events = scene.having(Kind.LOAD_DEV, Kind.STORE_DEV)
-        events = events[np.lexsort((scene.address[events], scene.core[events]))]
-        stored_next = np.roll(scene.kind[events] == Kind.STORE_DEV, -1) & ~tails(
-            scene.core[events], scene.address[events]
+    found = np.zeros(table.count, bool)
+    if any(site.updates for site in table.sites):
+        events = table.having(Kind.LOAD_DEV, Kind.STORE_DEV)
+        events = events[np.lexsort((table.address[events], table.core[events]))]
+        stored_next = np.roll(table.kind[events] == Kind.STORE_DEV, -1) & ~tails(
+            table.core[events], table.address[events]
         )
-        found[events] = stored_next & scene.fact("updates", events)
+        found[events] = stored_next & table.fact("updates", events)
     return found
 
 
-def without_padding(scene: Scene) -> Array:
+def without_padding(table: EventTable) -> Array:
     """Each event's size, less the identity elements that pad an atomic copy to a block: those change nothing."""
-    size = scene.size.copy()
-    copies = np.flatnonzero((scene.kind == Kind.COPY_OUT) & (scene.mode != 0))
-    for mode in np.unique(scene.mode[copies]).tolist():
-        dtype, events = mode_dtype(mode), copies[scene.mode[copies] == mode]
+    size = table.size.copy()
+    copies = np.flatnonzero((table.kind == Kind.COPY_OUT) & (table.mode != 0))
+    for mode in np.unique(table.mode[copies]).tolist():
+        dtype, events = mode_dtype(mode), copies[table.mode[copies] == mode]
         identity = (0, *((-np.inf, np.inf) if is_float(dtype) else LIMITS[dtype]))[mode >> 3]
         for _ in range(UB_BLOCK // dtype.itemsize - 1):
             events = events[size[events] > dtype.itemsize]
-            at = scene.value[events].astype(np.int64) + size[events] - dtype.itemsize
-            last = windows(scene.data, dtype.itemsize)[at].view(dtype)[:, 0]
+            at = table.value[events].astype(np.int64) + size[events] - dtype.itemsize
+            last = windows(table.data, dtype.itemsize)[at].view(dtype)[:, 0]
             extreme = (
                 is_float(dtype)
                 and DMA_OPS[mode >> 3] != "add"
@@ -101,29 +101,29 @@ def without_padding(scene: Scene) -> Array:
     return size
 
 
-def in_ub(scene: Scene) -> Accesses:
+def in_ub(table: EventTable) -> Accesses:
     """Scalar accesses with nothing else between them are joined, or each would cut the tiles into more cells."""
-    events = scene.having(Kind.COPY_IN, Kind.COPY_OUT, Kind.UB_READ, Kind.UB_WRITE)
+    events = table.having(Kind.COPY_IN, Kind.COPY_OUT, Kind.UB_READ, Kind.UB_WRITE)
     start = np.where(
-        scene.kind[events] <= Kind.COPY_OUT, scene.other[events].astype(np.int64), scene.address[events]
+        table.kind[events] <= Kind.COPY_OUT, table.other[events].astype(np.int64), table.address[events]
     )
-    found, scalar = _direct(events, start, start + scene.size[events]), scene.pipe[events] == S
+    found, scalar = _direct(events, start, start + table.size[events]), table.pipe[events] == S
     if not scalar.any():
         return found
-    alone, others = found[scalar], np.flatnonzero((scene.pipe != S) | (scene.kind >= Kind.BARRIER))
-    last = scene.latest(others, alone.event)
-    stretch = np.where(last == NONE, scene.count + scene.core[alone.event], last)
-    key = (stretch << 16 | scene.site[alone.event]) << 1 | (scene.kind[alone.event] == Kind.UB_WRITE)
+    alone, others = found[scalar], np.flatnonzero((table.pipe != S) | (table.kind >= Kind.BARRIER))
+    last = table.latest(others, alone.event)
+    stretch = np.where(last == NONE, table.count + table.core[alone.event], last)
+    key = (stretch << 16 | table.site[alone.event]) << 1 | (table.kind[alone.event] == Kind.UB_WRITE)
     first, start, end = merged(key, alone.start, alone.end)
     return found[~scalar] + _direct(alone.event[first], start, end)
 
 
-def in_gm(scene: Scene, sizes: Array) -> tuple[Accesses, Accesses]:
+def in_gm(table: EventTable, sizes: Array) -> tuple[Accesses, Accesses]:
     """The accesses; and the other bytes of each dirty line, which its write-back stores as well."""
-    events = np.flatnonzero((scene.kind > Kind.STORE) & (scene.kind <= Kind.COPY_OUT))
-    direct = _direct(events, scene.address[events], scene.address[events] + sizes[events])
-    cached, stay = _cached(scene)
-    stores = scene.kind[cached.event] == Kind.STORE
+    events = np.flatnonzero((table.kind > Kind.STORE) & (table.kind <= Kind.COPY_OUT))
+    direct = _direct(events, table.address[events], table.address[events] + sizes[events])
+    cached, stay = _cached(table)
+    stores = table.kind[cached.event] == Kind.STORE
     neighbours = _neighbours(cached[stores], stay[stores])
     # A load of what the core has stored in this very line does not read GM.
     order = np.lexsort((cached.start, stay))
@@ -135,10 +135,10 @@ def in_gm(scene: Scene, sizes: Array) -> tuple[Accesses, Accesses]:
     return direct + Accesses(cached.event, cached.start, cached.end, begins, ends)[reaches_gm], neighbours
 
 
-def _cached(scene: Scene) -> tuple[Accesses, Array]:
+def _cached(table: EventTable) -> tuple[Accesses, Array]:
     """A row for each line of each cached access, from the line's fill to its flush; and a number for each such stay."""
-    events = scene.having(Kind.LOAD, Kind.STORE)
-    start, end, span = scene.address[events], scene.address[events] + scene.size[events], scene.count + 1
+    events = table.having(Kind.LOAD, Kind.STORE)
+    start, end, span = table.address[events], table.address[events] + table.size[events], table.count + 1
     row, line = expand(start // LINE, (end - 1) // LINE - start // LINE + 1)
     events, start, end = (
         events[row],
@@ -146,12 +146,12 @@ def _cached(scene: Scene) -> tuple[Accesses, Array]:
         np.minimum(end[row], (line + 1) * LINE),
     )
 
-    flushes = scene.having(Kind.DCCI, Kind.EXIT)
-    entire = (scene.address[flushes] == NONE) | (scene.kind[flushes] == Kind.EXIT)
-    single, base = flushes[~entire], scene.core[events] * span
-    flush = next_after(scene.when(flushes[entire]), base + events, base + scene.count) - base
-    lines = np.append(line, scene.address[single] // LINE)
-    slot = ranks(scene.core[np.append(events, single)] * (scene.bases[-1] // LINE + 1) + lines) * span
+    flushes = table.having(Kind.DCCI, Kind.EXIT)
+    entire = (table.address[flushes] == NONE) | (table.kind[flushes] == Kind.EXIT)
+    single, base = flushes[~entire], table.core[events] * span
+    flush = next_after(table.when(flushes[entire]), base + events, base + table.count) - base
+    lines = np.append(line, table.address[single] // LINE)
+    slot = ranks(table.core[np.append(events, single)] * (table.bases[-1] // LINE + 1) + lines) * span
     base = slot[: events.size]
     flush = next_after(slot[events.size :] + single, base + events, base + flush) - base
     _, first, stay = np.unique(base + flush, return_index=True, return_inverse=True)

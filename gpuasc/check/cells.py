@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuasc.arrays import expand
 from gpuasc.check.event_table import TooMuch
+from gpuasc.sorted_groups import expand
 from gpuasc.spec.dtypes import Array
 
 _CELLS_PER_EVENT = 4

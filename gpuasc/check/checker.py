@@ -1,4 +1,4 @@
-"""A check in progress. It replaces the backend of each device that it watches."""
+"""A check in progress. It wraps the backend of each device that it watches."""
 
 from __future__ import annotations
 
@@ -7,19 +7,16 @@ import mmap
 import os
 import re
 import warnings
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable, Collection, Iterator
+from typing import cast
 
 from gpuasc.backends.protocol import Backend
 from gpuasc.backends.trace import MOST_EVENTS
 from gpuasc.check.catalogue import FAULTS
 from gpuasc.check.report import Finding, Party, Report
 from gpuasc.check.timeline import Timeline
-from gpuasc.check.tracing_backend import Watched
+from gpuasc.check.tracing_backend import TracingBackend
 from gpuasc.errors import CompileError, Error, KernelFault, UsageError
-
-if TYPE_CHECKING:
-    from gpuasc.device.device import Device
 
 # How the compilers and the bulk operations say that a chip has no such call, op or type. What only gpuasc lacks stays
 # a compile error.
@@ -54,14 +51,9 @@ class Checker:
             self.report._note("kernels ran in a forked process, whose findings are lost", incomplete=True)
             self._forked[0] = 0
 
-    @contextlib.contextmanager
-    def watching(self, dev: Device) -> Iterator[None]:
-        before = dev._backend, dev._faulted
-        dev._backend, dev._faulted = cast(Backend, Watched(self, dev)), self.absorb
-        try:
-            yield
-        finally:
-            dev._backend, dev._faulted = before
+    def wrap(self, backend: Backend) -> Backend:
+        """A backend that does the same work, and has this check judge it."""
+        return cast(Backend, TracingBackend(self, backend))
 
     def absorb(self, error: Error, seed: int) -> bool:
         """Makes a finding of an error, if it is the kernel's fault."""
@@ -83,22 +75,34 @@ class Checker:
         return True
 
 
+Install = Callable[[Callable[[Backend], Backend]], contextlib.AbstractContextManager[object]]
+
+
 @contextlib.contextmanager
-def check(dev: Device, ignore: Collection[str], auto_sync: bool, limit: int) -> Iterator[Report]:
-    outer = dev._backend.checker.command if isinstance(dev._backend, Watched) else None
-    checker = Checker(ignore, auto_sync, limit, outer.timeline if outer else None)
-    checker.command = outer
+def check(
+    install: Install, device_name: str, ignore: Collection[str], auto_sync: bool, limit: int
+) -> Iterator[Report]:
+    """The block of `dev.check()`. `install(wrap)` lets the device use `wrap(its backend)` for a while."""
+    checker, seed = Checker(ignore, auto_sync, limit), 0
+
+    def wrap(backend: Backend) -> Backend:
+        nonlocal seed
+        seed = backend.settings.seed
+        if isinstance(backend, TracingBackend) and backend.checker.command:
+            checker.command, checker.timeline = backend.checker.command, backend.checker.command.timeline
+        return checker.wrap(backend)
+
     try:
-        with checker.watching(dev):
+        with install(wrap):
             yield checker.report
     except Error as error:
-        if not checker.absorb(error, dev.seed):
+        if not checker.absorb(error, seed):
             raise
     finally:
         checker.finish()
-        if outer:
-            outer.report._take(checker.report)
+        if checker.command:
+            checker.command.report._take(checker.report)
     if not checker.report.launches and not checker.report.findings:
-        checker.report._note(f"nothing was launched on {dev!r}")
+        checker.report._note(f"nothing was launched on {device_name}")
     if checker.report.verdict == "incomplete":
         warnings.warn(f"the check is incomplete: {'; '.join(checker.report.notes)}", stacklevel=3)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.arrays import groups, ranks
 from gpuasc.backends.protocol import ALIGNMENT, Memory, Settings
 from gpuasc.backends.trace import Trace, kinds
 from gpuasc.check.catalogue import CAUSES
 from gpuasc.check.report import Finding, Party
+from gpuasc.sorted_groups import groups, ranks
 from gpuasc.spec.atomics import DMA_DTYPES, mode_dtype
 from gpuasc.spec.dtypes import TYPES, UINT8, Array, DType
 from gpuasc.spec.events import MTE2, PIPES, Kind, S
@@ -31,7 +31,7 @@ def mode_name(mode: int) -> str:
     return f"{mode_dtype(mode)} {DMA_OPS[mode >> 3]}" if exists else f"{mode:#x}"
 
 
-class Scene:
+class EventTable:
     """An event is a position in the columns. GM addresses are renumbered, with the regions laid end to end."""
 
     def __init__(

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from gpuasc.check.event_table import Scene
+from gpuasc.check.event_table import EventTable
 from gpuasc.check.report import Finding, source_line
 from gpuasc.errors import UsageError
 from gpuasc.spec.events import ALL, PIPES, Kind
@@ -40,35 +40,35 @@ class Timeline:
                 self._records.append({"ph": "M", "name": kind, **track, "args": {"name": name}})
         return track
 
-    def add(self, scene: Scene, findings: Sequence[Finding]) -> None:
-        count = min(scene.count, max(0, MOST_SLICES - self._now))
-        sources = [{"source": str(site.location), "text": source_line(site.location)} for site in scene.sites]
+    def add(self, table: EventTable, findings: Sequence[Finding]) -> None:
+        count = min(table.count, max(0, MOST_SLICES - self._now))
+        sources = [{"source": str(site.location), "text": source_line(site.location)} for site in table.sites]
         for event in range(count):
-            facts, pipe = dict(sources[scene.site[event]]), int(scene.pipe[event])
-            if scene.kind[event] <= Kind.UB_WRITE:
-                space, start = "GM" if scene.kind[event] <= Kind.COPY_OUT else "UB", int(scene.address[event])
-                facts["place"] = scene.place(space, start, start + int(scene.size[event]), event)[2]
-            name = scene.action(event).removeprefix("a ").removeprefix("an ")
+            facts, pipe = dict(sources[table.site[event]]), int(table.pipe[event])
+            if table.kind[event] <= Kind.UB_WRITE:
+                space, start = "GM" if table.kind[event] <= Kind.COPY_OUT else "UB", int(table.address[event])
+                facts["place"] = table.place(space, start, start + int(table.size[event]), event)[2]
+            name = table.action(event).removeprefix("a ").removeprefix("an ")
             for held in range(4) if pipe == ALL else (pipe,):
-                track = self._track(int(scene.block[event]), held)
+                track = self._track(int(table.block[event]), held)
                 self._records.append(
                     {"ph": "X", "name": name, "ts": self._now + event, "dur": 0.9, **track, "args": facts}
                 )
         for finding in findings:
             label = {"name": f"{finding.severity}[{finding.rule}]", "cat": "finding"}
-            ends = sorted(event for event in scene.events_of[id(finding)] if event < count)
+            ends = sorted(event for event in table.events_of[id(finding)] if event < count)
             arrow = len(self._records)
             for event, phase in zip(ends, "sf", strict=False):
                 where = {
                     **label,
                     "ts": self._now + event,
-                    **self._track(int(scene.block[event]), int(scene.pipe[event])),
+                    **self._track(int(table.block[event]), int(table.pipe[event])),
                 }
                 self._records.append({"ph": "i", "s": "t", **where, "args": {"message": finding.message}})
                 if len(ends) == 2:
                     self._records.append({"ph": phase, "bp": "e", "id": arrow, **where})
         self._now += count
-        self.left_out += scene.count - count
+        self.left_out += table.count - count
 
     def write(self) -> None:
         head = {"format": "gpuasc timeline", "version": VERSION, "eventsLeftOut": self.left_out}

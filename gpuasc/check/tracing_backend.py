@@ -16,7 +16,7 @@ from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.numpy.serial import Serial
 from gpuasc.backends.protocol import Backend, Launch, Memory, Operand
 from gpuasc.backends.trace import DATA_PER_EVENT, Trace
-from gpuasc.check.event_table import Scene, TooMuch
+from gpuasc.check.event_table import EventTable, TooMuch
 from gpuasc.check.rules.apply import Rules
 from gpuasc.check.rules.undefined import undefined_bytes
 from gpuasc.errors import KernelFault, Location, caller
@@ -27,26 +27,25 @@ from gpuasc.spec.faults import Extent, Stop, explain
 
 if TYPE_CHECKING:
     from gpuasc.check.checker import Checker
-    from gpuasc.device.device import Device
 
 ON_THE_CPU = "the check ran on the CPU, because a GPU leaves no trace"
 
 
-class Watched:
+class TracingBackend:
     """Runs the work on a CPU, in a seeded order and with a trace. All else goes to the device's own backend."""
 
-    def __init__(self, checker: Checker, dev: Device) -> None:
+    def __init__(self, checker: Checker, backend: Backend) -> None:
         self.checker, self._rules = checker, Rules(checker.auto_sync)
-        self._own: Backend = getattr(dev._backend, "_own", dev._backend)
+        self._own: Backend = getattr(backend, "_own", backend)
         # A named chip has only so many cores, and a block that waits for a queued one hangs it.
-        resident = dev._settings.resident or dev._settings.chip.vector_cores
-        self._settings = settings = dataclasses.replace(dev._settings, threads=0, resident=resident)
-        self._cpu: Backend = NativeBackend(settings) if dev.backend == "native" else NumpyBackend(settings)
+        resident = backend.settings.resident or backend.settings.chip.vector_cores
+        self._settings = settings = dataclasses.replace(backend.settings, threads=0, resident=resident)
+        self._cpu: Backend = NativeBackend(settings) if backend.name == "native" else NumpyBackend(settings)
         self._rng = np.random.default_rng(settings.seed)
         self._on_host = isinstance(self._own, HostMemory)
         if not self._on_host:
             checker.report._note(ON_THE_CPU)
-        elif dev._settings.threads:
+        elif backend.settings.threads:
             checker.report._note("the check ran in a seeded order, not on threads")
 
     def __getattr__(self, name: str) -> Any:
@@ -98,9 +97,9 @@ class Watched:
         checker, report = self.checker, self.checker.report
         checker.note_process()
         trace.finish()
-        scene = Scene(trace, cores, regions, arrays, self._settings)
+        table = EventTable(trace, cores, regions, arrays, self._settings)
         report.launches += 1
-        report.accesses += int(np.count_nonzero(scene.kind <= Kind.UB_WRITE))
+        report.accesses += int(np.count_nonzero(table.kind <= Kind.UB_WRITE))
         advice = "check a smaller case, or raise the limit"
         if trace.full:
             size = f"{trace.limit:,} events or {trace.limit * DATA_PER_EVENT:,} bytes of copied data"
@@ -110,17 +109,17 @@ class Watched:
             )
         try:
             with np.errstate(all="ignore"):
-                if scene.count:
-                    self._rules.apply(scene, shadows)
+                if table.count:
+                    self._rules.apply(table, shadows)
         except TooMuch:
             report._note(
                 f"the accesses of a launch overlap in more ways than the limit allows; {advice}",
                 incomplete=True,
             )
-        for finding in scene.findings:
+        for finding in table.findings:
             report._add(finding)
         if checker.timeline:
-            checker.timeline.add(scene, [f for f in scene.findings if report._wants(f.rule, f.locations)])
+            checker.timeline.add(table, [f for f in table.findings if report._wants(f.rule, f.locations)])
 
     def launch(self, launch: Launch) -> None:
         with self._mirrored([*launch.regions, launch.log]) as on_host:

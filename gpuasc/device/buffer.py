@@ -85,3 +85,8 @@ class Buffer:
         if self._known_extent is None or self._exported:
             self._known_extent = self._device._backend.extent(self._memory)
         return self._known_extent
+
+
+def memory_for_writing(buffer: Buffer) -> Memory:
+    """The buffer's memory, for a kernel that may change it."""
+    return buffer._for_writing()

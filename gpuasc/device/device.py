@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import math
 import numbers
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from gpuasc.backends.trace import LARGEST_LIMIT, MOST_EVENTS
 from gpuasc.device import overrides
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.operands import Argument, check_owner, common_shape, tile_layout
-from gpuasc.errors import Error, UsageError, either
+from gpuasc.errors import UsageError, either
 from gpuasc.spec.atomics import why_not_dma, why_not_scalar
 from gpuasc.spec.chips import chip_named
 from gpuasc.spec.dtypes import FLOAT32, POISON, is_float, storable
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from gpuasc.check.report import Report
 
 MOST_THREADS = 1024
+
+Wrapper = TypeVar("Wrapper", bound=Backend)
 
 
 def whole_number(name: str, given: Any, least: int, most: float = math.inf) -> int:
@@ -76,7 +80,7 @@ class Device:
             raise UsageError(f"saturate must be True or False, not {saturate!r}")
         if not isinstance(timeout, numbers.Real) or timeout <= 0 or timeout != timeout:
             raise UsageError(f"timeout must be a positive number of seconds, or math.inf, not {timeout!r}")
-        self._settings: Settings = Settings(
+        settings = Settings(
             chip_named(arch),
             whole_number("seed", seed, 0) + over.seed,
             bool(saturate),
@@ -85,10 +89,7 @@ class Device:
             0 if threads is None else whole_number("threads", threads, 1, MOST_THREADS),
             schedule,
         )
-        self._backend: Backend = open_backend(backend, self._settings)
-        self._faulted: Callable[[Error, int], bool] | None = (
-            None  # takes the faults of a program that goes on
-        )
+        self._backend: Backend = open_backend(backend, settings)
         if over.opened:
             over.opened(self)
 
@@ -98,15 +99,15 @@ class Device:
 
     @property
     def arch(self) -> str:
-        return self._settings.chip.name
+        return self._backend.settings.chip.name
 
     @property
     def seed(self) -> int:
-        return self._settings.seed
+        return self._backend.settings.seed
 
     @property
     def saturate(self) -> bool:
-        return self._settings.saturate
+        return self._backend.settings.saturate
 
     def __repr__(self) -> str:
         return f"Device(backend={self.backend!r}, arch={self.arch!r}, seed={self.seed})"
@@ -148,7 +149,7 @@ class Device:
 
         Returns the value that each core found, unless `return_old` is false. "cas" needs `compare`.
         """
-        backend, chip = self._backend, self._settings.chip
+        backend, chip = self._backend, self._backend.settings.chip
         dtype = self._own(buffer).dtype
         if reason := why_not_scalar(chip, op, dtype):
             raise UsageError(reason)
@@ -176,7 +177,7 @@ class Device:
 
     def store(self, buffer: Buffer, offsets: Any, tiles: Any, atomic: str | None = None) -> None:
         """Core i copies `tiles[i]` to `buffer[offsets[i]:]`: over it, or by atomic "add", "max" or "min"."""
-        backend, chip = self._backend, self._settings.chip
+        backend, chip = self._backend, self._backend.settings.chip
         dtype = self._own(buffer).dtype
         if atomic is not None and (reason := why_not_dma(atomic, dtype)):
             raise UsageError(reason)
@@ -197,9 +198,10 @@ class Device:
         auto_sync: whether the vendor's compiler would add its own syncs between calls on tensors.
         limit: the most events in one launch's trace.
         """
-        from gpuasc.check.checker import check
+        from gpuasc.check.checker import check  # not at the top: most programs never need it
 
-        return check(self, ignore, bool(auto_sync), whole_number("limit", limit, 1, LARGEST_LIMIT))
+        limit = whole_number("limit", limit, 1, LARGEST_LIMIT)
+        return check(functools.partial(wrapped, self), repr(self), ignore, bool(auto_sync), limit)
 
     def synchronize(self) -> None:
         """Wait for all earlier work. Reading a buffer does so by itself; this is for timing."""
@@ -228,6 +230,29 @@ class Device:
         values = source.values(buffer.dtype)
         self._backend.write(buffer._for_writing(), values)
         buffer._memory.blank = False
+
+
+# The rest of gpuasc reaches a device's insides through these functions, which as methods would be public API.
+
+
+def backend_of(dev: Device) -> Backend:
+    """What runs the device's work now. During a check that is the checker's wrapper."""
+    return dev._backend
+
+
+def settings_of(dev: Device) -> Settings:
+    return dev._backend.settings
+
+
+@contextlib.contextmanager
+def wrapped(dev: Device, wrap: Callable[[Backend], Wrapper]) -> Iterator[Wrapper]:
+    """Within the block, the device's work goes to a wrapper of its backend."""
+    inner = dev._backend
+    dev._backend = wrapper = wrap(inner)
+    try:
+        yield wrapper
+    finally:
+        dev._backend = inner
 
 
 def device_of(arguments: dict[str, Any], dev: Device | None = None) -> Device | None:

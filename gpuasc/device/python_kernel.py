@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends.protocol import Launch, Memory
-from gpuasc.device.buffer import Buffer
-from gpuasc.device.device import Device, device_of, whole_number
+from gpuasc.backends.python_program import PythonProgram
+from gpuasc.device.buffer import Buffer, memory_for_writing
+from gpuasc.device.device import Device, backend_of, device_of, settings_of, whole_number
 from gpuasc.errors import CompileError, Location, UsageError
 from gpuasc.lang import ir, values
-from gpuasc.lang.program import Program
 from gpuasc.lang.scope import definition
 from gpuasc.spec.chips import GENERIC, Chip
 from gpuasc.spec.faults import Extent, Stop, explain
@@ -33,7 +33,7 @@ class Kernel:
         self._name = function.__name__
         self._location = Location(function.__code__.co_filename, function.__code__.co_firstlineno)
         self._signature = inspect.signature(function, follow_wrapped=False)
-        self._programs: dict[tuple[Chip | ir.Type, ...], Program] = {}
+        self._programs: dict[tuple[Chip | ir.Type, ...], PythonProgram] = {}
         with contextlib.suppress(CompileError):  # raised again at the launch
             definition(function)  # now, before the file can change
 
@@ -50,14 +50,14 @@ class Kernel:
         """The Ascend C that the kernel becomes for arguments like these."""
         arguments = self._bind(args, kwargs)
         dev = device_of(arguments)
-        return self._program(dev._settings.chip if dev else GENERIC, arguments).source.text
+        return self._program(settings_of(dev).chip if dev else GENERIC, arguments).source.text
 
     def _launch(self, cores: int, /, *args: Any, **kwargs: Any) -> None:
         arguments = self._bind(args, kwargs)
         dev = device_of(arguments)
         if dev is None:
             raise UsageError(f"{self._name} needs at least one buffer, to know which device runs it")
-        run(dev, self._program(dev._settings.chip, arguments), cores, arguments)
+        run(dev, self._program(settings_of(dev).chip, arguments), cores, arguments)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         parameters = self._signature.parameters
@@ -72,14 +72,14 @@ class Kernel:
         bound.apply_defaults()
         return {name: _argument(name, given) for name, given in bound.arguments.items()}
 
-    def _program(self, chip: Chip, arguments: dict[str, Any]) -> Program:
+    def _program(self, chip: Chip, arguments: dict[str, Any]) -> PythonProgram:
         types = {
             name: ir.Pointer(a.dtype, "GM") if isinstance(a, Buffer) else a.dtype
             for name, a in arguments.items()
         }
         key = (chip, *types.values())
         if key not in self._programs or not self._programs[key].is_current():
-            self._programs[key] = Program(self.__gpuasc_function__, chip, types)
+            self._programs[key] = PythonProgram(self.__gpuasc_function__, chip, types)
         return self._programs[key]
 
 
@@ -110,13 +110,13 @@ def _argument(name: str, given: Any) -> Buffer | np.generic:
     return scalar
 
 
-def run(dev: Device, program: Program, cores: int, arguments: dict[str, Any]) -> None:
+def run(dev: Device, program: PythonProgram, cores: int, arguments: dict[str, Any]) -> None:
     program.chip.check_cores(cores)
-    given = {name: a._for_writing() if isinstance(a, Buffer) else a for name, a in arguments.items()}
+    given = {name: memory_for_writing(a) if isinstance(a, Buffer) else a for name, a in arguments.items()}
     regions = {name: a for name, a in given.items() if isinstance(a, Memory)}
     arrays = [Extent("GM", memory.address, name) for name, memory in regions.items()]
     arrays += [Extent("UB", ub.offset, f"the UB array of line {ub.location.line}") for ub in program.ub]
     try:
-        dev._backend.launch(Launch(program, cores, list(given.values()), list(regions.values()), arrays))
+        backend_of(dev).launch(Launch(program, cores, list(given.values()), list(regions.values()), arrays))
     except Stop as stop:
-        raise explain(stop, arrays, dev._settings.timeout) from None
+        raise explain(stop, arrays, settings_of(dev).timeout) from None

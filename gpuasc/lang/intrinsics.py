@@ -32,6 +32,7 @@ def named_dtype(value: Value) -> DType | None:
 def compile_intrinsic(
     scope: Scope, called: Intrinsic, args: list[Value], keywords: dict[str, Value]
 ) -> Value:
+    name = called.name
     form, given = _choose_form(scope, called, args, keywords)
     if name == "ub":
         return _declare_ub(scope, given["count"], _element_type(given["dtype"]))

@@ -11,16 +11,20 @@ import re
 import socket
 import struct
 import sys
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpuasc.backends.protocol import Launch, Memory
-from gpuasc.device.device import Device
+from gpuasc.device.device import Device, backend_of, settings_of
 from gpuasc.errors import Error, KernelFault, Location, UsageError
 from gpuasc.source.entries import Entries
 from gpuasc.spec.abi import REQUEST_HEADER, Request
 from gpuasc.spec.dtypes import POISON, UINT8
 from gpuasc.spec.faults import Extent
+
+if TYPE_CHECKING:
+    from gpuasc.check.checker import Checker
 
 _INVALID_PARAM, _CORE_TIMEOUT, _CORE_EXCEPTION = 107000, 507034, 507035
 
@@ -50,6 +54,9 @@ class Server:
         ] = {}  # all, the part asked for, a serial number
         self._allocated = 0
         self._said: set[tuple[str, Location | None]] = set()
+        self._checker: Checker | None = getattr(
+            backend_of(dev), "checker", None
+        )  # which reports faults itself
         self.failed = False
 
     def serve(self, channel: socket.socket) -> bool:
@@ -61,7 +68,7 @@ class Server:
         payload = channel.recv(size, socket.MSG_WAITALL) if size else b""
         if len(payload) < size:
             return False
-        backend, data = self._dev._backend, b""
+        backend, data = backend_of(self._dev), b""
         match Request(kind):
             case Request.ALLOCATE:
                 answer = self._allocate(a)
@@ -84,7 +91,7 @@ class Server:
     def _allocate(self, size: int) -> int:
         fill = 0 if os.environ.get("GPUASC_ZERO_MALLOC") == "1" else POISON
         try:  # the vendor's runtime reserves this much; the rest keeps a small overrun out of the next allocation
-            memory = self._dev._backend.allocate(-(-size // 32) * 32 + 32 + 256, UINT8, fill)
+            memory = backend_of(self._dev).allocate(-(-size // 32) * 32 + 32 + 256, UINT8, fill)
         except UsageError:
             return 0
         self._allocated += 1
@@ -104,7 +111,7 @@ class Server:
         *texts, arguments = payload.split(b"\0", 5)
         place, saturate, *identity = map(os.fsdecode, texts)
         file, _, line = place.rpartition(":")
-        chip, entry = self._dev._settings.chip, self._entries[_expression(self._entries, *identity)]
+        chip, entry = settings_of(self._dev).chip, self._entries[_expression(self._entries, *identity)]
         cores -= 2**64 * (cores >= 2**63)  # it was signed
         try:
             if not 1 <= cores <= chip.max_cores or dynamic_ub > chip.ub_bytes:
@@ -130,7 +137,7 @@ class Server:
                     "It is within the spare bytes that aclrtMalloc adds, so the run goes on.",
                 )
         except KernelFault as fault:
-            if not (self._dev._faulted and self._dev._faulted(fault, self._dev.seed)):
+            if not (self._checker and self._checker.absorb(fault, self._dev.seed)):
                 self._say("error", fault, f"In the launch at {place}.")
             return _CORE_TIMEOUT if fault.rule in ("deadlock", "timeout") else _CORE_EXCEPTION
         except UsageError as error:

@@ -13,7 +13,7 @@ from typing import Any
 from gpuasc.check.checker import Checker
 from gpuasc.check.timeline import MOST_SLICES
 from gpuasc.check.tracing_backend import ON_THE_CPU
-from gpuasc.device.device import Device
+from gpuasc.device.device import Device, wrapped
 from gpuasc.errors import Error
 from gpuasc.program.deadline import ProgramEnded
 from gpuasc.program.script import is_script, run_file
@@ -70,7 +70,7 @@ def check_file(
 
 
 def _watch(checker: Checker, watches: contextlib.ExitStack, dev: Device) -> None:
-    watches.enter_context(checker.watching(dev))
+    watches.enter_context(wrapped(dev, checker.wrap))
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from gpuasc.device.device import settings_of
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import chip_named
 
@@ -29,6 +30,6 @@ def build_and_run(
         from gpuasc.source.entries import Entries
 
         dev = device_for(device_options, timeout)
-        entries = Entries(unit, dev._settings.chip, library.result() if library else None)
+        entries = Entries(unit, settings_of(dev).chip, library.result() if library else None)
         image = executable.result()
     return run_program(image, file, arguments, Server(dev, entries), timeout)

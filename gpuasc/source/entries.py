@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gpuasc.backends.code import Code
 from gpuasc.backends.protocol import Launch
-from gpuasc.device.device import Device
+from gpuasc.device.device import Device, backend_of, settings_of
 from gpuasc.errors import KernelFault, Location
 from gpuasc.source.arguments import Parameter, read_signature
 from gpuasc.source.device_text import clear_of_cuda
@@ -37,19 +37,19 @@ class Entry:
 
     def run(self, dev: Device, launch: Launch, arrays: Sequence[Extent]) -> KernelFault | None:
         """Launch it, and pass on what it prints. Returns the fault that was only a warning, if any."""
-        backend = dev._backend
+        backend = backend_of(dev)
         launch = launch._replace(cores=launch.cores * self.vector_cores)
         pairs = _PAIR_BYTES * launch.cores * (self.vector_cores == 2)
         log = backend.allocate(LOG_BYTES + pairs, UINT8, 0) if self.prints or pairs else None
         try:
             warning = backend.launch(launch._replace(log=log, arrays=arrays))
         except Stop as stop:
-            raise explain(stop, arrays, dev._settings.timeout, plain_pointers=True) from None
+            raise explain(stop, arrays, settings_of(dev).timeout, plain_pointers=True) from None
         finally:
             if log is not None and self.prints:
                 sys.stdout.write(formatted(backend.read(log)[:LOG_BYTES].tobytes(), launch.cores))
                 sys.stdout.flush()
-        return explain(warning, arrays, dev._settings.timeout, plain_pointers=True) if warning else None
+        return explain(warning, arrays, settings_of(dev).timeout, plain_pointers=True) if warning else None
 
 
 class Entries:

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gpuasc.backends.protocol import Launch, Memory
-from gpuasc.device.buffer import Buffer
-from gpuasc.device.device import Device, device_of, whole_number
+from gpuasc.device.buffer import Buffer, memory_for_writing
+from gpuasc.device.device import Device, device_of, settings_of, whole_number
 from gpuasc.errors import CompileError, UsageError, either
 from gpuasc.source.arguments import marshal
 from gpuasc.source.entries import Entries, Entry
@@ -131,7 +131,7 @@ class LoadedKernel:
         dev = device_of({f"argument {i}": given for i, given in enumerate(args, 1)}, device)
         if dev is None:
             raise UsageError(f"{self._expression} has no buffer to say which device runs it; pass device=")
-        chip = dev._settings.chip
+        chip = settings_of(dev).chip
         chip.check_cores(cores)
         key = None if tiling_key is None else whole_number("tiling_key", tiling_key, 0, 2**64 - 1)
         entry = self._module._entry(chip, key, self._expression)
@@ -141,7 +141,7 @@ class LoadedKernel:
         checked = [
             marshal(parameter, given, dev) for parameter, given in zip(entry.parameters, args, strict=True)
         ]
-        values = [given._for_writing() if isinstance(given, Buffer) else given for given in checked]
+        values = [memory_for_writing(given) if isinstance(given, Buffer) else given for given in checked]
         regions = {p.name: v for p, v in zip(entry.parameters, values, strict=True) if isinstance(v, Memory)}
         launch = Launch(entry.code, cores, values, list(regions.values()), dynamic_ub=dynamic_ub)
         entry.run(dev, launch, [Extent("GM", memory.address, name) for name, memory in regions.items()])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.device.device import Device
+from gpuasc.device.device import Device, settings_of
 from gpuasc.errors import UsageError
 from gpuasc.spec.chips import Chip
 from gpuasc.stress import oracle
@@ -68,7 +68,7 @@ class Matrix:
         self._options = {name: value for name, value in options.items() if value is not None}
         self._options["backend"] = self.device.backend
         self._cores = cores
-        chip = self.device._settings.chip
+        chip = settings_of(self.device).chip
         check_size(chip, cores)
         self.cases: list[Case | Workload] = [*selection.cases(all_cases(chip))]
         self.cases += selection.workloads(all_workloads(chip))

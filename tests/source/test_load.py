@@ -52,7 +52,7 @@ def test_a_plain_update_loses_where_an_atomic_does_not(dev, capfd):
     plain, atomic = dev.zeros(1, np.int32), dev.zeros(1, np.int32)
     module().count[4096](plain, atomic)
     assert atomic.numpy()[0] == 4096 and capfd.readouterr().out == ""
-    if dev.backend != "cuda" and not dev._settings.threads:
+    if dev.backend != "cuda" and not dev._backend.settings.threads:
         assert plain.numpy()[0] < 100
 
 

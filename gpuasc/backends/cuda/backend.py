@@ -24,7 +24,7 @@ class CudaBackend(DeviceMemory):
     def __init__(self, settings: Settings) -> None:
         super().__init__(current_gpu())
         self.hardware = self._gpu.description
-        self._settings = settings
+        self.settings = settings
         self._launcher = Launcher(self._gpu, DeviceMemory(self._gpu), settings)
 
     def guards(self, gm: Memory, index: Memory) -> bool:
@@ -49,7 +49,7 @@ class CudaBackend(DeviceMemory):
     def store(
         self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
     ) -> None:
-        entry = packing.store_entry(op, gm.dtype, self._settings.saturate)
+        entry = packing.store_entry(op, gm.dtype, self.settings.saturate)
         packed = entry == "store_add_float16" or (entry == "store_add_bfloat16" and self._gpu.sm >= 90)
         loops = not (op is None or gm.dtype == INT32 or entry == "store_add_float32" or packed)
         source = self._apart_from(gm, tiles)

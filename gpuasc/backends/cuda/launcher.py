@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends import packing
-from gpuasc.backends.code import Code, code_of
+from gpuasc.backends.code import Code
 from gpuasc.backends.cuda.gpu import Gpu
 from gpuasc.backends.cuda.memory import DeviceMemory
 from gpuasc.backends.protocol import Launch, Settings
@@ -36,7 +36,7 @@ class Launcher:
         self._clean_shared: Any = None  # a zeroed Shared, kept from a launch that did not write to it
 
     def launch(self, launch: Launch) -> Stop | None:
-        code = code_of(launch.program)
+        code = launch.program.code()
         with self._gpu.device:
             function, capacity = self._entry(code)
             resident = self._resident(launch, code, capacity)

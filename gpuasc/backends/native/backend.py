@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends import packing
-from gpuasc.backends.code import Code, code_of
+from gpuasc.backends.code import Code
 from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name, elements
 from gpuasc.backends.native.tracer import Tracer
 from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
@@ -78,7 +78,7 @@ class NativeBackend(HostMemory):
 
     def __init__(self, settings: Settings) -> None:
         self._compiler = find_compiler()
-        self._settings = settings
+        self.settings = settings
         self._rng = np.random.default_rng(settings.seed)
         schedule = f"{settings.threads} threads" if settings.threads else "seeded"
         self.hardware = f"{cpu_name()}, {self._compiler.version}, {schedule}"
@@ -98,7 +98,7 @@ class NativeBackend(HostMemory):
 
     def guards(self, gm: Memory, index: Memory) -> bool:
         """Where GM is small beside the index, keeping a copy of it costs less than reading the index twice."""
-        return not self._settings.threads and index.dtype == INT64 and gm.bits.size * 16 <= index.bits.size
+        return not self.settings.threads and index.dtype == INT64 and gm.bits.size * 16 <= index.bits.size
 
     def atomic(
         self,
@@ -127,13 +127,13 @@ class NativeBackend(HostMemory):
     ) -> None:
         starts, source = _dense(gm, offsets), _dense(gm, tiles)
         entry, pitch = (
-            packing.store_entry(op, gm.dtype, self._settings.saturate),
+            packing.store_entry(op, gm.dtype, self.settings.saturate),
             length * (source.size > length),
         )
         self._serve(entry, cores, gm.address, *_per_core(starts), source.ctypes.data, pitch, length)
 
     def _serve(self, entry: str, cores: int, *words: int) -> None:
-        function, threads = getattr(_bulk(self._compiler), entry), self._settings.threads
+        function, threads = getattr(_bulk(self._compiler), entry), self.settings.threads
         width = -(-cores // _SHUFFLED_RUNS)
 
         def serve(runs: Array) -> None:
@@ -149,8 +149,8 @@ class NativeBackend(HostMemory):
 
     def launch(self, launch: Launch) -> Stop | None:
         code, settings, engine = (
-            code_of(launch.program, launch.trace is not None),
-            self._settings,
+            launch.program.code(launch.trace is not None),
+            self.settings,
             _engine(self._compiler),
         )
         body = code.native_entry or self._entry(code, launch.trace is not None)

@@ -32,7 +32,7 @@ class NumpyBackend(HostMemory):
 
     def __init__(self, settings: Settings) -> None:
         self.hardware = f"{cpu_name()}, NumPy {np.__version__}"
-        self._settings = settings
+        self.settings = settings
         self._rng = np.random.default_rng(settings.seed)
 
     def atomic(
@@ -58,16 +58,16 @@ class NumpyBackend(HostMemory):
         if len(rows) != cores:
             rows = np.broadcast_to(rows, (cores, length))
         with np.errstate(all="ignore"):
-            store(op, elements(gm), _positions(gm, offsets, cores), rows, self._rng, self._settings.saturate)
+            store(op, elements(gm), _positions(gm, offsets, cores), rows, self._rng, self.settings.saturate)
 
     def launch(self, launch: Launch) -> Stop | None:
         if isinstance(launch.program, Code):
             return self._native.launch(launch)
         with np.errstate(all="ignore"):
-            Engine(launch, self._settings, self._rng).run()
+            Engine(launch, self.settings, self._rng).run()
         return None
 
     @functools.cached_property
     def _native(self) -> NativeBackend:
         """NumPy cannot run C++, but the native engine can, on the same memory."""
-        return NativeBackend(self._settings)
+        return NativeBackend(self.settings)

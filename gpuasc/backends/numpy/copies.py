@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuasc.arrays import windows
 from gpuasc.backends.numpy import tiles
 from gpuasc.backends.numpy.arithmetic import Address
 from gpuasc.backends.numpy.bursts import (
@@ -21,6 +20,7 @@ from gpuasc.backends.numpy.bursts import (
 )
 from gpuasc.backends.numpy.machine import Cores, Machine
 from gpuasc.lang import ir
+from gpuasc.sorted_groups import windows
 from gpuasc.spec.abi import UB_BLOCK
 from gpuasc.spec.atomics import DMA_DTYPES, mode_dtype
 from gpuasc.spec.dtypes import POISON, TYPE_CODES, UINT8, UINT16, UINT64, UNSIGNED, Array, bits

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuasc.arrays import expand, groups, heads, numbered, tails, windows
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
-from gpuasc.check.event_table import Scene
+from gpuasc.check.event_table import EventTable
+from gpuasc.sorted_groups import expand, groups, heads, numbered, tails, windows
 from gpuasc.spec.dtypes import UINT64, Array
 from gpuasc.spec.events import Flag, Kind
 
@@ -34,11 +34,11 @@ class Conflicts:
     end: Array
 
 
-def find_conflicts(scene: Scene, accesses: Accesses, label: Array, within_cores: bool) -> Conflicts:
+def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_cores: bool) -> Conflicts:
     """Within cores, each group has one member."""
     event = accesses.event
-    base = scene.core[event] * (accesses.end.max(initial=0) + 1) * within_cores
-    cells = Cells(base + accesses.start, base + accesses.end, scene.limit)
+    base = table.core[event] * (accesses.end.max(initial=0) + 1) * within_cores
+    cells = Cells(base + accesses.start, base + accesses.end, table.limit)
     everyone = cells.count()
     contested = everyone > 1
     for harmless in np.unique(label[label >= 0]).tolist():
@@ -49,15 +49,15 @@ def find_conflicts(scene: Scene, accesses: Accesses, label: Array, within_cores:
     content = np.where(label == ALONE, np.arange(row.size), 0).astype(UINT64)
     twins = ~heads(cell, label) & (label == SAME_BYTES)
     compared = np.flatnonzero(twins | np.roll(twins, -1))
-    content[compared] = _contents(scene, event[row[compared]], start[compared], end[compared])
+    content[compared] = _contents(table, event[row[compared]], start[compared], end[compared])
     run, new_cell = numbered(heads(cell, label, content)), heads(cell)
     first_run, last_run = run[new_cell][numbered(new_cell)], run[tails(cell)][numbered(new_cell)]
 
     earlier = np.flatnonzero(run < last_run)
     who = event[row[earlier]]
-    site = run[earlier] << 24 | scene.site[who].astype(np.int64) << 8 | scene.kind[who] << 2 | scene.pipe[who]
-    order = np.lexsort((scene.core[who], site))
-    order = order[tails(site[order], scene.core[who[order]])]
+    site = run[earlier] << 24 | table.site[who].astype(np.int64) << 8 | table.kind[who] << 2 | table.pipe[who]
+    order = np.lexsort((table.core[who], site))
+    order = order[tails(site[order], table.core[who[order]])]
     starts = np.flatnonzero(heads(site[order]))
     counts = np.bincount(run[earlier[order[starts]]], minlength=run.size)
 
@@ -76,17 +76,17 @@ def find_conflicts(scene: Scene, accesses: Accesses, label: Array, within_cores:
     )
 
 
-def write_labels(scene: Scene, events: Array) -> Array:
+def write_labels(table: EventTable, events: Array) -> Array:
     """For plain writes."""
-    known = (scene.kind[events] == Kind.COPY_OUT) | (scene.flags[events] & Flag.VALUED != 0)
+    known = (table.kind[events] == Kind.COPY_OUT) | (table.flags[events] & Flag.VALUED != 0)
     return np.where(known, SAME_BYTES, ALONE)
 
 
-def _contents(scene: Scene, events: Array, start: Array, end: Array) -> Array:
+def _contents(table: EventTable, events: Array, start: Array, end: Array) -> Array:
     """What each write puts in its cell: the bytes themselves, or a hash of more than eight."""
-    offset, length = start - scene.address[events], end - start
-    content: Array = scene.value[events] >> (8 * offset).astype(UINT64) << (64 - 8 * length).astype(UINT64)
-    copies = np.flatnonzero(scene.kind[events] == Kind.COPY_OUT)
+    offset, length = start - table.address[events], end - start
+    content: Array = table.value[events] >> (8 * offset).astype(UINT64) << (64 - 8 * length).astype(UINT64)
+    copies = np.flatnonzero(table.kind[events] == Kind.COPY_OUT)
     for alike in map(copies.take, groups(length[copies])):
         size = int(length[alike[0]])
         weights = np.random.default_rng(size).integers(2**64, size=size, dtype=UINT64) | 1
@@ -94,7 +94,7 @@ def _contents(scene: Scene, events: Array, start: Array, end: Array) -> Array:
             weights = 256 ** np.arange(8 - size, 8, dtype=UINT64)
         for chunk in np.array_split(alike, min(alike.size, 1 + alike.size * size // 2**20)):
             content[chunk] = (
-                windows(scene.data, size)[scene.value[events[chunk]].astype(np.int64) + offset[chunk]]
+                windows(table.data, size)[table.value[events[chunk]].astype(np.int64) + offset[chunk]]
                 @ weights
             )
     return content

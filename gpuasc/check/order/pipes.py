@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gpuasc.arrays import heads, numbered, ranks
-from gpuasc.check.event_table import Scene
+from gpuasc.check.event_table import EventTable
+from gpuasc.sorted_groups import heads, numbered, ranks
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import Array
 from gpuasc.spec.events import ALL, FLAG_KEYS, MTE2, MTE3, Kind, S, V
@@ -78,39 +78,39 @@ class _Core:
 
 
 class PipeOrder:
-    def __init__(self, scene: Scene, handovers: Sequence[Array] = ()) -> None:
+    def __init__(self, table: EventTable, handovers: Sequence[Array] = ()) -> None:
         """`handovers` are events, and for each the pipe whose earlier work it waits for."""
-        self._scene = scene
-        syncs = np.flatnonzero((scene.kind >= Kind.BARRIER) & (scene.kind <= Kind.PASS))
-        kind, pipe, key = scene.kind[syncs], scene.pipe[syncs].astype(np.int64), scene.address[syncs]
+        self._table = table
+        syncs = np.flatnonzero((table.kind >= Kind.BARRIER) & (table.kind <= Kind.PASS))
+        kind, pipe, key = table.kind[syncs], table.pipe[syncs].astype(np.int64), table.address[syncs]
         is_flag = (kind == Kind.NOTIFY) & (key >= 0) & (key < FLAG_KEYS)
         codes = ranks(key) << 9 | is_flag.astype(np.int64) << 8 | pipe << 5 | kind
         if handovers:
             waiting, source = np.divmod(np.unique(handovers[0] * 4 + handovers[1]), 4)
             syncs = np.append(syncs, waiting)
-            codes = np.append(codes, scene.pipe[waiting].astype(np.int64) << 9 | source << 5 | _HANDOVER)
-        order = np.argsort(scene.when(syncs), kind="stable")
+            codes = np.append(codes, table.pipe[waiting].astype(np.int64) << 9 | source << 5 | _HANDOVER)
+        order = np.argsort(table.when(syncs), kind="stable")
         self._syncs = syncs[order]
         self._last = np.empty(
-            scene.count, np.int32
+            table.count, np.int32
         )  # for each event, its core's last sync so far if there is one
-        self._last[scene.by_core] = (
-            scene.when(self._syncs).searchsorted(scene.when(scene.by_core), "right") - 1
+        self._last[table.by_core] = (
+            table.when(self._syncs).searchsorted(table.when(table.by_core), "right") - 1
         )
-        starts = heads(scene.core[self._syncs])
+        starts = heads(table.core[self._syncs])
         first, codes = np.flatnonzero(starts), codes[order]
 
-        # Most cores make the same calls as others, and share their rows of the table.
-        table, rows_of, rows = array.array("i"), dict[bytes, int](), []
+        # Most cores make the same calls as others, and share their rows of states.
+        states, rows_of, rows = array.array("i"), dict[bytes, int](), []
         for start, end in zip(first.tolist(), [*first[1:].tolist(), codes.size], strict=False):
             calls = codes[start:end].tobytes()
             if calls not in rows_of:
-                rows_of[calls], core = len(table) // 16, _Core(scene.settings.chip)
+                rows_of[calls], core = len(states) // 16, _Core(table.settings.chip)
                 for code in codes[start:end].tolist():
                     core.call(code & 31, code >> 5 & 7, code >> 9, bool(code & 256))
-                    table.extend(sum(core.done, ()))
+                    states.extend(sum(core.done, ()))
             rows.append(rows_of[calls])
-        self._table = np.frombuffer(table, np.int32).reshape(-1, 4, 4)
+        self._states = np.frombuffer(states, np.int32).reshape(-1, 4, 4)
         self._first = first[numbered(starts)]
         self._row = np.array(rows, np.int64)[numbered(starts)] + np.arange(codes.size) - self._first
 
@@ -119,10 +119,10 @@ class PipeOrder:
 
         With `on`, as if the event were on that pipe.
         """
-        scene = self._scene
+        table = self._table
         if self._syncs.size == 0:
             return np.zeros(events.size, np.int64)
         last = self._last[events]
-        number = self._table[self._row[last], scene.pipe[events] if on is None else on, pipe]
-        known = (number > 0) & (last >= 0) & (scene.core[self._syncs[last]] == scene.core[events])
+        number = self._states[self._row[last], table.pipe[events] if on is None else on, pipe]
+        known = (number > 0) & (last >= 0) & (table.core[self._syncs[last]] == table.core[events])
         return np.where(known, self._syncs[self._first[last] + number - 1], 0)

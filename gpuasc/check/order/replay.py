@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.arrays import heads, numbered, ranks
 from gpuasc.check.accesses import ISSUED, WRITTEN
-from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.check.order.clocks import Clock
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.steps import ACQUIRES, ONE_PIPE, RELEASES, REPLACES, Steps
+from gpuasc.sorted_groups import heads, numbered, ranks
 from gpuasc.spec.dtypes import Array
 from gpuasc.spec.events import ALL, MTE2, MTE3, Kind, S, V
 
@@ -41,12 +41,12 @@ class Replay:
     A release has also landed itself for whoever sees it, so a core's releases at one address are a lane too.
     """
 
-    def __init__(self, scene: Scene, steps: Steps, pipes: PipeOrder, members: Members) -> None:
-        self._scene, self._steps, self._pipes, self._members = scene, steps, pipes, members
-        self._span, self._owner = scene.count + 1, scene.core[members.event]
+    def __init__(self, table: EventTable, steps: Steps, pipes: PipeOrder, members: Members) -> None:
+        self._table, self._steps, self._pipes, self._members = table, steps, pipes, members
+        self._span, self._owner = table.count + 1, table.core[members.event]
         releases = np.isin(members.event, steps.event[steps.what & RELEASES != 0]) & (members.stage != ISSUED)
-        places = ranks(scene.address[np.append(members.event, steps.event)])
-        own = ranks(places * self._span + np.append(self._owner, scene.core[steps.event])) + 4 * self._span
+        places = ranks(table.address[np.append(members.event, steps.event)])
+        own = ranks(places * self._span + np.append(self._owner, table.core[steps.event])) + 4 * self._span
         self._own_lanes, by_stage = own[members.event.size :], self._owner * 4 + members.stage
         itself = np.where(releases, own[: members.event.size] * self._span + members.event, NONE)
         keys = [by_stage * self._span + members.position]
@@ -59,16 +59,16 @@ class Replay:
 
     def _covered(self) -> Array:
         """For each step and each of its core's five lanes: how many keys lie below what it releases; 0 if none is."""
-        scene, pipes, chosen = self._scene, self._pipes, np.flatnonzero(self._steps.what & RELEASES)
+        table, pipes, chosen = self._table, self._pipes, np.flatnonzero(self._steps.what & RELEASES)
         chosen = chosen[
-            np.argsort(scene.when(self._steps.event[chosen]))
+            np.argsort(table.when(self._steps.event[chosen]))
         ]  # searching in order is much quicker
         event = self._steps.event[chosen]
-        pipe, arrives = scene.pipe[event], scene.kind[event] == Kind.ARRIVE
+        pipe, arrives = table.pipe[event], table.kind[event] == Kind.ARRIVE
         on = np.where(pipe == ALL, S, pipe)
         covered = np.zeros((self._steps.event.size, 5), np.int32)
         for stage in range(5):
-            lane = self._own_lanes[chosen] if stage == 4 else scene.core[event] * 4 + stage
+            lane = self._own_lanes[chosen] if stage == 4 else table.core[event] * 4 + stage
             bound = event + 1
             if stage == WRITTEN:
                 bound = np.maximum(pipes.completed(event, S, on), pipes.completed(event, S, S))
@@ -82,23 +82,23 @@ class Replay:
 
     def _passes(self, events: Array) -> Array:
         """For each event and each pipe, the last barrier that held only that pipe and has reached the event."""
-        scene, steps = self._scene, self._steps
+        table, steps = self._table, self._steps
         found = np.full((events.size, 3), NONE, np.int32)
         for column, pipe in enumerate((V, MTE2, MTE3)):
-            held = np.flatnonzero((steps.what & ONE_PIPE != 0) & (scene.pipe[steps.event] == pipe))
+            held = np.flatnonzero((steps.what & ONE_PIPE != 0) & (table.pipe[steps.event] == pipe))
             if held.size:
-                held = held[np.argsort(scene.when(steps.event[held]))]
-                on = np.where(scene.pipe[events] == ALL, pipe, scene.pipe[events])
+                held = held[np.argsort(table.when(steps.event[held]))]
+                on = np.where(table.pipe[events] == ALL, pipe, table.pipe[events])
                 bound = np.where(on == pipe, events, self._pipes.completed(events, pipe, on))
                 last = held[
-                    scene.when(steps.event[held]).searchsorted(scene.core[events] * self._span + bound) - 1
+                    table.when(steps.event[held]).searchsorted(table.core[events] * self._span + bound) - 1
                 ]
-                mine = (scene.core[steps.event[last]] == scene.core[events]) & (steps.event[last] < bound)
+                mine = (table.core[steps.event[last]] == table.core[events]) & (steps.event[last] < bound)
                 found[:, column] = np.where(mine, last, NONE)
         return found
 
     def answer(self, groups: Array, points: Array, inclusive: Array) -> Array:
-        scene, steps, zero = self._scene, self._steps, self._zero
+        table, steps, zero = self._table, self._steps, self._zero
         order = np.argsort(points + inclusive, kind="stable")
         groups, points, due = (
             groups[order],
@@ -123,8 +123,8 @@ class Replay:
 
         pending = enumerate(
             _rows(
-                scene.core[steps.event],
-                scene.pipe[steps.event],
+                table.core[steps.event],
+                table.pipe[steps.event],
                 steps.channel,
                 steps.what,
                 self._covered(),
@@ -132,7 +132,7 @@ class Replay:
             )
         )
         done, found = 0, []
-        for group, asker, until, asker_passes in _rows(groups, scene.core[points], due, self._passes(points)):
+        for group, asker, until, asker_passes in _rows(groups, table.core[points], due, self._passes(points)):
             while done < until:
                 step, (core, pipe, channel, what, covered, passes) = next(pending)
                 done, clock = step + 1, channels.get(channel, zero)

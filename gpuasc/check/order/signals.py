@@ -6,37 +6,37 @@ import functools
 
 import numpy as np
 
-from gpuasc.arrays import heads
 from gpuasc.check.accesses import Accesses, Roles
-from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members, Replay
 from gpuasc.check.order.steps import Steps
+from gpuasc.sorted_groups import heads
 from gpuasc.spec.dtypes import Array
 
 
 class CoreOrder:
-    def __init__(self, scene: Scene, roles: Roles, gm: Accesses, pipes: PipeOrder) -> None:
-        self._scene, self._roles, self._gm, self._pipes = scene, roles, gm, pipes
+    def __init__(self, table: EventTable, roles: Roles, gm: Accesses, pipes: PipeOrder) -> None:
+        self._table, self._roles, self._gm, self._pipes = table, roles, gm, pipes
 
     @functools.cached_property
     def steps(self) -> Steps:
-        return Steps(self._scene, self._roles, self._gm)
+        return Steps(self._table, self._roles, self._gm)
 
     def horizon(self, events: Array) -> Array:
         """For each event, a position in the trace past which its core knows nothing of the others."""
-        scene, steps = self._scene, self.steps
-        order = np.argsort(scene.when(steps.event))
-        times, span = scene.when(steps.event[order]), scene.count + 1
+        table, steps = self._table, self.steps
+        order = np.argsort(table.when(steps.event))
+        times, span = table.when(steps.event[order]), table.count + 1
         reach = np.append(
-            NONE, np.maximum.accumulate(scene.core[steps.event[order]] * span + steps.source[order])
+            NONE, np.maximum.accumulate(table.core[steps.event[order]] * span + steps.source[order])
         )
-        known: Array = reach[times.searchsorted(scene.when(events), "right")] - scene.core[events] * span
+        known: Array = reach[times.searchsorted(table.when(events), "right")] - table.core[events] * span
         return np.maximum(known, NONE)
 
     def unordered(self, members: Members, groups: Array, points: Array) -> Array:
         """For each group and point: a member, on another core, that does not happen before that event; or NONE."""
-        core, last = self._scene.core, members.starts[groups + 1] - 1
+        core, last = self._table.core, members.starts[groups + 1] - 1
         owner = core[members.event]
         found = np.where(owner[last] != core[points], last, NONE)
         if groups.size == 0:
@@ -46,7 +46,7 @@ class CoreOrder:
         # Only a core that has heard from the others since then can be ordered after that member.
         asked = np.flatnonzero((found != NONE) & (self.horizon(points) >= members.event[found]))
         if asked.size:
-            found[asked] = Replay(self._scene, self.steps, self._pipes, members).answer(
+            found[asked] = Replay(self._table, self.steps, self._pipes, members).answer(
                 groups[asked], points[asked], self._roles.takes[points[asked]]
             )
         return found

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuasc.arrays import heads, numbered, ranks, tails
 from gpuasc.check.accesses import Accesses, Roles
 from gpuasc.check.cells import Cells
-from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.event_table import NONE, EventTable
+from gpuasc.sorted_groups import heads, numbered, ranks, tails
 from gpuasc.spec.events import MTE2, MTE3, Kind, V
 
 # A plain store replaces what its cell carried. A wait at a barrier may hold one pipe alone.
@@ -17,9 +17,9 @@ ACQUIRES, RELEASES, REPLACES, ONE_PIPE = 1, 2, 4, 8
 class Steps:
     """Every acquire and release in order, each on a channel: a cell of GM, or one round of a barrier."""
 
-    def __init__(self, scene: Scene, roles: Roles, gm: Accesses) -> None:
+    def __init__(self, table: EventTable, roles: Roles, gm: Accesses) -> None:
         gm = gm[roles.acquires[gm.event] | roles.writes[gm.event]]
-        cells = Cells(gm.start, gm.end, scene.limit)
+        cells = Cells(gm.start, gm.end, table.limit)
         row, channel = cells.entries(
             (cells.count(roles.acquires[gm.event]) > 0) & (cells.count(roles.writes[gm.event]) > 0)
         )
@@ -27,14 +27,14 @@ class Steps:
         acquires, releases = roles.acquires[event], roles.writes[event]
         what = acquires * ACQUIRES | releases * RELEASES | (releases & ~roles.combines[event]) * REPLACES
 
-        barriers = scene.having(Kind.ARRIVE, Kind.PASS)
-        key, passes = ranks(scene.address[barriers]), scene.kind[barriers] == Kind.PASS
-        order = np.lexsort((scene.core[barriers], passes, key))
-        starts, turn = heads(key[order], passes[order], scene.core[barriers[order]]), np.empty_like(key)
+        barriers = table.having(Kind.ARRIVE, Kind.PASS)
+        key, passes = ranks(table.address[barriers]), table.kind[barriers] == Kind.PASS
+        order = np.lexsort((table.core[barriers], passes, key))
+        starts, turn = heads(key[order], passes[order], table.core[barriers[order]]), np.empty_like(key)
         turn[order] = np.arange(order.size) - np.flatnonzero(starts)[numbered(starts)]
         meeting = cells.edges.size + ranks(key * barriers.size + turn)
         order = np.argsort(meeting, kind="stable")
-        one_pipe = np.isin(scene.pipe[barriers], (V, MTE2, MTE3)) & scene.settings.chip.barriers_by_pipe
+        one_pipe = np.isin(table.pipe[barriers], (V, MTE2, MTE3)) & table.settings.chip.barriers_by_pipe
         event, channel = np.append(event, barriers[order]), np.append(channel, meeting[order])
         what = np.append(what, np.where(passes, ACQUIRES | one_pipe * ONE_PIPE, RELEASES)[order])
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuasc.arrays import windows
 from gpuasc.check.accesses import Roles
-from gpuasc.check.event_table import Scene
+from gpuasc.check.event_table import EventTable
+from gpuasc.sorted_groups import windows
 from gpuasc.spec.atomics import DMA_DTYPES
 from gpuasc.spec.dtypes import TYPE_CODES, UINT8, UNSIGNED, Array, DType, is_float
 from gpuasc.spec.events import Kind
@@ -18,31 +18,33 @@ _BY_MODE = np.zeros(256, UINT8)
 _BY_MODE[1 : 1 + len(DMA_DTYPES)] = [TYPE_CODES[dtype] for dtype in DMA_DTYPES]
 
 
-def add_types(scene: Scene, roles: Roles) -> Array:
+def add_types(table: EventTable, roles: Roles) -> Array:
     """For each event, the code of the type that it adds in, or 0."""
     codes: Array = np.where(
-        roles.scalar_sums, scene.type, _BY_MODE[scene.mode] * (scene.kind == Kind.COPY_OUT)
+        roles.scalar_sums, table.type, _BY_MODE[table.mode] * (table.kind == Kind.COPY_OUT)
     )
     return codes
 
 
-def subtracts(scene: Scene, events: Array) -> Array:
-    found: Array = (scene.kind[events] == Kind.ATOMIC) & (scene.mode[events] == OPS.index("sub"))
+def subtracts(table: EventTable, events: Array) -> Array:
+    found: Array = (table.kind[events] == Kind.ATOMIC) & (table.mode[events] == OPS.index("sub"))
     return found
 
 
-def numbers(scene: Scene, events: Array, start: Array, count: int, dtype: DType, old: bool = False) -> Array:
+def numbers(
+    table: EventTable, events: Array, start: Array, count: int, dtype: DType, old: bool = False
+) -> Array:
     """A row of `count` elements for each event, from its GM address `start` on. A float sub adds the negative."""
-    copies = scene.kind[events] == Kind.COPY_OUT
+    copies = table.kind[events] == Kind.COPY_OUT
     rows = np.empty((events.size, count), dtype)
     rows[~copies, 0] = (
-        (scene.other if old else scene.value)[events[~copies]].astype(UNSIGNED[dtype.itemsize]).view(dtype)
+        (table.other if old else table.value)[events[~copies]].astype(UNSIGNED[dtype.itemsize]).view(dtype)
     )
     if is_float(dtype) and not old:
-        rows[subtracts(scene, events)] *= -1
+        rows[subtracts(table, events)] *= -1
     events = events[copies]
-    at = scene.value[events].astype(np.int64) + start[copies] - scene.address[events]
-    rows[copies] = windows(scene.data, count * dtype.itemsize)[
-        at + old * (-(-scene.size[events] // 8) * 8)
+    at = table.value[events].astype(np.int64) + start[copies] - table.address[events]
+    rows[copies] = windows(table.data, count * dtype.itemsize)[
+        at + old * (-(-table.size[events] // 8) * 8)
     ].view(dtype)
     return rows

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpuasc.arrays import ranks
 from gpuasc.check.accesses import ISSUED, Roles
-from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
 from gpuasc.check.order.signals import CoreOrder
 from gpuasc.check.rules.sum_error import Element, account
 from gpuasc.check.rules.sums import Sums
+from gpuasc.sorted_groups import ranks
 from gpuasc.spec.dtypes import FLOAT16, FLOAT64, Array, bits
 
 _ELEMENTS = 16  # to search, for each pair of lines
@@ -22,20 +22,20 @@ _SEARCHED_ADDS = 1 << 18  # between those numbers of orders, as many as add up t
 
 
 class Orders:
-    def __init__(self, scene: Scene, roles: Roles, pipes: PipeOrder, cores: CoreOrder) -> None:
-        self._scene, self._roles, self._pipes, self._cores = scene, roles, pipes, cores
+    def __init__(self, table: EventTable, roles: Roles, pipes: PipeOrder, cores: CoreOrder) -> None:
+        self._table, self._roles, self._pipes, self._cores = table, roles, pipes, cores
 
     def _unordered(self, a: Array, b: Array) -> Array:
-        scene, stage = self._scene, self._roles.stage[a]
+        table, stage = self._table, self._roles.stage[a]
         members = Members(a, stage, a, np.arange(a.size + 1))
         apart = self._cores.unordered(members, np.arange(a.size), b) != NONE
-        loose: Array = apart | (scene.core[a] == scene.core[b]) & (self._finished(b, a) <= a)
+        loose: Array = apart | (table.core[a] == table.core[b]) & (self._finished(b, a) <= a)
         return loose
 
     def _finished(self, events: Array, like: Array) -> Array:
         """The position before which the core's adds of the same kind as `like` have completed."""
-        issued = (self._roles.stage[like] == ISSUED) & (self._scene.pipe[events] == self._scene.pipe[like])
-        return np.where(issued, events, self._pipes.completed(events, self._scene.pipe[like]))
+        issued = (self._roles.stage[like] == ISSUED) & (self._table.pipe[events] == self._table.pipe[like])
+        return np.where(issued, events, self._pipes.completed(events, self._table.pipe[like]))
 
     def _loose_pairs(self, events: Array, first: Array, seeded: Array) -> tuple[Array, Array]:
         """Positions of unordered neighbours. Onto zero the first two commute, so the first is held to the third."""
@@ -51,12 +51,12 @@ class Orders:
 
     def check(self, sums: Sums, risky: Array, seeded: Array) -> None:
         """For each sum: how many of its elements may round, and whether one of those started from other than zero."""
-        scene, sums = self._scene, sums[risky > 0]
+        table, sums = self._table, sums[risky > 0]
         earlier, later = self._loose_pairs(sums.events, sums.first, seeded[risky > 0])
         owner, risky = sums.first.searchsorted(later, "right") - 1, risky[risky > 0]
         reported = set()
-        for alike in scene.by_lines(sums.events[earlier], sums.events[later]):
-            sites = frozenset(scene.site[sums.events[[earlier[alike[0]], later[alike[0]]]]].tolist())
+        for alike in table.by_lines(sums.events[earlier], sums.events[later]):
+            sites = frozenset(table.site[sums.events[[earlier[alike[0]], later[alike[0]]]]].tolist())
             if sites not in reported:
                 reported.add(sites)
                 chosen = np.unique(owner[alike])
@@ -65,7 +65,7 @@ class Orders:
     def _elements(self, sums: Sums, chosen: Array) -> Iterator[Element]:
         count = adds = 0
         for number in chosen[:: max(1, chosen.size // _ELEMENTS)].tolist():
-            for _, part in sums[np.array([number])].parts(self._scene):
+            for _, part in sums[np.array([number])].parts(self._table):
                 columns = np.flatnonzero(part.may_round()[0])
                 for column in columns[np.argsort(part.initial[0, columns] == 0, kind="stable")][
                     : max(2, _ELEMENTS // chosen.size)
@@ -77,22 +77,22 @@ class Orders:
                         part.initial[0, column],
                         part.sums.events[counted],
                         operands[counted],
-                        self._scene.settings.saturate and part.dtype == FLOAT16,
+                        self._table.settings.saturate and part.dtype == FLOAT16,
                     )
                     count, adds = count + 1, adds + operands.size
                     if count == 2 * _ELEMENTS or adds > _SEARCHED_ADDS:
                         return
 
     def _report(self, elements: list[Element], sites: frozenset[int], count: int) -> None:
-        scene, lengths = self._scene, np.array([element.events.size for element in elements])
+        table, lengths = self._table, np.array([element.events.size for element in elements])
         first, events = np.cumsum(lengths) - lengths, np.concatenate([element.events for element in elements])
         earlier, later = self._loose_pairs(
             events, first, np.array([element.initial != 0 for element in elements])
         )
-        ours = np.isin(scene.site[events[earlier]], list(sites)) & np.isin(
-            scene.site[events[later]], list(sites)
+        ours = np.isin(table.site[events[earlier]], list(sites)) & np.isin(
+            table.site[events[later]], list(sites)
         )
-        ours &= (scene.site[events[earlier]] != scene.site[events[later]]) == (len(sites) == 2)
+        ours &= (table.site[events[earlier]] != table.site[events[later]]) == (len(sites) == 2)
         owner, best = first.searchsorted(later, "right") - 1, None
         for number in np.unique(owner[ours]).tolist():
             pair = np.flatnonzero(ours & (owner == number))[0]
@@ -107,11 +107,11 @@ class Orders:
         element, pair, other = best
         dtype, start = element.operands.dtype, np.array([element.address])
         a, b = events[earlier[pair : pair + 1]], events[later[pair : pair + 1]]
-        (finding,) = scene.report(
+        (finding,) = table.report(
             "order", a, b, start, start + dtype.itemsize, words=lambda _: {"dtype": dtype}
         )
         finding.count = count
-        finding.notes, finding.details = account(element, other, scene.block[element.events])
+        finding.notes, finding.details = account(element, other, table.block[element.events])
 
     def _search(self, element: Element, swaps: Array) -> Array | None:
         """A legal order with other bits than the one that ran."""
@@ -142,17 +142,17 @@ class Orders:
 
         Any order is legal that keeps the blocks in theirs, and each group's levels in theirs.
         """
-        scene, stage = self._scene, self._roles.stage[events]
+        table, stage = self._table, self._roles.stage[events]
         finished = np.maximum(
-            *(self._pipes.completed(events, pipe) for pipe in scene.pipe[events[[0, -1]]].tolist())
+            *(self._pipes.completed(events, pipe) for pipe in table.pipe[events[[0, -1]]].tolist())
         )
-        if np.unique(scene.pipe[events]).size > 1 or (stage == ISSUED).any():
+        if np.unique(table.pipe[events]).size > 1 or (stage == ISSUED).any():
             finished = events  # keep each core's own order
         blocks, levels, block_start = [], [], NONE
         level_start: dict[int, int] = {}
         rows = (
             events.tolist(),
-            scene.core[events].tolist(),
+            table.core[events].tolist(),
             self._cores.horizon(events).tolist(),
             finished.tolist(),
         )
@@ -164,4 +164,4 @@ class Orders:
             blocks.append(block_start)
             levels.append(level_start[core])
         block = np.array(blocks)
-        return block, ranks(block * (scene.count + 1) + scene.core[events]), np.array(levels)
+        return block, ranks(block * (table.count + 1) + table.core[events]), np.array(levels)

@@ -6,34 +6,34 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.arrays import groups
-from gpuasc.check.event_table import Scene
+from gpuasc.check.event_table import EventTable
 from gpuasc.check.rules.adds import BATCH, numbers, subtracts
+from gpuasc.sorted_groups import groups
 from gpuasc.spec.dtypes import TYPES, Array, is_float
 
 
-def check_overflow(scene: Scene, types: Array) -> None:
+def check_overflow(table: EventTable, types: Array) -> None:
     adds = np.flatnonzero(types)
     found = [np.zeros((2, 0), np.int64)]
-    for alike in map(adds.take, groups(scene.size[adds] << 8 | types[adds])):
+    for alike in map(adds.take, groups(table.size[adds] << 8 | types[adds])):
         dtype = TYPES[types[alike[0]]]
-        count = int(scene.size[alike[0]]) // dtype.itemsize
+        count = int(table.size[alike[0]]) // dtype.itemsize
         for events in np.array_split(alike, min(alike.size, 1 + alike.size * count // BATCH)):
-            start = scene.address[events]
-            old, operand = (numbers(scene, events, start, count, dtype, old) for old in (True, False))
-            over = _overflows(old, operand, subtracts(scene, events)[:, None])
+            start = table.address[events]
+            old, operand = (numbers(table, events, start, count, dtype, old) for old in (True, False))
+            over = _overflows(old, operand, subtracts(table, events)[:, None])
             found.append(np.stack([events, start + over.argmax(1) * dtype.itemsize])[:, over.any(1)])
     events, start = np.concatenate(found, 1)
 
     def words(at: int) -> dict[str, Any]:
         event, dtype = events[at : at + 1], TYPES[types[events[at]]]
         old, operand = (
-            numbers(scene, event, start[at : at + 1], 1, dtype, old)[0, 0] for old in (True, False)
+            numbers(table, event, start[at : at + 1], 1, dtype, old)[0, 0] for old in (True, False)
         )
-        sign = "-" if subtracts(scene, event)[0] and not is_float(dtype) else "+"
+        sign = "-" if subtracts(table, event)[0] and not is_float(dtype) else "+"
         return {"dtype": dtype, "old": old, "sign": sign, "operand": operand}
 
-    scene.report("overflow", None, events, start, start + (types[events] & 15), words=words)
+    table.report("overflow", None, events, start, start + (types[events] & 15), words=words)
 
 
 def _overflows(old: Array, operand: Array, subtract: Array) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuasc.backends.trace import kinds
 from gpuasc.check.accesses import ISSUED, WRITTEN, Accesses, Roles, in_gm, in_ub
-from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.check.order.conflicts import ALONE, Conflicts, find_conflicts, write_labels
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
@@ -31,30 +31,30 @@ class _Comparison(NamedTuple):
 class Races:
     """Works out the order of a launch, in `pipes` and `cores`, and what it leaves unordered."""
 
-    def __init__(self, scene: Scene, roles: Roles, sizes: Array, auto_sync: bool) -> None:
-        self._scene, self._roles = scene, roles
-        self.gm, neighbours = in_gm(scene, sizes)
+    def __init__(self, table: EventTable, roles: Roles, sizes: Array, auto_sync: bool) -> None:
+        self._table, self._roles = table, roles
+        self.gm, neighbours = in_gm(table, sizes)
         self._comparisons = list(self._compare(neighbours))
-        ub = in_ub(scene)
-        writes = kinds(scene.kind[ub.event], Kind.UB_WRITE, Kind.COPY_IN)
-        self._in_ub = find_conflicts(scene, ub, np.where(writes, ALONE, _READ), within_cores=True)
+        ub = in_ub(table)
+        writes = kinds(table.kind[ub.event], Kind.UB_WRITE, Kind.COPY_IN)
+        self._in_ub = find_conflicts(table, ub, np.where(writes, ALONE, _READ), within_cores=True)
         self._in_gm = [
-            find_conflicts(scene, c.accesses, c.label, within_cores=True) for c in self._comparisons
+            find_conflicts(table, c.accesses, c.label, within_cores=True) for c in self._comparisons
         ]
-        self.pipes = PipeOrder(scene)
-        if auto_sync and (scene.flags & Flag.TENSOR_CALL).any():
+        self.pipes = PipeOrder(table)
+        if auto_sync and (table.flags & Flag.TENSOR_CALL).any():
             self._add_automatic_syncs()
-        self.cores = CoreOrder(scene, roles, self.gm, self.pipes)
+        self.cores = CoreOrder(table, roles, self.gm, self.pipes)
 
     def _compare(self, neighbours: Accesses) -> Iterator[_Comparison]:
-        scene, roles, gm = self._scene, self._roles, self.gm
+        table, roles, gm = self._table, self._roles, self.gm
         looks, polls, writes = roles.looks[gm.event], roles.polls[gm.event], roles.writes[gm.event]
         event = gm.event[~looks & ~polls]
-        atomics = np.where(scene.kind[event] == Kind.ATOMIC, _SCALAR_ATOMIC, _MODES + scene.mode[event])
-        plain = np.where(roles.writes[event], write_labels(scene, event), _READ)
+        atomics = np.where(table.kind[event] == Kind.ATOMIC, _SCALAR_ATOMIC, _MODES + table.mode[event])
+        plain = np.where(roles.writes[event], write_labels(table, event), _READ)
         yield _Comparison(gm[~looks & ~polls], np.where(roles.combines[event], atomics, plain))
         if (looks & ~polls).any():  # these never race with uncached stores and scalar atomics
-            chosen = looks & ~polls | kinds(scene.kind[gm.event], Kind.STORE, Kind.COPY_OUT)
+            chosen = looks & ~polls | kinds(table.kind[gm.event], Kind.STORE, Kind.COPY_OUT)
             yield _Comparison(gm[chosen], np.where(writes[chosen], _WRITE, _READ))
         if neighbours.event.size:
             order = np.argsort(np.append(gm.event[writes], neighbours.event), kind="stable")
@@ -64,24 +64,24 @@ class Races:
 
     def _add_automatic_syncs(self) -> None:
         """Between tensor calls the compiler orders the scalar pipe against the others, and V against V."""
-        scene, waiting, sources = self._scene, [], []
+        table, waiting, sources = self._table, [], []
         for conflicts in (self._in_ub, self._in_gm[0]):
             a, b = _pairs(conflicts)
-            source, target = scene.pipe[a.event], scene.pipe[b.event]
-            seen = scene.flags[a.event] & scene.flags[b.event] & Flag.TENSOR_CALL != 0
+            source, target = table.pipe[a.event], table.pipe[b.event]
+            seen = table.flags[a.event] & table.flags[b.event] & Flag.TENSOR_CALL != 0
             covered = ((source == S) != (target == S)) | (source == V) & (target == V)
             chosen = seen & covered & ~self._in_order(a, b.event)
             waiting.append(b.event[chosen])
             sources.append(source[chosen])
         if any(map(len, waiting)):
-            self.pipes = PipeOrder(scene, (np.concatenate(waiting), np.concatenate(sources)))
+            self.pipes = PipeOrder(table, (np.concatenate(waiting), np.concatenate(sources)))
 
     def _in_order(self, a: Accesses, points: Array) -> Array:
         """Whether accesses come before events of the same core, leaving data barriers aside."""
-        scene = self._scene
-        source, target = scene.pipe[a.event], scene.pipe[points]
+        table = self._table
+        source, target = table.pipe[a.event], table.pipe[points]
         by_issue = (source == target) & (
-            (source == S) | (source == V) & scene.settings.chip.vector_calls_in_order
+            (source == S) | (source == V) & table.settings.chip.vector_calls_in_order
         )
         ordered: Array = np.where(by_issue, points, self.pipes.completed(points, source)) > a.ends
         return ordered
@@ -92,25 +92,25 @@ class Races:
             self._report_within_cores(comparison, conflicts)
             self._report_between_cores(comparison)
         self._report_cached_flags()
-        findings = self._scene.findings
+        findings = self._table.findings
         racing = {frozenset(f.locations) for f in findings if (f.rule, f.severity) == ("data-race", "error")}
         findings[:] = [
             f for f in findings if f.rule != "dcache-hazard" or frozenset(f.locations) not in racing
         ]
 
     def _report_ub(self) -> None:
-        scene, conflicts = self._scene, self._in_ub
+        table, conflicts = self._table, self._in_ub
         a, b = _pairs(conflicts)
         late = np.flatnonzero(~self._in_order(a, b.event))
         calls = np.flatnonzero(
-            (scene.pipe == V) & (scene.kind <= Kind.UB_WRITE) & (scene.flags & Flag.CONTINUES == 0)
+            (table.pipe == V) & (table.kind <= Kind.UB_WRITE) & (table.flags & Flag.CONTINUES == 0)
         )
-        call = scene.latest(calls, b.event[late])
-        one_call = (scene.pipe[a.event[late]] == V) & (scene.pipe[b.event[late]] == V)
-        one_call &= (scene.flags[b.event[late]] & Flag.CONTINUES != 0) & (call <= a.event[late])
+        call = table.latest(calls, b.event[late])
+        one_call = (table.pipe[a.event[late]] == V) & (table.pipe[b.event[late]] == V)
+        one_call &= (table.flags[b.event[late]] & Flag.CONTINUES != 0) & (call <= a.event[late])
         # A wait has branched on what it read before it copies again.
-        polled = (scene.kind[a.event[late]] == Kind.UB_READ) & (scene.pipe[a.event[late]] == S)
-        polled &= scene.fact("waits", a.event[late])
+        polled = (table.kind[a.event[late]] == Kind.UB_READ) & (table.pipe[a.event[late]] == S)
+        polled &= table.fact("waits", a.event[late])
         late = late[~one_call & ~polled]
         self._say("pipes", conflicts, late, a.event[late], "UB")
 
@@ -141,8 +141,8 @@ class Races:
 
     def _report_between_cores(self, comparison: _Comparison) -> None:
         """Asks the strictest question first. Where that fails, the weakest one that fails too names the cause."""
-        scene, roles = self._scene, self._roles
-        conflicts = find_conflicts(scene, comparison.accesses, comparison.label, within_cores=False)
+        table, roles = self._table, self._roles
+        conflicts = find_conflicts(table, comparison.accesses, comparison.label, within_cores=False)
         a, b = comparison.accesses[conflicts.members], comparison.accesses[conflicts.later]
         stage = roles.stage[a.event]
         issued = np.where(stage == WRITTEN, ISSUED, stage)
@@ -178,52 +178,52 @@ class Races:
 
     def _report_cached_flags(self) -> None:
         """A poll may wait for a cached store only if both sides have their dcci."""
-        scene, roles, gm = self._scene, self._roles, self.gm
+        table, roles, gm = self._table, self._roles, self.gm
         if not roles.polls.any():
             return
         steps = self.cores.steps
         chosen = roles.polls[steps.event] & (steps.source != NONE)
         poll, write = (gm[gm.event.searchsorted(events[chosen])] for events in (steps.event, steps.source))
-        foreign = scene.core[poll.event] != scene.core[write.event]
-        never_flushed = scene.kind[np.minimum(write.ends, scene.count - 1)] == Kind.EXIT
+        foreign = table.core[poll.event] != table.core[write.event]
+        never_flushed = table.kind[np.minimum(write.ends, table.count - 1)] == Kind.EXIT
         for cause, wrong in (
-            ("dirty line", never_flushed & (write.ends < scene.count)),
+            ("dirty line", never_flushed & (write.ends < table.count)),
             ("stale line", self._kept_line(poll)),
         ):
             wrong = wrong & foreign
-            scene.report(cause, write.event[wrong], poll.event[wrong], poll.start[wrong], poll.end[wrong])
+            table.report(cause, write.event[wrong], poll.event[wrong], poll.start[wrong], poll.end[wrong])
 
     def _kept_line(self, poll: Accesses) -> Array:
         """Whether the line of a cached poll stayed in the cache from an earlier round."""
-        scene = self._scene
-        kept: Array = (poll.begins < poll.event) & (scene.site[poll.begins] == scene.site[poll.event])
-        kept &= scene.address[poll.begins] == scene.address[poll.event]
+        table = self._table
+        kept: Array = (poll.begins < poll.event) & (table.site[poll.begins] == table.site[poll.event])
+        kept &= table.address[poll.begins] == table.address[poll.event]
         return kept
 
     def _say(
         self, cause: str, conflicts: Conflicts, chosen: Array, earlier: Array, space: str = "GM",
         comparison: _Comparison | None = None,
     ) -> None:  # fmt: skip
-        scene, rows = self._scene, conflicts.later[chosen]
+        table, rows = self._table, conflicts.later[chosen]
         later = conflicts.accesses.event[rows]
         # In these causes' texts, {a} is the store that dirties the line, and {b} is the load that hits it.
         swap = np.zeros(rows.size, bool)
         if comparison and comparison.of_lines:
             swap = comparison.label[rows] == _READ
         elif cause == "stale line":
-            swap = scene.kind[later] != Kind.LOAD
+            swap = table.kind[later] != Kind.LOAD
         a, b = np.where(swap, later, earlier), np.where(swap, earlier, later)
         start, end = conflicts.start[chosen], conflicts.end[chosen]
-        scene.report(cause, a, b, start, end, space, lambda at: {"sync": _sync_between(scene, a[at], b[at])})
+        table.report(cause, a, b, start, end, space, lambda at: {"sync": _sync_between(table, a[at], b[at])})
 
 
 def _pairs(conflicts: Conflicts) -> tuple[Accesses, Accesses]:
     return conflicts.accesses[conflicts.members[conflicts.group]], conflicts.accesses[conflicts.later]
 
 
-def _sync_between(scene: Scene, a: int, b: int) -> str:
-    source, target = PIPES[scene.pipe[a]], PIPES[scene.pipe[b]]
-    if (scene.flags[a] | scene.flags[b]) & Flag.TENSOR_CALL:
+def _sync_between(table: EventTable, a: int, b: int) -> str:
+    source, target = PIPES[table.pipe[a]], PIPES[table.pipe[b]]
+    if (table.flags[a] | table.flags[b]) & Flag.TENSOR_CALL:
         pair = f"SetFlag and WaitFlag for HardEvent::{source}_{target}, or a queue,"
         return f"put {f'PipeBarrier<PIPE_{source}>()' if source == target else pair} between them"
     pair = f"asc_sync_notify and asc_sync_wait from PIPE_{source} to PIPE_{target}, or asc_sync(),"

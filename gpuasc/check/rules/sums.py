@@ -9,11 +9,11 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from gpuasc.arrays import expand, groups, heads
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
-from gpuasc.check.event_table import Scene
+from gpuasc.check.event_table import EventTable
 from gpuasc.check.rules.adds import BATCH, numbers
+from gpuasc.sorted_groups import expand, groups, heads
 from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, TYPE_CODES, TYPES, UINT32, Array, DType
 
 # An error beyond this share of the sum of magnitudes is a loss. For the 16-bit types it is eight roundings.
@@ -44,7 +44,7 @@ class Sums:
             self.types[chosen],
         )
 
-    def parts(self, scene: Scene) -> Iterator[tuple[Array, Part]]:
+    def parts(self, table: EventTable) -> Iterator[tuple[Array, Part]]:
         """Sums of one type and width together, a few columns at a time."""
         for chosen in groups((self.end - self.start) << 8 | self.types):
             alike = self[chosen]
@@ -57,15 +57,15 @@ class Sums:
                 yield (
                     chosen,
                     Part(
-                        scene, alike, dtype, alike.start + column * dtype.itemsize, min(step, width - column)
+                        table, alike, dtype, alike.start + column * dtype.itemsize, min(step, width - column)
                     ),
                 )
 
 
-def find_sums(scene: Scene, writes: Accesses, types: Array) -> Sums:
+def find_sums(table: EventTable, writes: Accesses, types: Array) -> Sums:
     label = types[writes.event] * np.isin(types[writes.event], [TYPE_CODES[dtype] for dtype in _TOLERANCES])
     writes, label = (writes, label) if label.any() else (writes[label != 0], label[:0])
-    cells = Cells(writes.start, writes.end, scene.limit)
+    cells = Cells(writes.start, writes.end, table.limit)
     row, cell = cells.entries(cells.count(label != 0) > 0)
     first = np.flatnonzero(heads(cell, label[row]))
     start, end, code = cells.edges[cell[first]], cells.edges[cell[first] + 1], label[row[first]]
@@ -78,14 +78,14 @@ def find_sums(scene: Scene, writes: Accesses, types: Array) -> Sums:
 class Part:
     """Some columns of some sums. Except for `operands`, each array has a row for each sum."""
 
-    def __init__(self, scene: Scene, sums: Sums, dtype: DType, start: Array, count: int) -> None:
+    def __init__(self, table: EventTable, sums: Sums, dtype: DType, start: Array, count: int) -> None:
         self.sums, self.dtype = sums, dtype
         self.address = start[:, None] + np.arange(count) * dtype.itemsize
-        self.operands = numbers(scene, sums.events, start.repeat(sums.lengths), count, dtype)
+        self.operands = numbers(table, sums.events, start.repeat(sums.lengths), count, dtype)
         last = sums.first + sums.lengths - 1
-        self.initial = numbers(scene, sums.events[sums.first], start, count, dtype, old=True)
+        self.initial = numbers(table, sums.events[sums.first], start, count, dtype, old=True)
         self.result = (
-            numbers(scene, sums.events[last], start, count, dtype, old=True) + self.operands[last]
+            numbers(table, sums.events[last], start, count, dtype, old=True) + self.operands[last]
         ).astype(FLOAT32)
         terms, initial = self.operands.astype(FLOAT32), self.initial.astype(FLOAT32)
         self.total = np.add.reduceat(terms, sums.first, dtype=FLOAT64) + initial
@@ -121,16 +121,16 @@ class Precision:
     def __init__(self) -> None:
         self._carried: dict[tuple[int, int, DType], Array] = {}
 
-    def check(self, scene: Scene, part: Part) -> None:
+    def check(self, table: EventTable, part: Part) -> None:
         exact, magnitude = part.total.copy(), part.magnitude.copy()
-        regions = scene.bases.searchsorted(part.address[:, 0], "right") - 1
+        regions = table.bases.searchsorted(part.address[:, 0], "right") - 1
         for number in np.unique(regions).tolist():
-            memory, rows = scene.regions[number], regions == number
+            memory, rows = table.regions[number], regions == number
             key = memory.address, memory.bits.nbytes, part.dtype
             if key not in self._carried:
                 self._carried[key] = np.zeros(memory.bits.nbytes // part.dtype.itemsize, _CARRIED)
             at, initial = (
-                (part.address[rows] - scene.bases[number]) // part.dtype.itemsize,
+                (part.address[rows] - table.bases[number]) // part.dtype.itemsize,
                 part.initial[rows].astype(FLOAT32),
             )
             state = self._carried[key][at]
@@ -162,4 +162,4 @@ class Precision:
             }
 
         last = sums.events[(sums.first + sums.lengths - 1)[row]]
-        scene.report("precision", None, last, start, start + part.dtype.itemsize, words=words)
+        table.report("precision", None, last, start, start + part.dtype.itemsize, words=words)

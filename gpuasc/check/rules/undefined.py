@@ -10,7 +10,7 @@ import numpy as np
 from gpuasc.backends.protocol import Memory
 from gpuasc.backends.trace import kinds
 from gpuasc.check.accesses import Roles
-from gpuasc.check.event_table import NONE, Scene
+from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, POISON, UINT8, UINT32, Array
 from gpuasc.spec.events import Flag, Kind, S, V
 from gpuasc.spec.ops import OPS
@@ -42,12 +42,14 @@ def undefined_bytes(memory: Memory) -> bytearray | None:
     )
 
 
-def check_undefined(scene: Scene, roles: Roles, sizes: Array, shadows: dict[int, bytearray | None]) -> None:
+def check_undefined(
+    table: EventTable, roles: Roles, sizes: Array, shadows: dict[int, bytearray | None]
+) -> None:
     """`shadows` has the `undefined_bytes` from before the launch, by each region's address."""
-    gm = [shadows[memory.address] for memory in scene.regions]
-    kind, copies = scene.kind, scene.kind == Kind.COPY_OUT
-    region = np.minimum(scene.bases.searchsorted(scene.address, "right") - 1, len(gm) - 1)
-    reads_gm = roles.combines & ~((kind == Kind.ATOMIC) & (scene.mode == OPS.index("exch")))
+    gm = [shadows[memory.address] for memory in table.regions]
+    kind, copies = table.kind, table.kind == Kind.COPY_OUT
+    region = np.minimum(table.bases.searchsorted(table.address, "right") - 1, len(gm) - 1)
+    reads_gm = roles.combines & ~((kind == Kind.ATOMIC) & (table.mode == OPS.index("exch")))
     if not reads_gm.any():
         return
     shadowed = np.array([shadow is not None for shadow in gm])[region] & (kind <= Kind.COPY_OUT)
@@ -57,33 +59,33 @@ def check_undefined(scene: Scene, roles: Roles, sizes: Array, shadows: dict[int,
     matters = shadowed & (roles.writes | reads_gm)
     if (copies & (reads_gm | shadowed)).any():
         matters |= shadowed | kinds(kind, Kind.COPY_IN, Kind.COPY_OUT, Kind.UB_READ, Kind.UB_WRITE, Kind.EXIT)
-    flow = _Flow(scene, gm)
+    flow = _Flow(table, gm)
     events = np.flatnonzero(matters)
     for first in range(0, events.size, _CHUNK):
         flow.follow(events[first : first + _CHUNK], sizes, reads_gm, shadowed)
 
     # Where a clear races with the atomic, that is the finding, whichever came first.
-    racing = {location for f in scene.findings if f.rule.endswith("-race") for location in f.locations}
+    racing = {location for f in table.findings if f.rule.endswith("-race") for location in f.locations}
     for cause, found in (("accumulator", flow.accumulators), ("source", flow.sources)):
         if cause == "accumulator":
             found = [
                 row
                 for row in found
-                if flow.is_undefined(row[1]) or scene.sites[scene.site[row[0]]].location not in racing
+                if flow.is_undefined(row[1]) or table.sites[table.site[row[0]]].location not in racing
             ]
         event, start, end = np.array(found, np.int64).reshape(-1, 3).T
-        scene.report(cause, None, event, start, end)
+        table.report(cause, None, event, start, end)
 
 
 class _Flow:
-    def __init__(self, scene: Scene, gm: list[bytearray | None]) -> None:
-        self._scene, self._gm, self._bases = scene, gm, scene.bases.tolist()
-        in_ub = kinds(scene.kind, Kind.UB_READ, Kind.UB_WRITE)
-        self._place = np.where(in_ub, scene.address, scene.other.astype(np.int64))
-        from_host = (scene.flags[scene.kind == Kind.COPY_OUT] & Flag.VALUED).any()
-        defined = bytearray(int(scene.size.max()))
+    def __init__(self, table: EventTable, gm: list[bytearray | None]) -> None:
+        self._table, self._gm, self._bases = table, gm, table.bases.tolist()
+        in_ub = kinds(table.kind, Kind.UB_READ, Kind.UB_WRITE)
+        self._place = np.where(in_ub, table.address, table.other.astype(np.int64))
+        from_host = (table.flags[table.kind == Kind.COPY_OUT] & Flag.VALUED).any()
+        defined = bytearray(int(table.size.max()))
         extent = int(
-            (self._place + scene.size)[in_ub | kinds(scene.kind, Kind.COPY_IN, Kind.COPY_OUT)].max(initial=0)
+            (self._place + table.size)[in_ub | kinds(table.kind, Kind.COPY_IN, Kind.COPY_OUT)].max(initial=0)
         )
         self._ub: defaultdict[int, bytearray] = defaultdict(
             lambda: defined if from_host else bytearray(b"\1") * extent
@@ -104,8 +106,8 @@ class _Flow:
         return shadow is not None and shadow[at] == 1
 
     def follow(self, events: Array, sizes: Array, reads_gm: Array, shadowed: Array) -> None:
-        scene = self._scene
-        columns = (scene.core, scene.kind, scene.address, sizes, self._place, reads_gm, shadowed)
+        table = self._table
+        columns = (table.core, table.kind, table.address, sizes, self._place, reads_gm, shadowed)
         for event, core, kind, address, size, place, combines, has_shadow in zip(
             events.tolist(), *(column[events].tolist() for column in columns), strict=True
         ):
@@ -129,30 +131,30 @@ class _Flow:
                         _look(self.sources, event, address, self._ub[core], place, size)
                 elif shadow is not None and kind in _LOADS:
                     if shadow.find(1, at, at + size) >= 0:
-                        self._loaded[core] = scene.site[event]
+                        self._loaded[core] = table.site[event]
                 elif shadow is not None:
                     shadow[at : at + size] = (
                         self._ub[core][place : place + size] if kind == _COPY_OUT else bytes(size)
                     )
 
     def _read_undefined(self, event: int, core: int, place: int, size: int) -> None:
-        if self._scene.pipe[event] == S:
-            self._loaded[core] = self._scene.site[event]
+        if self._table.pipe[event] == S:
+            self._loaded[core] = self._table.site[event]
         else:
             self._operands[core].append(self._ub[core][place : place + size])
 
     def _written(self, event: int, core: int, place: int, size: int) -> bytes:
-        scene = self._scene
-        if scene.flags.item(event) & Flag.UNDEFINED:
+        table = self._table
+        if table.flags.item(event) & Flag.UNDEFINED:
             return b"\1" * size
-        pipe = scene.pipe.item(event)
+        pipe = table.pipe.item(event)
         if pipe == S and core in self._loaded:  # tile[i] += x defines nothing
             same_line = (
-                scene.sites[self._loaded.pop(core)].location == scene.sites[scene.site[event]].location
+                table.sites[self._loaded.pop(core)].location == table.sites[table.site[event]].location
             )
             return bytes([same_line]) * size
         if pipe == V and core in self._operands:
-            lanes = int(scene.value[event])
+            lanes = int(table.value[event])
             masks = [
                 np.frombuffer(read, UINT8)
                 for read in self._operands.pop(core)
