@@ -61,7 +61,8 @@ def check(
             checker, file, arguments, options.macros(defines), include_dirs, timeout, device, seeds
         )
     report = checker.report
-    report._failed = bool(status) or (strict and bool(report.findings))
+    if status or (strict and report.findings):
+        report.fail()
     if as_json:
         emit_json(**report.as_json(), program_status=status)
     else:

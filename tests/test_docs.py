@@ -14,6 +14,7 @@ from gpuasc.check.catalogue import RULES
 from gpuasc.spec.atomics import SCALAR_OPS
 from tests.check.test_rules import ERRORS, WARNINGS
 from tests.support.commands import cli
+from tests.support.findings import TWINS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -91,6 +92,6 @@ def test_every_kernel_call_is_documented():
 
 def test_every_rule_is_documented_with_its_twin():
     page, kernels = ((ROOT / name).read_text("utf-8") for name in ("docs/rules.md", "examples/rules.py"))
-    twins = re.findall(r"^## (\S+)$.*?^```py\n(.*?)^```", page, re.M | re.S)
+    twins = re.findall(r"^## (\S+)$(?:(?!^## ).)*?^```py\n(.*?)^```", page, re.M | re.S)
     assert [rule for rule, code in twins if f"@gpuasc.kernel\n{code}\n" in kernels] == ERRORS + WARNINGS
-    assert all(f"`{rule}`" in page for rule in set(RULES) - set(ERRORS + WARNINGS))
+    assert all(f"`{rule}`" in page for rule in set(RULES) - {*ERRORS, *WARNINGS, *TWINS})

@@ -13,7 +13,8 @@ from typing import cast
 from gpuasc.backends.protocol import Backend
 from gpuasc.backends.trace import MOST_EVENTS
 from gpuasc.check.catalogue import FAULTS
-from gpuasc.check.report import Finding, Party, Report
+from gpuasc.check.finding import Finding, Party
+from gpuasc.check.report import Report
 from gpuasc.check.timeline import Timeline
 from gpuasc.check.tracing_backend import TracingBackend
 from gpuasc.errors import CompileError, Error, KernelFault, UsageError
@@ -48,7 +49,7 @@ class Checker:
 
     def finish(self) -> None:
         if self._forked[0]:
-            self.report._note("kernels ran in a forked process, whose findings are lost", incomplete=True)
+            self.report.note("kernels ran in a forked process, whose findings are lost", incomplete=True)
             self._forked[0] = 0
 
     def wrap(self, backend: Backend) -> Backend:
@@ -69,9 +70,9 @@ class Checker:
         message, *notes = text.split("\n")
         parties = [Party(error.location, core)] if error.location else []
         finding = Finding(rule, "error", message, parties, *FAULTS[rule], notes=notes, seed=seed)
-        self.report._add(finding)
-        if not self.report._wants(rule, finding.locations):
-            self.report._note(f"an ignored {rule} fault cut the work short", incomplete=True)
+        self.report.add(finding)
+        if not self.report.wants(rule, finding.locations):
+            self.report.note(f"an ignored {rule} fault cut the work short", incomplete=True)
         return True
 
 
@@ -101,8 +102,8 @@ def check(
     finally:
         checker.finish()
         if checker.command:
-            checker.command.report._take(checker.report)
+            checker.command.report.take(checker.report)
     if not checker.report.launches and not checker.report.findings:
-        checker.report._note(f"nothing was launched on {device_name}")
+        checker.report.note(f"nothing was launched on {device_name}")
     if checker.report.verdict == "incomplete":
         warnings.warn(f"the check is incomplete: {'; '.join(checker.report.notes)}", stacklevel=3)

@@ -10,8 +10,7 @@ import numpy as np
 
 from gpuasc.backends.protocol import ALIGNMENT, Memory, Settings
 from gpuasc.backends.trace import Trace, kinds
-from gpuasc.check.catalogue import CAUSES
-from gpuasc.check.report import Finding, Party
+from gpuasc.check.finding import Cause, Finding, Party
 from gpuasc.sorted_groups import groups, ranks
 from gpuasc.spec.atomics import DMA_DTYPES, mode_dtype
 from gpuasc.spec.dtypes import TYPES, UINT8, Array, DType
@@ -157,7 +156,7 @@ class EventTable:
 
     def report(
         self,
-        cause: str,
+        cause: Cause,
         a: Array | None,
         b: Array,
         start: Array | None = None,
@@ -175,7 +174,7 @@ class EventTable:
             buffer = elements = None
             if start is not None and end is not None:
                 buffer, elements, texts["place"] = self.place(space, int(start[at]), int(end[at]), later)
-            rule, severity, *templates = CAUSES[cause]
+            rule, severity, *templates = cause
             message, hardware, fix = (template.format(**texts) for template in templates)
             events = [event for event in (later, earlier) if event != NONE]
             parties = list(map(self.party, events))

@@ -3,92 +3,15 @@
 from __future__ import annotations
 
 import copy
-import linecache
-import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from gpuasc.check.catalogue import RULES
+from gpuasc.check.finding import Finding, source_line
 from gpuasc.errors import Location, UsageError, counted, either
 
 _IGNORE = re.compile(r"(?:#|//|/\*).*\bgpuasc: *ignore(?: *\[([^\]]*)\]|(?![\w\[-])(.*))")
-
-
-class Party(NamedTuple):
-    """One side of a finding."""
-
-    location: Location
-    core: int | None = None
-    pipe: str | None = None
-    action: str = ""
-    callers: tuple[Location, ...] = ()
-
-
-@dataclass
-class Finding:
-    """The first instance of something, and how often the same lines did it. The first party is the one to look at."""
-
-    rule: str
-    severity: str
-    message: str
-    parties: list[Party]
-    hardware: str
-    fix: str
-    buffer: str | None = None
-    elements: tuple[int, int] | None = None  # the first, and one past the last
-    count: int = 1
-    notes: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
-    seed: int = 0
-
-    @property
-    def locations(self) -> list[Location]:
-        return [party.location for party in self.parties]
-
-    def __str__(self) -> str:
-        lines = [
-            f"{_short(self.locations[0]) + ': ' if self.parties else ''}{self.severity}[{self.rule}]: {self.message}"
-        ]
-        for location, core, pipe, action, callers in self.parties:
-            if who := ", ".join(
-                filter(None, [f"core {core}" * (core is not None), pipe and f"pipe {pipe}", action])
-            ):
-                lines.append(f"  {_short(location)}: {who}")
-            lines += [f"    {location.line:>4} | {text}" for text in [source_line(location)[:200]] if text]
-            lines += [f"           called from {', from '.join(map(_short, callers))}"] * bool(callers)
-        labelled = [*(("note", note) for note in self.notes), ("hardware", self.hardware), ("fix", self.fix)]
-        lines += [f"  {label}: {text}" for label, text in labelled if text]
-        lines += [f"  seen {self.count:,} times"] * (self.count > 1)
-        return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", "\n".join(lines))
-
-    def as_json(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name != "parties"}
-        locations = []
-        for party in self.parties:
-            facts = {**party._asdict(), "callers": [caller._asdict() for caller in party.callers]}
-            locations.append(
-                {**facts.pop("location")._asdict(), "text": source_line(party.location), **facts}
-            )
-        return {**fields, "locations": locations}
-
-
-def _short(location: Location) -> str:
-    return str(location).removeprefix(os.getcwd() + os.sep)
-
-
-def source_line(location: Location) -> str:
-    """A C++ file is in UTF-8 or GBK, and a notebook's cell is in no file."""
-    if location.file.endswith(".py") or not os.path.isfile(location.file):
-        linecache.checkcache(location.file)
-        return linecache.getline(*location).strip()
-    with open(location.file, "rb") as file:
-        raw = b"".join(file.read().splitlines()[location.line - 1 : location.line])
-    try:
-        return raw.decode("utf-8-sig").strip()
-    except UnicodeDecodeError:
-        return raw.decode("gb18030", "replace").strip()
 
 
 def _ignored_at(location: Location) -> Collection[str]:
@@ -102,8 +25,8 @@ def _ignored_at(location: Location) -> Collection[str]:
 class Report:
     """What a check has found so far."""
 
-    def __init__(self, ignore: Collection[str] = ()) -> None:
-        self._ignored_rules = [ignore] if isinstance(ignore, str) else list(ignore)
+    def __init__(self, ignore: Collection[str] | None = ()) -> None:
+        self._ignored_rules = [ignore] if isinstance(ignore, str) else list(ignore or ())
         for rule in self._ignored_rules:
             if rule not in RULES:
                 raise UsageError(f"there is no rule {rule!r} to ignore; use {either(RULES)}")
@@ -144,19 +67,26 @@ class Report:
         work = f"{counted(self.accesses, 'access', 'es')} of {counted(self.launches, 'launch', 'es')}"
         return f"{self.verdict}: {', '.join(counts)} in {work}"
 
-    def _note(self, text: str, incomplete: bool = False) -> None:
+    def fail(self) -> None:
+        """Makes the verdict "fail" although no finding is an error, as a program's bad exit status does."""
+        self._failed = True
+
+    def note(self, text: str, incomplete: bool = False) -> None:
+        """Adds a remark, once. `incomplete` says that some of the work went unchecked."""
         self._complete &= not incomplete
         if text not in self.notes:
             self.notes.append(text)
 
-    def _take(self, inner: Report) -> None:
+    def take(self, inner: Report) -> None:
+        """Adds everything from the report of a check that ran within this one."""
         self.launches, self.accesses = self.launches + inner.launches, self.accesses + inner.accesses
         for note in inner.notes:
-            self._note(note, incomplete=not inner._complete)
+            self.note(note, incomplete=not inner._complete)
         for finding in inner.findings:
-            self._add(copy.copy(finding))
+            self.add(copy.copy(finding))
 
-    def _wants(self, rule: str, locations: Collection[Location]) -> bool:
+    def wants(self, rule: str, locations: Collection[Location]) -> bool:
+        """False if the rule is ignored, everywhere or by a comment on one of these lines."""
         key = rule, frozenset(locations)
         if key in self._found:
             return True
@@ -164,8 +94,9 @@ class Report:
             self._ignored.add(key)
         return key not in self._ignored
 
-    def _add(self, finding: Finding) -> None:
-        if not self._wants(finding.rule, finding.locations):
+    def add(self, finding: Finding) -> None:
+        """Findings of one rule on the same lines become one, which is the most serious of them."""
+        if not self.wants(finding.rule, finding.locations):
             return
         key = finding.rule, frozenset(finding.locations)
         earlier = self._found.setdefault(key, finding)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpuasc.check.event_table import EventTable
-from gpuasc.check.report import Finding, source_line
+from gpuasc.check.finding import Finding, source_line
 from gpuasc.errors import UsageError
 from gpuasc.spec.events import ALL, PIPES, Kind
 

@@ -16,9 +16,9 @@ from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.numpy.serial import Serial
 from gpuasc.backends.protocol import Backend, Launch, Memory, Operand
 from gpuasc.backends.trace import DATA_PER_EVENT, Trace
+from gpuasc.check.catalogue import FAMILIES
 from gpuasc.check.event_table import EventTable, TooMuch
-from gpuasc.check.rules.apply import Rules
-from gpuasc.check.rules.undefined import undefined_bytes
+from gpuasc.check.rules.family import Evidence
 from gpuasc.errors import KernelFault, Location, caller
 from gpuasc.spec.abi import UB_TABLE_BYTES
 from gpuasc.spec.dtypes import TYPE_CODES
@@ -35,7 +35,7 @@ class TracingBackend:
     """Runs the work on a CPU, in a seeded order and with a trace. All else goes to the device's own backend."""
 
     def __init__(self, checker: Checker, backend: Backend) -> None:
-        self.checker, self._rules = checker, Rules(checker.auto_sync)
+        self.checker, self._families = checker, [family() for family in FAMILIES]
         self._own: Backend = getattr(backend, "_own", backend)
         # A named chip has only so many cores, and a block that waits for a queued one hangs it.
         resident = backend.settings.resident or backend.settings.chip.vector_cores
@@ -44,9 +44,9 @@ class TracingBackend:
         self._rng = np.random.default_rng(settings.seed)
         self._on_host = isinstance(self._own, HostMemory)
         if not self._on_host:
-            checker.report._note(ON_THE_CPU)
+            checker.report.note(ON_THE_CPU)
         elif backend.settings.threads:
-            checker.report._note("the check ran in a seeded order, not on threads")
+            checker.report.note("the check ran in a seeded order, not on threads")
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._own, name)
@@ -74,26 +74,18 @@ class TracingBackend:
 
     @contextlib.contextmanager
     def _traced(self, cores: int, regions: list[Memory], arrays: list[Extent]) -> Iterator[Trace]:
-        trace, shadows = (
-            Trace(self.checker.limit),
-            {memory.address: undefined_bytes(memory) for memory in regions},
-        )
+        trace = Trace(self.checker.limit)
+        for family in self._families:
+            family.before_launch(regions)
         try:
             with np.errstate(all="ignore"):
                 yield trace
         except (Stop, KernelFault):
-            self._judge(trace, cores, regions, arrays, shadows)
+            self._judge(trace, cores, regions, arrays)
             raise
-        self._judge(trace, cores, regions, arrays, shadows)
+        self._judge(trace, cores, regions, arrays)
 
-    def _judge(
-        self,
-        trace: Trace,
-        cores: int,
-        regions: list[Memory],
-        arrays: list[Extent],
-        shadows: dict[int, bytearray | None],
-    ) -> None:
+    def _judge(self, trace: Trace, cores: int, regions: list[Memory], arrays: list[Extent]) -> None:
         checker, report = self.checker, self.checker.report
         checker.note_process()
         trace.finish()
@@ -103,23 +95,25 @@ class TracingBackend:
         advice = "check a smaller case, or raise the limit"
         if trace.full:
             size = f"{trace.limit:,} events or {trace.limit * DATA_PER_EVENT:,} bytes of copied data"
-            report._note(
+            report.note(
                 f"a launch passed the limit of {size}, so only its start was checked; {advice}",
                 incomplete=True,
             )
         try:
             with np.errstate(all="ignore"):
                 if table.count:
-                    self._rules.apply(table, shadows)
+                    evidence = Evidence(table, checker.auto_sync)
+                    for family in self._families:
+                        family.check(evidence)
         except TooMuch:
-            report._note(
+            report.note(
                 f"the accesses of a launch overlap in more ways than the limit allows; {advice}",
                 incomplete=True,
             )
         for finding in table.findings:
-            report._add(finding)
+            report.add(finding)
         if checker.timeline:
-            checker.timeline.add(table, [f for f in table.findings if report._wants(f.rule, f.locations)])
+            checker.timeline.add(table, [f for f in table.findings if report.wants(f.rule, f.locations)])
 
     def launch(self, launch: Launch) -> None:
         with self._mirrored([*launch.regions, launch.log]) as on_host:

@@ -33,7 +33,7 @@ def check_file(
     report, options, failures = checker.report, dict(device_options), {}
     checker.command = checker
     if (os.environ.get("GPUASC_BACKEND") if options["backend"] == "auto" else options["backend"]) == "cuda":
-        report._note(ON_THE_CPU)
+        report.note(ON_THE_CPU)
         options["backend"] = "numpy"
     elif options["backend"] == "auto" and not is_script(file):
         options["backend"] = "native"
@@ -46,7 +46,7 @@ def check_file(
                 ):
                     failures[seed] = status
             except ProgramEnded as ended:
-                report._note(ended.message, incomplete=True)
+                report.note(ended.message, incomplete=True)
                 failures[seed] = ended.status
                 break
             except Error as error:
@@ -54,18 +54,18 @@ def check_file(
                     continue
                 if not report.findings:
                     raise
-                report._note(f"the program was ended by an error: {error}", incomplete=True)
+                report.note(f"the program was ended by an error: {error}", incomplete=True)
                 break
     checker.finish()
     if failures:
         seed, status = next(iter(failures.items()))
-        report._note(f"the program itself failed, with status {status}" + f" under seed {seed}" * (seeds > 1))
+        report.note(f"the program itself failed, with status {status}" + f" under seed {seed}" * (seeds > 1))
     if not report.launches and not report.findings:
-        report._note("no kernel was launched, so nothing was checked", incomplete=True)
+        report.note("no kernel was launched, so nothing was checked", incomplete=True)
     if checker.timeline:
         checker.timeline.write()
         if checker.timeline.left_out:
-            report._note(f"the timeline has only the first {MOST_SLICES:,} events")
+            report.note(f"the timeline has only the first {MOST_SLICES:,} events")
     return next(iter(failures.values()), 0)
 
 

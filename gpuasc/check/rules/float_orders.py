@@ -8,6 +8,7 @@ import numpy as np
 
 from gpuasc.check.accesses import ISSUED, Roles
 from gpuasc.check.event_table import NONE, EventTable
+from gpuasc.check.finding import Cause
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
 from gpuasc.check.order.signals import CoreOrder
@@ -15,6 +16,12 @@ from gpuasc.check.rules.sum_error import Element, account
 from gpuasc.check.rules.sums import Sums
 from gpuasc.sorted_groups import ranks
 from gpuasc.spec.dtypes import FLOAT16, FLOAT64, Array, bits
+
+ORDER_DEPENDENT = Cause(
+    "order-dependent", "warning", "unordered {dtype} adds meet on {place}, and their sum is not exact",
+    "each add rounds, so the bits of the result can change from run to run",
+    "order the adds, or keep a partial sum for each core and reduce those in a fixed order",
+)  # fmt: skip
 
 _ELEMENTS = 16  # to search, for each pair of lines
 _MOST_ORDERS, _FEWEST_ORDERS = 64, 4
@@ -108,7 +115,7 @@ class Orders:
         dtype, start = element.operands.dtype, np.array([element.address])
         a, b = events[earlier[pair : pair + 1]], events[later[pair : pair + 1]]
         (finding,) = table.report(
-            "order", a, b, start, start + dtype.itemsize, words=lambda _: {"dtype": dtype}
+            ORDER_DEPENDENT, a, b, start, start + dtype.itemsize, words=lambda _: {"dtype": dtype}
         )
         finding.count = count
         finding.notes, finding.details = account(element, other, table.block[element.events])

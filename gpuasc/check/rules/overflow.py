@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 
 from gpuasc.check.event_table import EventTable
+from gpuasc.check.finding import Cause
 from gpuasc.check.rules.adds import BATCH, numbers, subtracts
 from gpuasc.sorted_groups import groups
 from gpuasc.spec.dtypes import TYPES, Array, is_float
+
+OVERFLOW = Cause(
+    "overflow", "warning", "{b} takes {place} out of the range of {dtype}: {old} {sign} {operand}",
+    "a float becomes infinite or saturates; whether an integer copy wraps is not documented",
+    "accumulate in a wider type",
+)  # fmt: skip
 
 
 def check_overflow(table: EventTable, types: Array) -> None:
@@ -33,7 +40,7 @@ def check_overflow(table: EventTable, types: Array) -> None:
         sign = "-" if subtracts(table, event)[0] and not is_float(dtype) else "+"
         return {"dtype": dtype, "old": old, "sign": sign, "operand": operand}
 
-    table.report("overflow", None, events, start, start + (types[events] & 15), words=words)
+    table.report(OVERFLOW, None, events, start, start + (types[events] & 15), words=words)
 
 
 def _overflows(old: Array, operand: Array, subtract: Array) -> Any:

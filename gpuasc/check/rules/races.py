@@ -10,14 +10,66 @@ import numpy as np
 from gpuasc.backends.trace import kinds
 from gpuasc.check.accesses import ISSUED, WRITTEN, Accesses, Roles, in_gm, in_ub
 from gpuasc.check.event_table import NONE, EventTable
+from gpuasc.check.finding import Cause
 from gpuasc.check.order.conflicts import ALONE, Conflicts, find_conflicts, write_labels
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
 from gpuasc.check.order.signals import CoreOrder
+from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.spec.dtypes import Array
 from gpuasc.spec.events import PIPES, Flag, Kind, S, V
 
+_DSB = "put asc_sync_data_barrier(DSB_DDR) or asc_sync() after the scalar write, and after its dcci if it has one"
+_LATE_SCALAR = "a scalar write may still be on its way to GM when later work starts"
+
+CAUSES = {
+    "pipes": Cause(
+        "pipe-race", "error", "{b} is not ordered after {a} of the same core, on {place}",
+        "pipes run side by side, and two copies on one pipe may finish in either order", "{sync}",
+    ),
+    "pipes without a DSB": Cause(
+        "pipe-race", "warning", "no data barrier lies between {a} and {b} of the same core, on {place}",
+        _LATE_SCALAR, _DSB,
+    ),
+    "cores": Cause(
+        "data-race", "error", "{a} and {b} of different cores are not ordered, on {place}",
+        "either may come first, so an update can be lost or a value read too early",
+        "make both the same atomic, or put a barrier, flag or lock between them, after the first has completed",
+    ),
+    "cores without a DSB": Cause(
+        "data-race", "warning", "{a} may not have completed when its core signals the one that does {b}, on {place}",
+        _LATE_SCALAR, _DSB,
+    ),
+    "stale line": Cause(
+        "dcache-hazard", "error", "{b} may hit a line that was cached before {a} changed {place}",
+        "nothing updates a core's DCache, so the load can return the old value",
+        "call asc_dcci_single on the address before the load, and in each round if it polls; or use asc_load_dev",
+    ),
+    "dirty line": Cause(
+        "dcache-hazard", "error", "{a} may still be in its core's DCache when {b} uses {place}",
+        "a scalar store reaches GM only on a dcci, an eviction or the core's end; barriers do not flush it",
+        "call asc_dcci_single on the address after the store; or use asc_store_dev",
+    ),
+    "shared line": Cause(
+        "dcache-hazard", "error", "{a} dirties a cache line that can be written back over {place}, undoing {b}",
+        "all 64 bytes of a line are written back, with the neighbours as they were when it was cached",
+        "give each writer 64 bytes of its own, or use asc_store_dev; a dcci alone does not help",
+    ),
+    "shared line without a DSB": Cause(
+        "dcache-hazard", "warning", "no data barrier lies between {b} on {place} and the cache line of {a}",
+        _LATE_SCALAR, _DSB,
+    ),
+}  # fmt: skip
+
 _READ, _WRITE, _SCALAR_ATOMIC, _MODES = range(4)
+
+
+class RaceRules(Family):
+    causes = tuple(CAUSES.values())
+
+    def check(self, evidence: Evidence) -> None:
+        evidence.races = Races(evidence.table, evidence.roles, evidence.sizes, evidence.auto_sync)
+        evidence.races.report()
 
 
 class _Comparison(NamedTuple):
@@ -191,7 +243,9 @@ class Races:
             ("stale line", self._kept_line(poll)),
         ):
             wrong = wrong & foreign
-            table.report(cause, write.event[wrong], poll.event[wrong], poll.start[wrong], poll.end[wrong])
+            table.report(
+                CAUSES[cause], write.event[wrong], poll.event[wrong], poll.start[wrong], poll.end[wrong]
+            )
 
     def _kept_line(self, poll: Accesses) -> Array:
         """Whether the line of a cached poll stayed in the cache from an earlier round."""
@@ -214,7 +268,9 @@ class Races:
             swap = table.kind[later] != Kind.LOAD
         a, b = np.where(swap, later, earlier), np.where(swap, earlier, later)
         start, end = conflicts.start[chosen], conflicts.end[chosen]
-        table.report(cause, a, b, start, end, space, lambda at: {"sync": _sync_between(table, a[at], b[at])})
+        table.report(
+            CAUSES[cause], a, b, start, end, space, lambda at: {"sync": _sync_between(table, a[at], b[at])}
+        )
 
 
 def _pairs(conflicts: Conflicts) -> tuple[Accesses, Accesses]:

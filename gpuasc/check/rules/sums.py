@@ -12,9 +12,15 @@ import numpy as np
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import EventTable
+from gpuasc.check.finding import Cause
 from gpuasc.check.rules.adds import BATCH, numbers
 from gpuasc.sorted_groups import expand, groups, heads
 from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, TYPE_CODES, TYPES, UINT32, Array, DType
+
+PRECISION_LOSS = Cause(
+    "precision-loss", "warning", "{place} ends at {result:.9g}, but its adds sum to {exact:.9g}",
+    "{dtype} rounds after every add, and an addend far smaller than the sum is lost", "{wider}",
+)  # fmt: skip
 
 # An error beyond this share of the sum of magnitudes is a loss. For the 16-bit types it is eight roundings.
 _TOLERANCES = {FLOAT16: 2.0**-8, BFLOAT16: 2.0**-5, FLOAT32: 2.0**-10}
@@ -162,4 +168,4 @@ class Precision:
             }
 
         last = sums.events[(sums.first + sums.lengths - 1)[row]]
-        table.report("precision", None, last, start, start + part.dtype.itemsize, words=words)
+        table.report(PRECISION_LOSS, None, last, start, start + part.dtype.itemsize, words=words)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,15 +12,40 @@ from gpuasc.backends.protocol import Memory
 from gpuasc.backends.trace import kinds
 from gpuasc.check.accesses import Roles
 from gpuasc.check.event_table import NONE, EventTable
+from gpuasc.check.finding import Cause
+from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, POISON, UINT8, UINT32, Array
 from gpuasc.spec.events import Flag, Kind, S, V
 from gpuasc.spec.ops import OPS
+
+CAUSES = {
+    "accumulator": Cause(
+        "uninitialized-accumulator", "error", "{b} combines with {place}, which nothing has initialised",
+        "nothing clears GM; fresh memory is often zero, which hides the bug until it is reused",
+        "first write the identity: 0 for add, the lowest value for max, the highest for min",
+    ),
+    "source": Cause(
+        "uninitialized-source", "error", "{b} brings uninitialised UB to {place}",
+        "whatever an earlier kernel or tile left in those lanes is combined into GM",
+        "fill the spare lanes with the identity, or copy only the bytes that hold data",
+    ),
+}  # fmt: skip
 
 _WORD = POISON * 0x10001
 _CHUNK = 1 << 14
 # As plain integers, which are much quicker to look up and compare.
 _COPY_IN, _COPY_OUT, _UB_READ, _UB_WRITE = range(Kind.COPY_IN, Kind.UB_WRITE + 1)
 _EXIT, _LOADS = int(Kind.EXIT), (int(Kind.LOAD), int(Kind.LOAD_DEV))
+
+
+class Undefined(Family):
+    causes = tuple(CAUSES.values())
+
+    def before_launch(self, regions: Sequence[Memory]) -> None:
+        self._shadows = {memory.address: undefined_bytes(memory) for memory in regions}
+
+    def check(self, evidence: Evidence) -> None:
+        check_undefined(evidence.table, evidence.roles, evidence.sizes, self._shadows)
 
 
 def undefined_bytes(memory: Memory) -> bytearray | None:
@@ -74,7 +100,7 @@ def check_undefined(
                 if flow.is_undefined(row[1]) or table.sites[table.site[row[0]]].location not in racing
             ]
         event, start, end = np.array(found, np.int64).reshape(-1, 3).T
-        table.report(cause, None, event, start, end)
+        table.report(CAUSES[cause], None, event, start, end)
 
 
 class _Flow:

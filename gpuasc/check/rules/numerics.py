@@ -1,35 +1,26 @@
-"""Applies every rule to the launches of one device."""
+"""The rules about the numbers that atomic adds produce: order-dependent, precision-loss and overflow."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from gpuasc.check.accesses import Roles, without_padding
-from gpuasc.check.event_table import EventTable
 from gpuasc.check.rules.adds import add_types
-from gpuasc.check.rules.float_orders import Orders
-from gpuasc.check.rules.modes import Modes
-from gpuasc.check.rules.overflow import check_overflow
-from gpuasc.check.rules.races import Races
-from gpuasc.check.rules.sums import Precision, find_sums
-from gpuasc.check.rules.undefined import check_undefined
+from gpuasc.check.rules.family import Evidence, Family
+from gpuasc.check.rules.float_orders import ORDER_DEPENDENT, Orders
+from gpuasc.check.rules.overflow import OVERFLOW, check_overflow
+from gpuasc.check.rules.sums import PRECISION_LOSS, Precision, find_sums
 
 _MAKE_NUMBERS_MEANINGLESS = ("uninitialized-accumulator", "uninitialized-source", "atomic-dtype-mismatch")
 
 
-class Rules:
-    def __init__(self, auto_sync: bool) -> None:
-        self._auto_sync = auto_sync
-        self._modes, self._precision = Modes(), Precision()
+class Numerics(Family):
+    causes = (ORDER_DEPENDENT, PRECISION_LOSS, OVERFLOW)
 
-    def apply(self, table: EventTable, shadows: dict[int, bytearray | None]) -> None:
-        """The findings go to the table."""
-        roles, sizes = Roles(table), without_padding(table)
-        self._modes.check(table)
-        races = Races(table, roles, sizes, self._auto_sync)
-        races.report()
-        check_undefined(table, roles, sizes, shadows)
+    def __init__(self) -> None:
+        self._precision = Precision()
 
+    def check(self, evidence: Evidence) -> None:
+        table, roles, races = evidence.table, evidence.roles, evidence.races
         types = add_types(table, roles)
         wrong = {f.locations[0] for f in table.findings if f.rule in _MAKE_NUMBERS_MEANINGLESS}
         types[np.array([site.location in wrong for site in table.sites])[table.site]] = 0

@@ -1,0 +1,97 @@
+"""One thing that a check found, and the texts that it is made from."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gpuasc.errors import Location
+
+
+class Cause(NamedTuple):
+    """One way to break a rule. In the texts, {a} and {b} are the earlier and the later event, and {place} is what they
+    touch. A rule may fill in other words of its own."""
+
+    rule: str
+    severity: str
+    message: str
+    hardware: str
+    fix: str
+
+
+class Party(NamedTuple):
+    """One side of a finding."""
+
+    location: Location
+    core: int | None = None
+    pipe: str | None = None
+    action: str = ""
+    callers: tuple[Location, ...] = ()
+
+
+@dataclass
+class Finding:
+    """The first instance of something, and how often the same lines did it. The first party is the one to look at."""
+
+    rule: str
+    severity: str
+    message: str
+    parties: list[Party]
+    hardware: str
+    fix: str
+    buffer: str | None = None
+    elements: tuple[int, int] | None = None  # the first, and one past the last
+    count: int = 1
+    notes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
+
+    @property
+    def locations(self) -> list[Location]:
+        return [party.location for party in self.parties]
+
+    def __str__(self) -> str:
+        lines = [
+            f"{_short(self.locations[0]) + ': ' if self.parties else ''}{self.severity}[{self.rule}]: {self.message}"
+        ]
+        for location, core, pipe, action, callers in self.parties:
+            if who := ", ".join(
+                filter(None, [f"core {core}" * (core is not None), pipe and f"pipe {pipe}", action])
+            ):
+                lines.append(f"  {_short(location)}: {who}")
+            lines += [f"    {location.line:>4} | {text}" for text in [source_line(location)[:200]] if text]
+            lines += [f"           called from {', from '.join(map(_short, callers))}"] * bool(callers)
+        labelled = [*(("note", note) for note in self.notes), ("hardware", self.hardware), ("fix", self.fix)]
+        lines += [f"  {label}: {text}" for label, text in labelled if text]
+        lines += [f"  seen {self.count:,} times"] * (self.count > 1)
+        return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", "\n".join(lines))
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if name != "parties"}
+        locations = []
+        for party in self.parties:
+            facts = {**party._asdict(), "callers": [caller._asdict() for caller in party.callers]}
+            locations.append(
+                {**facts.pop("location")._asdict(), "text": source_line(party.location), **facts}
+            )
+        return {**fields, "locations": locations}
+
+
+def _short(location: Location) -> str:
+    return str(location).removeprefix(os.getcwd() + os.sep)
+
+
+def source_line(location: Location) -> str:
+    """A C++ file is in UTF-8 or GBK, and a notebook's cell is in no file."""
+    if location.file.endswith(".py") or not os.path.isfile(location.file):
+        linecache.checkcache(location.file)
+        return linecache.getline(*location).strip()
+    with open(location.file, "rb") as file:
+        raw = b"".join(file.read().splitlines()[location.line - 1 : location.line])
+    try:
+        return raw.decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        return raw.decode("gb18030", "replace").strip()

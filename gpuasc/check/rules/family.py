@@ -1,0 +1,48 @@
+"""The interface that every family of rules has, and the evidence that it is given."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+from gpuasc.backends.protocol import Memory
+from gpuasc.check.accesses import Roles, without_padding
+from gpuasc.check.event_table import EventTable
+from gpuasc.check.finding import Cause
+from gpuasc.spec.dtypes import Array
+
+if TYPE_CHECKING:
+    from gpuasc.check.rules.races import Races
+
+
+class Evidence:
+    """One launch's events, and what several families need to know of them, which is worked out once."""
+
+    races: Races  # the order of the events; the race rules set it, for the families that come after them
+
+    def __init__(self, table: EventTable, auto_sync: bool) -> None:
+        self.table, self.auto_sync = table, auto_sync
+
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles(self.table)
+
+    @cached_property
+    def sizes(self) -> Array:
+        """Each event's bytes, less any tail that only holds the identity of its atomic op."""
+        return without_padding(self.table)
+
+
+class Family(abc.ABC):
+    """Related rules. A check makes one instance for each device, so a family can remember earlier launches."""
+
+    causes: ClassVar[Collection[Cause]]  # every way to break these rules
+
+    def before_launch(self, regions: Sequence[Memory]) -> None:  # noqa: B027
+        """Sees GM as the launch will find it. Most families have no use for that."""
+
+    @abc.abstractmethod
+    def check(self, evidence: Evidence) -> None:
+        """Judges one launch, and hands what it finds to `evidence.table.report`."""
