@@ -10,6 +10,7 @@ import numpy as np
 from gpuasc.backends.host import cpu_count
 from gpuasc.bench.baselines import YARDSTICKS
 from gpuasc.bench.checker_cells import CHECKS, CROWD, check_trial
+from gpuasc.bench.operator_cells import OPERATORS, operator_trial
 from gpuasc.bench.peers import Peers, has_peers
 from gpuasc.bench.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
 from gpuasc.device.device import Device, settings_of
@@ -56,6 +57,7 @@ class Bench:
         self._yardsticks = YARDSTICKS[dev.backend](dev)
         chip = settings_of(dev).chip
         usual = _CURVE_SIZES if curves else _USUAL_SIZES
+        usual_elements = not (sizes or curves)
         sizes = sizes or sorted({min(size, chip.max_cores) for size in usual})
         check_size(chip, max(sizes))
         cases = selection.cases(all_cases(chip, BENCH_CONTENTIONS))
@@ -69,11 +71,16 @@ class Bench:
         )  # it needs a seeded order
         if not (everything or selection.workload):
             checks = tuple(name for name in checks if name in _USUAL_CHECKS)
-        kernels = selection.workloads(
-            map(Workload, (*self._yardsticks.kernels, *checks) * chip.scalar_atomics)
-        )
+        names = [*self._yardsticks.kernels, *checks] if chip.scalar_atomics else []
+        if dev.backend == "native":
+            names += OPERATORS
+        kernels = selection.workloads(map(Workload, names))
         self.plan: list[tuple[Case | Workload, int]] = [(case, size) for size in sizes for case in cases]
-        self.plan += [(k, size) for k in kernels for size in _ONE_SIZE.get(k.name, sizes)]
+        for kernel in kernels:
+            if kernel.name in OPERATORS and usual_elements:
+                self.plan.append((kernel, OPERATORS[kernel.name].elements))
+            else:
+                self.plan += [(kernel, size) for size in _ONE_SIZE.get(kernel.name, sizes)]
         if curves:
             self.plan = [
                 (case, size) for case, size in self.plan if case.fields().get("workload") not in _ONE_SIZE
@@ -115,6 +122,8 @@ class Bench:
         dev = self._dev
         if name in CHECKS:
             return check_trial(dev, name, lanes)
+        if name in OPERATORS:
+            return operator_trial(dev, name, lanes)
         if name == "loop_on_threads" and not settings_of(dev).threads:
             dev = Device(dev.backend, dev.arch, dev.seed, threads=cpu_count())
         bins = dev.zeros(1024, np.int32)

@@ -1,0 +1,31 @@
+"""The benchmark's operators: right at ragged sizes, free of findings, and never timed when wrong."""
+
+import json
+
+import pytest
+
+import gpuasc
+from gpuasc.bench import operator_cells, timing
+from tests.support.commands import cli
+
+NAMES = "row_scatter", "norm", "scalar_histogram", "swish"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_operator_is_right_and_passes_a_check(compiler, name):
+    native = gpuasc.Device("native")
+    work = getattr(operator_cells, name)(native, 5 * 8192 + 13, cores=2)
+    assert "element" in work.problem()  # before it has run
+    with native.check() as report:
+        work.run()
+    assert work.problem() is None and report.verdict == "pass", str(report)
+
+
+def test_bench_times_operators_beside_numpy(compiler, monkeypatch):
+    monkeypatch.setattr(timing, "_MOST_SAMPLES", 5)
+    chosen = "--workload=norm", "--workload=swish_on_2_threads"
+    cells = json.loads(cli("bench", "--backend=native", *chosen, "--cores=20000", "--json").stdout)["cells"]
+    assert [(cell["lanes"], [ratio["baseline"] for ratio in cell["ratios"]]) for cell in cells] == [
+        (20000, ["NumPy, same job"]),
+        (20000, ["one thread", "NumPy, same job"]),
+    ]
