@@ -12,7 +12,7 @@ from gpuasc.errors import UsageError
 from gpuasc.stress.names import CONTENTIONS
 
 from . import options
-from .campaign import show_campaign
+from .campaign import report_campaign, show_campaign
 from .matrix import show_matrix
 
 _FOR_CASES = ("op", "dtype", "contention", "workload", "cores")
@@ -52,6 +52,7 @@ def _refuse(context: click.Context, names: tuple[str, ...], reason: str) -> None
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Run N seeds at a time.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--out", metavar="PATH", help="Add each result to this file, and resume from it.")
+@click.option("--show", metavar="PATH", help="Report on such a file, and run nothing.")
 @click.option(
     "--schedule",
     type=click.Choice(["random", "pct", "both"]),
@@ -74,6 +75,14 @@ def stress(context: click.Context, /, file: str | None, as_json: bool, **given: 
     FILE is an Ascend C program or a Python script. Without it, run every atomic under contention, and check each
     result exactly.
     """
+    if given["show"] is not None:
+        from gpuasc.campaign.campaign import Campaign
+
+        _refuse(
+            context, tuple({"file", *given} - {"show"}), "cannot go with --show, which only reads its file"
+        )
+        context.exit(report_campaign(Campaign.recorded(given["show"]), as_json))
+
     from gpuasc.stress.matrix import Matrix
     from gpuasc.stress.selection import Selection
 

@@ -11,12 +11,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
-from gpuasc.campaign.journal import Journal
+from gpuasc.campaign.journal import Journal, Reader
 from gpuasc.campaign.result import Result, build
-from gpuasc.campaign.runner import LocalPool
-from gpuasc.campaign.targets import Subject
+from gpuasc.campaign.runner import LocalPool, WorkersLost
+from gpuasc.campaign.targets import Subject, recorded_subject
 from gpuasc.errors import BackendUnavailable, UsageError
 
 _USUAL_SEEDS = 100
@@ -50,24 +50,44 @@ class Plan:
 
 @dataclass
 class Outcome:
-    example: Result  # that of its lowest seed, whatever the order of arrival
+    example: Result  # its lowest seed, whatever the order of arrival; from this build if there is one
     seeds: list[int] = field(default_factory=list)
     schedules: Counter[str] = field(default_factory=Counter)
 
 
 class Campaign:
-    def __init__(self, subject: Subject, plan: Plan) -> None:
+    def __init__(self, subject: Subject, plan: Plan, identity: dict[str, Any] | None = None) -> None:
         if sys.platform != "linux":
             raise BackendUnavailable("campaigns need Linux")
         self.subject, self.plan = subject, plan
-        self._identity = {**subject.identity(), "gpuasc": build()}
+        self.identity = subject.identity() if identity is None else identity
         self._outcomes: dict[str, Outcome] = {}
         self._done: set[int] = set()
         self.machines: Counter[tuple[str, str]] = Counter()  # runs for each backend and hardware
+        self.archs: set[str] = set()
+        self.other_builds: dict[str, list[int]] = {}  # the seeds that each ran, which may not replay now
         self.failures = self.resumed = 0
         self.seconds = 0.0
         self.interrupted = False
+        self.breakdown: str | None = None  # why the workers could not go on, if so
         self.repeats: bool | None = None  # whether a seed gave its outcome again, if that was tried
+        self.repeated_seed: int | None = None
+
+    @classmethod
+    def recorded(cls, path: str) -> Campaign:
+        """What a journal holds, whatever has become of the program. Nothing is run or written."""
+        try:
+            with open(path, "rb") as file:
+                reader = Reader(file, path, "--show")
+                campaign = cls(recorded_subject(reader.campaign), Plan(), reader.campaign)
+                for result in reader.results():
+                    campaign._count(result)
+        except OSError as error:
+            raise UsageError(f"--show: cannot read {path}: {error.strerror}") from None
+        except (KeyError, TypeError):
+            raise UsageError(f"--show: the first line of {path} is damaged") from None
+        campaign.resumed = campaign.runs
+        return campaign
 
     @property
     def runs(self) -> int:
@@ -75,7 +95,7 @@ class Campaign:
 
     @property
     def passed(self) -> bool:
-        return self.runs > 0 and not self.failures and not self.interrupted
+        return self.runs > 0 and not self.failures and not self.interrupted and not self.breakdown
 
     @property
     def is_seeded(self) -> bool:
@@ -89,13 +109,15 @@ class Campaign:
         )
 
     def run(self, arrived: Callable[[Result], None], say: Callable[[str], None]) -> None:
-        """Ctrl-C ends it early, with what has finished still counted."""
+        """Ctrl-C or the loss of the workers ends it early, with what has finished still counted."""
         start = time.monotonic()
         try:
             with contextlib.ExitStack() as stack:
                 self._run(stack, arrived, say)
         except KeyboardInterrupt:
             self.interrupted = True
+        except WorkersLost as error:
+            self.breakdown = error.message
         self.seconds = time.monotonic() - start
 
     def _run(
@@ -105,7 +127,7 @@ class Campaign:
         if self.plan.out is not None:
             if os.path.abspath(self.plan.out) in self.subject.files:
                 raise UsageError(f"--out: {self.plan.out} is one of the program's own files")
-            journal = stack.enter_context(contextlib.closing(Journal(self.plan.out, self._identity)))
+            journal = stack.enter_context(contextlib.closing(Journal(self.plan.out, self.identity)))
             for result in journal.read():
                 if 0 <= result.seed - self.plan.first_seed < (self.plan.count or math.inf):
                     self._count(result)
@@ -118,10 +140,11 @@ class Campaign:
                 journal.add(result)
             self._count(result)
             arrived(result)
-        if len(self._outcomes) > 1 and self.is_seeded:
-            example = self.outcomes()[0].example
-            for again in pool.run(iter([example.seed])):
-                self.repeats = again.digest == example.digest
+        replayable = [outcome.example for outcome in self.outcomes() if outcome.example.build == build()]
+        if len(self._outcomes) > 1 and self.is_seeded and replayable:
+            self.repeated_seed = replayable[0].seed
+            for again in pool.run(iter([self.repeated_seed])):
+                self.repeats = again.digest == replayable[0].digest
 
     def _seeds(self) -> Iterator[int]:
         plan = self.plan
@@ -134,7 +157,7 @@ class Campaign:
 
     def _pool(self, say: Callable[[str], None]) -> Pool:
         if self.plan.scheduler is None:
-            return LocalPool(self.subject, self.plan.jobs or 1)
+            return LocalPool(self.subject, self.plan.jobs or 1, say)
         try:
             from gpuasc.campaign.cluster import ClusterPool
         except ImportError as error:
@@ -148,9 +171,12 @@ class Campaign:
             return
         self._done.add(result.seed)
         outcome = self._outcomes.setdefault(result.digest, Outcome(result))
-        if result.seed < outcome.example.seed:
+        if (result.build != build(), result.seed) < (outcome.example.build != build(), outcome.example.seed):
             outcome.example = result
         outcome.seeds.append(result.seed)
         outcome.schedules[result.schedule] += 1
         self.machines[result.backend, result.hardware] += 1
+        self.archs.add(result.arch)
+        if result.build != build():
+            self.other_builds.setdefault(result.build, []).append(result.seed)
         self.failures += result.status != 0

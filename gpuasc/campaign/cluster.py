@@ -21,7 +21,7 @@ import distributed
 
 from gpuasc.campaign import program_files
 from gpuasc.campaign.result import Result, build
-from gpuasc.campaign.runner import Runner, RunnerLost
+from gpuasc.campaign.runner import RETRIES, Runner, RunnerLost, WorkersLost
 from gpuasc.campaign.targets import Subject
 from gpuasc.errors import BackendUnavailable, Error, UsageError
 
@@ -91,9 +91,13 @@ class ClusterPool:
         try:
             yield from self._run(seeds)
         except distributed.KilledWorker:
-            raise Error(f"one seed has ended several workers at {self._address}; see their logs") from None
+            raise WorkersLost(
+                f"one seed has ended several workers at {self._address}; see their logs"
+            ) from None
+        except RunnerLost as lost:
+            raise WorkersLost(f"{lost.message}, {RETRIES + 1} times over") from None
         except (OSError, CancelledError) as error:
-            raise Error(f"the cluster at {self._address} failed: {error}") from None
+            raise WorkersLost(f"the cluster at {self._address} failed: {error}") from None
         except (ImportError, KeyError) as error:
             raise BackendUnavailable(f"a worker at {self._address} cannot run gpuasc: {error!r}") from None
 
@@ -112,7 +116,7 @@ class ClusterPool:
                     return
             room = _TASKS_PER_WORKER * max(workers, 1)
             while len(pending) < room and (seed := next(seeds, None)) is not None:
-                pending.add(self._client.submit(_run_seed, self._name, seed, pure=False, retries=2))
+                pending.add(self._client.submit(_run_seed, self._name, seed, pure=False, retries=RETRIES))
             if not pending:
                 return
             with contextlib.suppress(TimeoutError):

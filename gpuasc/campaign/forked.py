@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import pickle
 import signal
@@ -15,6 +16,7 @@ from typing import IO, Any, NamedTuple
 from gpuasc.errors import Error
 
 _GRACE = 2.0  # seconds for a run to end its own children
+_PR_SET_PDEATHSIG = 1
 _MOST_OUTPUT = 256 << 20
 
 
@@ -33,6 +35,9 @@ def run_forked(work: Callable[[Callable[[Any], None]], int], full_exit: bool) ->
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err, tempfile.TemporaryFile() as notes:
         if (child := os.fork()) == 0:
             os.setpgid(0, 0)
+            ctypes.CDLL(None).prctl(
+                _PR_SET_PDEATHSIG, signal.SIGKILL
+            )  # a killed runner takes its run with it
             with open(os.devnull) as nothing:
                 for number, file in enumerate((nothing, out, err)):
                     os.dup2(file.fileno(), number)

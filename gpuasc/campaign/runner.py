@@ -14,7 +14,8 @@ import select
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe, wait
 
 from gpuasc.campaign.result import Result
@@ -22,10 +23,15 @@ from gpuasc.campaign.targets import Subject
 from gpuasc.errors import Error
 
 _BOOT = "import sys, json; sys.path[:] = json.loads(sys.argv[1]); from gpuasc.campaign.runner import serve; serve()"
+RETRIES = 2  # for a seed whose process is lost
 
 
 class RunnerLost(Error):
     """Something other than the program ended the process that was running it."""
+
+
+class WorkersLost(Error):
+    """No more seeds can be run. That says nothing about the program."""
 
 
 class Runner:
@@ -41,22 +47,22 @@ class Runner:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
-        self._seed: int | None = None
+        self.seed: int | None = None
 
     def start(self, subject: Subject, seed: int) -> None:
         """The subject must be the same every time."""
         with contextlib.suppress(OSError):  # finish() will say so
-            if self._seed is None:
+            if self.seed is None:
                 self.channel.send(subject)
             self.channel.send(seed)
-        self._seed = seed
+        self.seed = seed
 
     def finish(self) -> Result | Error:
         try:
             answer: Result | Error = self.channel.recv()
         except (EOFError, OSError):
             status = self._process.wait()
-            raise RunnerLost(f"the process that ran seed {self._seed} ended with status {status}") from None
+            raise RunnerLost(f"the process that ran seed {self.seed} ended with status {status}") from None
         return answer
 
     def close(self) -> None:
@@ -81,6 +87,9 @@ def serve() -> None:
         return
     channel, root, run = Connection(int(sys.argv[2])), sys.argv[3], None
     os.set_inheritable(channel.fileno(), False)
+    os.register_at_fork(
+        after_in_child=channel.close
+    )  # or a run would keep it open, and hide this process's death
     with contextlib.suppress(EOFError, ConnectionError):
         subject: Subject = channel.recv()
         while True:
@@ -99,8 +108,9 @@ def serve() -> None:
 
 
 class LocalPool:
-    def __init__(self, subject: Subject, jobs: int) -> None:
-        self._subject, self._jobs = subject, jobs
+    def __init__(self, subject: Subject, jobs: int, say: Callable[[str], None]) -> None:
+        self._subject, self._jobs, self._say = subject, jobs, say
+        self._losses: Counter[int] = Counter()  # for each seed
         self._runners: list[Runner] = []
 
     def run(self, seeds: Iterator[int]) -> Iterator[Result]:
@@ -119,10 +129,30 @@ class LocalPool:
                 return
             ready = wait(list(busy))
             for channel in [channel for channel in busy if channel in ready]:
-                idle.append(busy.pop(channel))
-                if isinstance(answer := idle[-1].finish(), Error):
+                runner = busy.pop(channel)
+                try:
+                    answer = runner.finish()
+                except RunnerLost as lost:
+                    runner = self._replace(runner, lost)
+                    busy[runner.channel] = runner
+                    continue
+                if isinstance(answer, Error):
                     raise answer
+                idle.append(runner)
                 yield answer
+
+    def _replace(self, runner: Runner, lost: RunnerLost) -> Runner:
+        """A new runner, started on the seed of one that has been lost."""
+        assert runner.seed is not None
+        self._runners.remove(runner)
+        runner.close()
+        self._losses[runner.seed] += 1
+        if self._losses[runner.seed] > RETRIES:
+            raise WorkersLost(f"{lost.message}, {RETRIES + 1} times over")
+        self._say(f"{lost.message}; the seed runs again")
+        fresh = self._new_runner()
+        fresh.start(self._subject, runner.seed)
+        return fresh
 
     def _new_runner(self) -> Runner:
         try:

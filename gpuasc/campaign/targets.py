@@ -88,7 +88,14 @@ class BuiltIn:
         text = "\n".join(problems) or f"{len(matrix.cases)} cases exact"
         backend = backend_of(matrix.device)
         return Result.of(
-            seed, options["schedule"], backend.name, backend.hardware, int(bool(problems)), text.encode(), b""
+            seed,
+            options["schedule"],
+            backend.name,
+            backend.hardware,
+            options["arch"],
+            int(bool(problems)),
+            text.encode(),
+            b"",
         )
 
 
@@ -173,17 +180,20 @@ class Program:
                 f"{self.file} opened no gpuasc.Device in its own process, so no seed can change it"
             )
         stdout, stderr = (text.replace(root, b"") if root else text for text in output)
-        hardware = notes[0] if notes else ""
-        return Result.of(seed, options["schedule"], options["backend"], hardware, status, stdout, stderr)
+        hardware = notes[0][0] if notes else ""
+        arch = " and ".join(sorted({arch for _, arch in notes})) or options["arch"]
+        return Result.of(
+            seed, options["schedule"], options["backend"], hardware, arch, status, stdout, stderr
+        )
 
 
 def _as_the_child(start: Start, options: Options, send: Callable[[Any], None]) -> int:
-    """Sends the hardware of each device that opens, and an error that no other seed would avoid."""
+    """Sends the hardware and arch of each device that opens, and an error that no other seed would avoid."""
     opened = []
 
     def announce(dev: Device) -> None:
         opened.append(dev.backend)
-        send(backend_of(dev).hardware)
+        send((backend_of(dev).hardware, dev.arch))
 
     np.random.seed()  # as in a new process; an inherited state would hide unseeded inputs
     try:
@@ -198,6 +208,20 @@ def _as_the_child(start: Start, options: Options, send: Callable[[Any], None]) -
 
 
 Subject: TypeAlias = BuiltIn | Program
+
+
+def recorded_subject(identity: dict[str, Any]) -> Subject:
+    """From what a subject's `identity` gave: enough to name it and to print replays, from the program's folder."""
+    options = {name: identity[name] for name in ("backend", "arch", "threads", "schedule")}
+    if identity["program"] is None:
+        chosen = {field.name: tuple(identity[field.name]) for field in dataclasses.fields(Selection)}
+        return BuiltIn(options, identity["cores"], Selection(**chosen))
+    known = {
+        field.name: identity[field.name] for field in dataclasses.fields(Program) if field.name in identity
+    }
+    return Program(
+        {**options, "resident": identity["resident"]}, identity["program"], extra_files=(), **known
+    )
 
 
 def program_options(options: Options) -> Options:

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from gpuasc.campaign import program_files
 from tests.cli.test_commands import lost_update
 from tests.conftest import missing
 from tests.support.commands import cli
-from tests.support.paths import ROOT
+from tests.support.paths import DATA, ROOT
 
 ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
 # Which of three cores comes first decides the outcome, and the third fails. Needs no compiler.
@@ -179,6 +180,86 @@ def test_out_never_changes_a_file_that_is_not_its_own():
     assert "helper.py has changed" in refusal(good)
 
 
+@pytest.fixture
+def released_journal():
+    for name in "counter.py", "campaign.jsonl":
+        shutil.copy(DATA / "released-0.1.0" / name, name)
+    return Path("campaign.jsonl").read_bytes()
+
+
+def test_a_released_journal_keeps_every_line_and_goes_on(released_journal, compiler):
+    arguments = "counter.py", "--out=campaign.jsonl", "--seeds=8"
+    report = stress(*arguments)
+    assert (report["exit"], report["resumed"], report["runs"]) == (0, 6, 8)
+    assert report["other_builds"] == {"0.1.0 (runtime 713f9de2)": [0, 1, 2, 3, 4, 5]}
+    (outcome,) = report["outcomes"]
+    assert "--seed=6" in outcome["replay"]  # the lowest that this build ran
+    assert Path("campaign.jsonl").read_bytes().startswith(released_journal)
+    assert seeds_in("campaign.jsonl") == list(range(8))
+    assert "(runtime 713f9de2), ran seeds 0 to 5; they may not replay" in cli("stress", *arguments).stdout
+
+
+def test_the_journal_of_a_changed_program_is_refused_but_shown(released_journal):
+    Path("counter.py").write_text("# edited")
+    message = stress("counter.py", "--out=campaign.jsonl")["error"]["message"]
+    assert "counter.py has changed" in message and "gpuasc stress --show campaign.jsonl" in message
+    Path("counter.py").unlink()
+    Path("campaign.jsonl").write_bytes(released_journal + b'{"seed": 6, "sch')
+    shown = cli("stress", "--show=campaign.jsonl")
+    assert shown.exit_code == 0 and "6 runs (3 random, 3 pct)" in shown.stdout and "  | [8]" in shown.stdout
+    assert "replay (from another build): gpuasc run counter.py --backend=native" in shown.stdout
+    assert Path("campaign.jsonl").read_bytes().endswith(b'"sch')
+
+
+def test_show_gives_the_report_of_the_campaign():
+    for arguments in script(), ("--backend=numpy", "--op=inc", "--cores=9"):
+        Path("log").unlink(missing_ok=True)
+        ran, shown = stress(*arguments, "--seeds=4", "--out=log"), stress("--show=log")
+        assert [shown[key] for key in ("outcomes", "exit", "program")] == [
+            ran[key] for key in ("outcomes", "exit", "program")
+        ]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text + b"\n",
+        lambda text: text + b"  \r\n\n",
+        lambda text: text.rstrip(),
+        lambda text: text.replace(b"\n", b"\r\n"),
+        lambda text: b"\xef\xbb\xbf" + text,
+    ],
+)
+def test_a_journal_that_an_editor_has_saved_loses_nothing(saved):
+    arguments = "--backend=numpy", "--op=inc", "--cores=9", "--out=log"
+    stress(*arguments, "--seeds=2")
+    Path("log").write_bytes(saved(Path("log").read_bytes()))
+    assert stress(*arguments, "--seeds=3")["resumed"] == 2
+    assert stress("--show=log")["outcomes"][0]["seeds"] == [0, 1, 2]
+
+
+def test_the_seed_of_a_killed_job_runs_again():
+    kill = "if dev.seed == 1 and not os.path.exists('pid'): print(os.getpid(), file=open('pid', 'w'), flush=True); "
+    arguments = *script(kill + "os.kill(os.getppid(), 9); time.sleep(600)"), "--seeds=4", "--jobs=2"
+    first = stress(*arguments)
+    wait_for(lambda: is_gone(int(Path("pid").read_text())))
+    assert first["runs"] == 4 and first["outcomes"] == stress(*arguments)["outcomes"]
+
+
+def test_a_seed_that_always_kills_its_job_ends_the_campaign_with_a_report():
+    arguments = script("dev.seed == 1 and (os.kill(os.getppid(), 9), time.sleep(600)); sys.exit()")
+    result = cli("stress", *arguments, "--seeds=3")
+    assert result.exit_code == 3 and "INCOMPLETE: 0 of 1 run failed" in result.stdout
+    assert "seed 1 ended with status -9, 3 times over" in result.stdout
+
+
+def test_the_header_names_the_arch_that_the_script_chose():
+    Path("own.py").write_text("import gpuasc; gpuasc.Device(arch='dav-2201')")
+    assert cli("stress", "own.py", "--backend=numpy", "--seeds=1").stdout.startswith(
+        "own.py, arch dav-2201\n"
+    )
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_campaign_keeps_its_results_and_leaves_no_process(spawn, stop):
     arguments = script("if dev.seed == 3: os.mkdir(f'pid-{os.getpid()}'); time.sleep(600)")
@@ -206,6 +287,7 @@ def test_a_stopped_campaign_keeps_its_results_and_leaves_no_process(spawn, stop)
         ("--duration=0", "not a time"),
         ("--jobs=2 --scheduler=x", "each worker is one job"),
         ("--scheduler=", "needs an address"),
+        ("--show=log", "--backend cannot go with --show"),
         ("--out=.", "not a regular file"),
         ("--out=nowhere/log", "cannot write nowhere/log"),
         ("race.py --out=race.py", "the program's own files"),
