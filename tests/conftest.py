@@ -1,6 +1,9 @@
 import functools
 import gc
+import importlib
 import os
+import shlex
+import shutil
 import signal
 from collections import Counter
 
@@ -8,9 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import gpuasc
-from gpuasc.backends.cuda import gpu
-from tests.standin import nvrtc
-from tests.standin.cupy import CuPy
+from tests.support.extras import needs_extras
 
 settings.register_profile(
     "seeded",
@@ -22,13 +23,37 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-STANDINS = ["standin-sm75", "standin-sm90"]
-TARGETS = ["numpy", "native", "threads", *STANDINS, pytest.param("gpu", marks=pytest.mark.gpu)]
+GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+TARGETS = ["numpy", "native", "threads", GPU]
+SIMULATED = "GPUSIM_LIBRARY" in os.environ
+
+MARKERS = {
+    "extras": "needs more than the extra `test`, but no GPU: NVRTC, Dask, matplotlib or torch",
+    "every_arch": "its GPU code differs between architectures, so it is also run for sm_75",
+}
+# The test files whose GPU tests get the marker every_arch.
+EVERY_ARCH = {"test_scalar.py", "test_tiles.py", "test_copies.py"}
 
 
 def missing(what):
     """Skip for want of a tool. CI has them all, and sets GPUASC_TEST_NO_SKIPS so that none goes unnoticed."""
     (pytest.fail if os.environ.get("GPUASC_TEST_NO_SKIPS") else pytest.skip)(f"needs {what}")
+
+
+def pytest_configure(config):
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"cupy", "gpusim"} & set(item.fixturenames):
+            item.add_marker("gpu")
+        if item.path.name in EVERY_ARCH:
+            item.add_marker("every_arch")
+        if not item.get_closest_marker("gpu") and needs_extras(item):
+            item.add_marker("extras")
 
 
 def pytest_collection_finish():
@@ -55,7 +80,8 @@ def _private_environment(tmp_path_factory):
 
 @pytest.fixture
 def compiler():
-    if not nvrtc.have_compiler():
+    names = shlex.split(os.environ.get("CXX", ""))[:1] or ["g++", "clang++"]
+    if not any(map(shutil.which, names)):
         missing("a C++ compiler (g++ or clang++)")
 
 
@@ -67,19 +93,18 @@ def _why_no_gpu():
         return str(error)
 
 
-_standin = functools.cache(CuPy)
+def _require_gpu(request):
+    if reason := os.environ.get("GPUSIM_UNAVAILABLE") or _why_no_gpu():
+        if SIMULATED or "GPUSIM_UNAVAILABLE" in os.environ:
+            missing(f"gpusim, which cannot run here: {reason}")
+        stop = pytest.fail if request.config.option.markexpr == "gpu" else pytest.skip
+        stop(f"{reason}; `tests/gpusim/run pytest -m gpu` simulates a GPU")
 
 
 def select(target, request):
     """Make the target ready, and return the arguments of Device that choose it."""
     if target == "gpu":
-        if reason := _why_no_gpu():
-            (pytest.fail if request.config.option.markexpr == "gpu" else pytest.skip)(reason)
-        return {"backend": "cuda"}
-    if target in STANDINS:
-        request.getfixturevalue("compiler")
-        request.getfixturevalue("monkeypatch").setattr(gpu, "import_cupy", lambda: _standin(int(target[-2:])))
-        request.getfixturevalue("monkeypatch").setattr(gpu, "might_have_gpu", lambda: True)
+        _require_gpu(request)
         return {"backend": "cuda"}
     if target != "numpy":
         request.getfixturevalue("compiler")
@@ -105,12 +130,15 @@ def dev(device):
 
 
 @pytest.fixture
-def standin(request):
-    select("standin-sm90", request)
-    return gpu.import_cupy()
-
-
-@pytest.fixture(params=["standin-sm90", pytest.param("gpu", marks=pytest.mark.gpu)])
 def cupy(request):
-    select(request.param, request)
-    return gpu.import_cupy()
+    """CuPy, on a real GPU or on gpusim."""
+    _require_gpu(request)
+    return importlib.import_module("cupy")
+
+
+@pytest.fixture
+def gpusim(cupy):
+    """The simulator's counts, for a test that a real GPU cannot run."""
+    if not SIMULATED:
+        pytest.skip("reads the counts of gpusim")
+    return importlib.import_module("gpusim")

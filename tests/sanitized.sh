@@ -17,7 +17,7 @@ CXX="sh $PWD/tests/sanitized.sh --compile" \
     LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
     ASAN_OPTIONS="detect_leaks=0:handle_segv=0:handle_sigfpe=0:allocator_may_return_null=1:log_path=$logs/report" \
     UBSAN_OPTIONS="log_path=$logs/report" \
-    python -m pytest --capture=sys -k "not standin and not nvrtc" "$@" 2>"$logs/stderr"  # beside ASan, UBSan writes there
+    python -m pytest --capture=sys -k "not nvrtc" "$@" 2>"$logs/stderr"  # beside ASan, UBSan writes there
 status=$?
 if grep -hE "ERROR|runtime error" "$logs"/* | grep -qv '\.asc:'; then  # some test programs go wrong on purpose
     cat "$logs"/*

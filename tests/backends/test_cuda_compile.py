@@ -67,6 +67,10 @@ def test_bulk_kernels_are_relaxed_and_stay_in_registers(sm):
     assert not re.search(r"fence|membar|\.acq|\.release|\.local", bulk(sm).ptx)
 
 
+def test_every_parameter_is_as_wide_as_the_python_int_that_cupy_passes(sm):
+    assert set(re.findall(r"\.param \.[ub](\d+) [^;\n]*_param_", bulk(sm).ptx)) == {"64"}
+
+
 def test_an_unwanted_old_value_is_not_fetched(sm, tmp_path):
     if sm < 75:
         pytest.skip("this nvdisasm starts at sm_75")

@@ -13,8 +13,6 @@ from gpuasc.examples import ordered_chain, spin_lock, tickets
 from tests.conftest import select
 from tests.support.kernels import cell, define
 
-SKIPPED_TARGETS = ["standin-sm75"]
-
 # What core 5 does, the rule, and the message.
 FAULTS = [
     ("p[16] = 1", "out-of-bounds", r"element 16 is outside p \(16 elements, 64 bytes\)"),

@@ -13,7 +13,6 @@ import pytest
 import gpuasc
 from tests.support.kernels import define
 
-SKIPPED_TARGETS = ["standin-sm75", "standin-sm90"]
 LAUNCHES = 10_000
 
 

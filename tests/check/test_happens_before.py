@@ -31,7 +31,7 @@ from gpuasc import (
     asc_sync_wait,
 )
 
-SKIPPED_TARGETS = ("threads", "standin-sm75", "standin-sm90")
+SKIPPED_TARGETS = ("threads",)
 OPS = """in add max plain read write scalar all pipe2 pipe3 cast2 notify23 wait23 notify32 wait32 notify30 wait30
 notify03 wait03 arrive2 arrive3 pass0 pass2 pass3 raise count poll""".split()  # noqa: SIM905
 STEPS = 64

@@ -42,7 +42,7 @@ from gpuasc import (
 )
 from gpuasc.examples import rules
 
-SKIPPED_TARGETS = ("threads", "standin-sm75", "standin-sm90")
+SKIPPED_TARGETS = ("threads",)
 ERRORS = """pipe-race data-race dcache-hazard out-of-bounds misaligned deadlock atomic-left-on atomic-dtype-mismatch
 uninitialized-accumulator uninitialized-source""".split()  # noqa: SIM905
 WARNINGS = ["unsupported", "order-dependent", "precision-loss", "overflow"]

@@ -173,7 +173,7 @@ def test_bad_usage(arguments, message):
     assert result.exit_code == 2 and message in result.stderr
 
 
-def test_info_shows_each_backend(standin):
+def test_info_shows_each_backend(cupy):
     report = json.loads(cli("info", "--json").stdout)
-    assert report["selected"] == "cuda" and "stand-in" in report["backends"]["cuda"]["detail"]
+    assert report["selected"] == "cuda" and "NVRTC" in report["backends"]["cuda"]["detail"]
     assert np.__version__ in cli("info").stdout

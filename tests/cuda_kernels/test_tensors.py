@@ -12,7 +12,7 @@ from tests.support.model import bfloat16
 from tests.support.paths import PROGRAMS
 
 pytestmark = pytest.mark.usefixtures("compiler")
-SKIPPED_TARGETS = ["standin-sm75", "numpy"]  # numpy hands C++ to the native engine
+SKIPPED_TARGETS = ["numpy"]  # numpy hands C++ to the native engine
 SOURCE = PROGRAMS / "tensors.asc"
 CORES = 8
 

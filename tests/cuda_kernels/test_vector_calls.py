@@ -14,7 +14,7 @@ from tests.support import nvidia
 from tests.support.model import bfloat16
 
 pytestmark = pytest.mark.usefixtures("compiler")
-SKIPPED_TARGETS = ["standin-sm75", "numpy", "threads"]
+SKIPPED_TARGETS = ["numpy", "threads"]
 
 BYTES, UNTOUCHED = 2048, 77
 TYPES = {

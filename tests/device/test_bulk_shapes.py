@@ -10,7 +10,6 @@ from gpuasc.backends.numpy import lanes
 from tests.support import model
 from tests.support.model import raw, typed
 
-SKIPPED_TARGETS = ["standin-sm75", "standin-sm90"]
 LANES = 70_001
 
 

@@ -12,7 +12,7 @@ from tests.support import model
 from tests.support.kernels import define
 from tests.support.model import raw, typed
 
-SKIPPED_TARGETS = ["standin-sm75", "threads"]
+SKIPPED_TARGETS = ["threads"]
 INTEGERS = [f"{sign}int{size}" for size in (8, 16, 32, 64) for sign in ("", "u")]
 
 

@@ -8,7 +8,6 @@ import pytest
 from tests.support import model
 from tests.support.kernels import define
 
-SKIPPED_TARGETS = ["standin-sm75"]
 NAMES = ["gm2ub", "ub2gm", "gm2ub_align", "ub2gm_align"]
 GM, UB = 1500, 1024  # int16 elements for each core
 PAD, POISON, UNTOUCHED = -7, 0x7FFA, -1

@@ -10,7 +10,6 @@ from tests.support import model
 from tests.support.kernels import define
 from tests.support.model import raw, typed
 
-SKIPPED_TARGETS = ["standin-sm75"]
 SUFFIXES = {"float": "float32", "float16": "float16", "bfloat": "bfloat16", "int8": "int8", "int16": "int16"}
 SUFFIXES |= {"int32": "int32", "int": "int32"}
 

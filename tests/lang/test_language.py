@@ -9,7 +9,6 @@ import gpuasc
 from gpuasc import asc_get_block_idx
 from tests.support.kernels import cell, define
 
-SKIPPED_TARGETS = ["standin-sm75"]
 LIMIT = 7
 
 

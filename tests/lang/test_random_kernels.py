@@ -12,7 +12,6 @@ from tests.support.kernels import cell, programs
 from tests.support.model import raw
 from tests.support.random_kernels import ROW, random_kernel
 
-SKIPPED_TARGETS = ["standin-sm75"]
 KERNELS = int(os.environ.get("GPUASC_TEST_KERNELS", "4"))
 
 

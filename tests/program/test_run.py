@@ -14,13 +14,12 @@ import pytest
 import gpuasc
 from gpuasc.backends.cuda.launcher import Launcher
 from gpuasc.spec.chips import GENERIC
-from tests.conftest import select
+from tests.conftest import GPU, select
 from tests.support import nvidia
 from tests.support.commands import cli, threads
 from tests.support.paths import PROGRAMS, ROOT
 
 pytestmark = pytest.mark.usefixtures("compiler")
-SKIPPED_TARGETS = ["standin-sm75"]
 ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
 
 
@@ -155,7 +154,7 @@ HEADER = "// 乗\n__aicore__ inline void add_one(__gm__ int32_t* p) {\n    asc_a
     ("encoding", "newline"),
     [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("gbk", "\n"), ("gbk", "\r\n"), ("utf-16", "\r\n")],
 )
-@pytest.mark.parametrize("target", ["numpy", "standin-sm90"])
+@pytest.mark.parametrize("target", ["numpy", GPU])
 def test_files_as_users_save_them(run, tmp_path, request, encoding, newline, target):
     assert "乗".encode("gbk").endswith(b"\\")
     folder = tmp_path / '我的 "算子"'

@@ -13,7 +13,6 @@ from tests.support.model import bfloat16, raw
 from tests.support.paths import PROGRAMS
 
 pytestmark = pytest.mark.usefixtures("compiler")
-SKIPPED_TARGETS = ["standin-sm75"]
 SOURCE = PROGRAMS / "kernels.asc"
 SHAPE = np.dtype([("sign", "i1"), ("offset", "i8"), ("scale", "f4")], align=True)
 

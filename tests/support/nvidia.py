@@ -10,9 +10,18 @@ from pathlib import Path
 
 from gpuasc.backends.cuda.launcher import cuda_options
 from gpuasc.backends.cuda.nvrtc import compile_cuda
-from tests.conftest import missing
+from tests.conftest import SIMULATED, missing
 
 ARCHES = [int(sm) for sm in os.environ.get("GPUASC_TEST_SMS", "75 80 90 120").split()]
+
+
+def _nvrtc():
+    try:
+        nvrtc = importlib.import_module("cupy").cuda.nvrtc
+        nvrtc.getVersion()
+    except (ImportError, RuntimeError):
+        missing("CuPy and NVRTC (the extra cuda13)")
+    return nvrtc
 
 
 def build(source, name, sm, options=(), sloppy=False, quick=False):
@@ -20,16 +29,12 @@ def build(source, name, sm, options=(), sloppy=False, quick=False):
 
     `sloppy` is for a user's wrong code. `quick` leaves out the optimiser, which takes up to 85% of the time.
     """
-    try:
-        nvrtc = importlib.import_module("cupy").cuda.nvrtc
-        nvrtc.getVersion()
-    except (ImportError, RuntimeError):
-        missing("CuPy and NVRTC (the extra cuda13)")
+    nvrtc = _nvrtc()
     quick = quick and nvrtc.getVersion() >= (13, 0)
     built = compile_cuda(nvrtc, source, name, sm, [*options, *["--Ofast-compile=max"] * quick])
     log = re.sub(r"nvrtc: warning: Architectures prior to .*\n?", "", built.log)
     assert sloppy or log == "", log
-    assert built.cubin.startswith(b"\x7fELF")
+    assert SIMULATED or built.cubin.startswith(b"\x7fELF")  # gpusim stops NVRTC at PTX
     assert ".ftz" not in built.ptx
     assert sloppy or not re.search(r"\btrap;", built.ptx)
     return built
@@ -69,4 +74,4 @@ def sass_by_kernel(built, folder):
 
 
 def lacks_vector_atomics():
-    return importlib.import_module("cupy").cuda.nvrtc.getVersion() < (12, 1)
+    return _nvrtc().getVersion() < (12, 1)
