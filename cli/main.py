@@ -12,6 +12,7 @@ from gpuasc.errors import Error
 
 from .bench import bench
 from .check import check
+from .docs import docs
 from .info import info
 from .output import emit_error, emit_json
 from .run import run
@@ -38,7 +39,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[info, stress, bench, run, check],
+    commands=[info, stress, bench, run, check, docs],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(gpuasc.__version__, prog_name="gpuasc")

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from gpuasc.device.buffer import Buffer as Buffer
     from gpuasc.device.device import Device as Device
     from gpuasc.device.python_kernel import kernel as kernel
+    from gpuasc.lang.calls import *  # noqa: F403
     from gpuasc.source.module import load as load
 
 # Imported on first use, so that `gpuasc --help` does not wait for NumPy.
@@ -43,21 +44,22 @@ _HOMES = {
     "kernel": "device.python_kernel",
     "load": "source.module",
 }
+_KERNEL_NAMES = ("asc_", "PIPE_", "EVENT_", "DSB_", "ub", "Pointer")  # how those in lang/calls.py start
 _ERRORS = ["BackendUnavailable", "CompileError", "Error", "KernelFault", "UsageError"]
 
 
-def _vocabulary() -> dict[str, object]:
-    names: dict[str, object] = _import_module("gpuasc.lang.vocabulary").PUBLIC
-    return names
+def _kernel_names() -> dict[str, object]:
+    declared = vars(_import_module("gpuasc.lang.calls"))
+    return {name: value for name, value in declared.items() if name.startswith(_KERNEL_NAMES)}
 
 
-def __getattr__(name: str) -> Any:
+def _look_up(name: str) -> Any:
     if name == "__all__":
         return __dir__()
     if name in _HOMES:
         found = getattr(_import_module(f"gpuasc.{_HOMES[name]}"), name)
-    elif name.startswith(("asc_", "PIPE_", "EVENT_", "DSB_", "ub")) and name in _vocabulary():
-        found = _vocabulary()[name]
+    elif name.startswith(_KERNEL_NAMES) and name in _kernel_names():
+        found = _kernel_names()[name]
     else:
         raise AttributeError(f"module 'gpuasc' has no attribute {name!r}")
     globals()[name] = found
@@ -65,4 +67,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_ERRORS, *_HOMES, *_vocabulary()]
+    return [*_ERRORS, *_HOMES, *_kernel_names()]
+
+
+if not TYPE_CHECKING:  # a type checker that saw this would take any misspelt name for Any
+    __getattr__ = _look_up

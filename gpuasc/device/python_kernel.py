@@ -84,7 +84,7 @@ class Kernel:
 
 
 def kernel(function: Callable[..., None]) -> Kernel:
-    """Mark a function as the program of one AI Core. docs/kernels.md describes the language."""
+    """Mark a function as the program of one AI Core. `gpuasc docs kernels` describes the language."""
     if not isinstance(function, FunctionType):
         raise UsageError(f"@gpuasc.kernel goes on a plain function, not on {type(function).__name__}")
     return Kernel(function)

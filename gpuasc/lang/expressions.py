@@ -44,7 +44,7 @@ def quoted(node: ast.AST) -> str:
 
 def unsupported(node: ast.AST) -> Refusal:
     text = quoted(node).partition("\n")[0]
-    return Refusal(f"`{text[:60]}` is not part of the kernel language; see docs/kernels.md for what is")
+    return Refusal(f"`{text[:60]}` is not part of the kernel language; `gpuasc docs kernels` says what is")
 
 
 def evaluate(scope: Scope, node: ast.expr) -> Value:

@@ -48,7 +48,7 @@ def compile_intrinsic(
         if len(arguments) == 1 and name.startswith("asc_atomic_"):
             _check_element(scope, name, ir.pointer_of(arguments[0]).element)
         value = given[parameter]
-        if kind == "element" and name.endswith(("_and", "_or", "_xor")) and (values.literal(value) or 0) < 0:
+        if kind == "Element" and name.endswith(("_and", "_or", "_xor")) and (values.literal(value) or 0) < 0:
             value = values.cast(value, ir.pointer_of(arguments[0]).element)  # a mask such as ~8
         arguments.append(_argument(f"{parameter} of {name}", kind, value, arguments))
     if name.startswith("asc_atomic_") or name in ("asc_load_dev", "asc_store_dev"):
@@ -86,9 +86,9 @@ def _argument(role: str, kind: str, value: Value, earlier: list[ir.Expr]) -> ir.
             hint = "; write p + i, not p[i]" if not values.is_pointer(value) else ""
             raise Refusal(f"{role} must be a pointer into {kind}, not {values.describe(value)}{hint}")
         return value
-    if kind == "element":
+    if kind == "Element":
         return values.convert(value, ir.pointer_of(earlier[0]).element)
-    if kind == "number":
+    if kind == "Number":
         if isinstance(value, Static) and values.literal(value) != 0:
             raise Refusal(f"{role} needs the type of the copied elements; write it as np.float16(1), say")
         return values.convert(value, values.number_type(value))

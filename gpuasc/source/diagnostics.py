@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from gpuasc.errors import CompileError, Location
 
-SUPPORTED = "docs/ascend-c.md lists what gpuasc supports"
+SUPPORTED = "`gpuasc docs ascend-c` lists what gpuasc supports"
 
 _PLACED = re.compile(r"(?:In file included from |\s+from )?(.+?)(?::(\d+)(?::\d+)?[:,]|\((\d+)\):) *(.*)")
 _UNKNOWN = re.compile(

@@ -184,7 +184,7 @@ KERNEL = "\n__global__ __vector__ void k(__gm__ float* p) {\n    %s\n}\nint main
     [
         (KERNEL % "p[0] = nothing;", 3, "nothing"),
         (KERNEL % "p[0] = 1", 3, "expected ';'"),
-        (KERNEL % "asc_exp(p, p, 8);", 3, "asc_exp is unsupported; docs/ascend-c.md lists"),
+        (KERNEL % "asc_exp(p, p, 8);", 3, "asc_exp is unsupported; `gpuasc docs ascend-c` lists"),
         (KERNEL % "AscendC::CumSum(p, p);", 3, "AscendC::CumSum is unsupported"),
         (KERNEL % "asc_copy_gm2ub(p, p, 1, 2);", 3, "this form of asc_copy_gm2ub"),
         (KERNEL % "asc_atomic_and(p, 1);", 3, "takes integers only"),

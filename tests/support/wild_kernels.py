@@ -7,7 +7,8 @@ import random
 
 import numpy as np
 
-from gpuasc.lang.vocabulary import PUBLIC, Intrinsic
+from gpuasc.lang import calls
+from gpuasc.lang.vocabulary import Intrinsic
 
 
 class Hostile:
@@ -42,7 +43,7 @@ _ODD = (
 )
 _ATTRIBUTES = "dtype itemsize max min eps size shape config atomic_op real T view __class__ __dict__ kind RED"
 _BINARY = "+ - * / // % ** & | ^ << >> @ < <= == != > and or is in"
-_CALLS = [thing for thing in PUBLIC.values() if isinstance(thing, Intrinsic)]
+_CALLS = [thing for thing in vars(calls).values() if isinstance(thing, Intrinsic)]
 
 
 class _Wild:
@@ -89,9 +90,17 @@ class _Wild:
         ])()  # fmt: skip
 
     def argument(self, kind):
-        fitting = {"GM": "p f p+1", "UB": "t t+8 ub(64,np.float32)", "dtype": _TYPES, "barrier": "DSB_ALL"}
-        fitting |= {"int": "0 1 2 4 32 64 n -1 2**40", "element": "1 n p[0]", "number": "0 np.int32(1) f[0]"}
-        fitting |= {f"{way}_mode": f"asc_{way}_l2_cache_mode.NORMAL_LAST_VICTIM" for way in ("load", "store")}
+        fitting = {
+            "GM": "p f p+1",
+            "UB": "t t+8 ub(64,np.float32)",
+            "ElementType": _TYPES,
+            "Barrier": "DSB_ALL",
+        }
+        fitting |= {"Int": "0 1 2 4 32 64 n -1 2**40", "Element": "1 n p[0]", "Number": "0 np.int32(1) f[0]"}
+        fitting |= {
+            f"asc_{way}_l2_cache_mode": f"asc_{way}_l2_cache_mode.NORMAL_LAST_VICTIM"
+            for way in ("load", "store")
+        }
         return self.number(1) if self.odd() else self.word(fitting.get(kind, "PIPE_V PIPE_MTE2 PIPE_MTE3"))
 
     def call(self):
