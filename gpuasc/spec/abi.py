@@ -112,6 +112,17 @@ TRACE = Struct(
     store="Event",  # announced by a hook; it is added when its value is in memory
 )
 
+# What the native engine needs besides a Launch.
+NATIVE_OPTIONS = Struct(
+    "NativeOptions",
+    seed="uint64_t",
+    threads="uint64_t",  # with none, the cores take turns in the order that the seed picks
+    slots="uint64_t",  # the most cores that may ever run at once; each gets address space for a stack and a UB
+    stack_bytes="uint64_t",
+    state_bytes="uint64_t",  # the memory that a running core is expected to use, without its UB
+    memory_bytes="uint64_t",  # for the state and the used UB of all running cores
+)
+
 LAUNCH = Struct(
     "Launch",
     cores="uint64_t",

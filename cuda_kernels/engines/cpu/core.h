@@ -15,21 +15,32 @@ public:
     // Suspends the core until a word in that list, from `first` on, holds something else.
     virtual void park(Core&, uint32_t first) = 0;
     [[noreturn]] virtual void stop(Core&) = 0;
+    virtual uint32_t draw(uint32_t bound) = 0;  // a number below `bound`, which the seed decides
+    // Memory of the core's own, until its next call of this.
+    virtual uint64_t* scratch(Core&, uint32_t words) = 0;
 
 protected:
     ~Scheduler() = default;
 };
 
-// The state of a user's loop when it was last looked at, for loop_round in hooks.cpp.
+// The state of a user's loop when it was last looked at, for loops.h.
 struct Probe {
-    const void* place;
-    uint64_t state, epoch;
-    uint32_t distance, rounds_left;
+    const void* place;     // the loop, by the return address of its call of loop_round
+    const uint64_t* copy;  // of the core's variables
+    uint64_t epoch;
+    uint32_t words, suspect;         // the length of the copy, and the position that differed last
+    uint32_t distance, rounds_left;  // between probes, and to the next one
+    uint32_t watched_until;          // the value of rounds_left at which this probe gives up
 };
+
+// No other memory lies this near to the UB of a launch. A stray access to the nearer half was meant for UB.
+constexpr uint64_t ub_margin = 128 << 20;
 
 struct Core {
     Registers registers;
     uint32_t block, ticks, ub_arrays;
+    uint32_t ub_used;  // bytes, up to the last that has been poisoned
+    bool seeded;       // one thread runs all the cores
     bool preempt;      // switch at every access to GM
     bool watching;     // a loop seems to be waiting, so the words that the core reads are being listed
     uint8_t call;      // for Call in tracer.h
@@ -37,6 +48,7 @@ struct Core {
     uint64_t epoch;    // counts the lists
     Site site;         // where the core last gave way
     char *ub, *stack;  // the stack runs from there up to this struct
+    Region ub_zone;    // the UB of all cores, and half of its margins
     const char* arguments;
     const Launch* launch;
     Scheduler* scheduler;

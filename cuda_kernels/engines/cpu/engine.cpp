@@ -1,6 +1,4 @@
 // Runs the cores of a launch as fibers: on one thread in a seeded order, or freely on several.
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -15,6 +13,7 @@
 #include "cuda_kernels/engines/cpu/core.h"
 #include "cuda_kernels/engines/cpu/crash.h"
 #include "cuda_kernels/engines/cpu/fiber.h"
+#include "cuda_kernels/engines/cpu/memory.h"
 #include "cuda_kernels/engines/cpu/order.h"
 
 namespace gpuasc {
@@ -23,6 +22,11 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr uint32_t most_watched = 4096;  // words; a loop that polls more than this is never parked
+
+// In a launch of very many cores, switching between them would take most of the time. So when a core finishes, its
+// fiber sprints: it runs up to this many surplus blocks one after another, and does not switch at their accesses to
+// GM. The cores that were suspended in the meantime still race with all of them.
+constexpr uint32_t longest_sprint = 127;
 
 struct Word {
     const void* address;
@@ -47,7 +51,9 @@ struct Word {
 // Lies at the top of its stack.
 struct Task : Core {
     void* fiber;
+    bool sprinting;
     std::vector<Word> words;
+    std::vector<uint64_t> scratch;
 };
 
 // Cores that wait on the same words. They wake a few at a time: after the first takes a lock, the rest sleep on.
@@ -79,17 +85,23 @@ private:
         for (;;) leave(core, Why::yielded);
     }
 
-    void leave(Core& core, Why reason) {
-        why = reason;
-        switch_fiber(&static_cast<Task&>(core).fiber, home);
+    uint32_t draw(uint32_t bound) override { return uint32_t(random.below(bound)); }
+    uint64_t* scratch(Core& core, uint32_t words) override {
+        std::vector<uint64_t>& scratch = static_cast<Task&>(core).scratch;
+        scratch.resize(words);
+        return scratch.data();
     }
 
-    void admit(uint64_t block) { order->admit(uint32_t(block)), ++runnable; }
+    void leave(Core&, Why);
+    uint64_t share_of(uint64_t slots) const;
+    void fill_places();
+    void add_places(const Core& waiting);
     Task* start(uint64_t block);
+    void begin_block(Task&, uint64_t block);
+    void run_blocks(Task&);
     void step();
     void wake();
     void wait_for_others();
-    void check_progress(Clock::time_point now);
     void report(Fault, const Core&, Site, int64_t detail);
     bool run_cores(Clock::time_point until);
 
@@ -98,8 +110,10 @@ private:
     Random random;
     std::unique_ptr<Order> order;
     uint64_t runnable = 0;  // the number of blocks in `order`
-    uint64_t steps_to_wake = 0, steps = 0, progress = 0;
-    Clock::time_point progress_at = Clock::now();
+    uint64_t held = 0;      // those, and the ones that are parked
+    uint64_t places = 0;    // the most that it may hold
+    uint32_t most_ub_used = 0;
+    uint64_t steps_to_wake = 0, steps = 0;
     std::vector<Task*> tasks, spare;
     std::list<Crowd> crowds;  // in order of arrival: an order by address would differ from run to run
     std::map<std::vector<Word>, Crowd*> crowd_of;
@@ -110,11 +124,14 @@ private:
 
 class Run {
 public:
-    Launch launch;
+    Launch launch;  // its `resident` cores are admitted at the start
     Body* body;
     const char* arguments;
-    uint64_t seed, thread_count, stack_bytes;
-    char* stacks = nullptr;
+    NativeOptions options;
+    Mapping stacks{options.slots * options.stack_bytes, 0};  // guard pages would each count as a mapping
+    std::unique_ptr<Mapping> ub;
+    std::atomic<uint64_t> places{launch.resident};  // of all workers
+    std::atomic<bool> timed_out{false};
     std::vector<std::unique_ptr<Worker>> workers;
     std::vector<std::thread> threads;
     std::mutex lock;
@@ -122,7 +139,7 @@ public:
     uint64_t writes = 1;  // goes up when a worker that may have written memory runs out of work
     size_t working = 0;
 
-    uint64_t worker_count() const { return std::max<uint64_t>(thread_count, 1); }
+    uint64_t worker_count() const { return std::max<uint64_t>(options.threads, 1); }
     bool stopped() const { return hw::load(&launch.shared->fault.state) != no_report; }
     bool blocks_are_queued() const { return hw::load(&launch.shared->queue) < launch.cores - launch.resident; }
 
@@ -130,52 +147,109 @@ public:
         hw::cas<uint32_t>(&launch.shared->fault.state, no_report, report_cancelled);
         for (std::thread& thread : threads) thread.join();
         workers.clear();
-        if (stacks) munmap(stacks, launch.resident * stack_bytes);
+        SpareUb::keep(std::move(ub));
     }
 };
 
-// Each worker owns every n-th resident slot, with its stack and its UB.
-Worker::Worker(Run& run, uint64_t number) : run(run), number(number), random(run.seed + number) {
+Worker::Worker(Run& run, uint64_t number) : run(run), number(number), random(run.options.seed + number) {
     if (run.launch.schedule == Schedule::pct) order = std::make_unique<PriorityOrder>(random);
     else order = std::make_unique<RandomOrder>(random);
-    for (uint64_t block = number; block < run.launch.resident; block += run.worker_count()) admit(block);
+    for (uint64_t block = number; block < run.launch.resident; block += run.worker_count()) order->admit(block);
+    runnable = held = places = share_of(run.launch.resident);
 }
 
 Worker::~Worker() {
     for (Task* task : tasks) task->~Task();
 }
 
+// A slot is a stack and a UB. Each worker owns every n-th slot.
+uint64_t Worker::share_of(uint64_t slots) const {
+    return (slots + run.worker_count() - 1 - number) / run.worker_count();
+}
+
+// Admits queued blocks to the places that are free.
+void Worker::fill_places() {
+    if (held >= places || !run.blocks_are_queued()) return;
+    const uint64_t wanted = places - held;
+    const uint64_t first = run.launch.resident + atomic<Op::add>(&run.launch.shared->queue, wanted);
+    for (uint64_t block = first; block < std::min(first + wanted, run.launch.cores); ++block) {
+        order->admit(uint32_t(block));
+        ++runnable, ++held;
+    }
+}
+
 Task* Worker::start(uint64_t block) {
     if (spare.empty()) {
         const uint64_t slot = number + tasks.size() * run.worker_count();
-        Task* const fresh = new (run.stacks + (slot + 1) * run.stack_bytes - sizeof(Task)) Task();
+        char* const stack = run.stacks.start() + slot * run.options.stack_bytes;
+        Task* const fresh = new (stack + run.options.stack_bytes - sizeof(Task)) Task();
+        fresh->stack = stack;
         fresh->ub = run.launch.ub + slot * run.launch.ub_bytes;
-        fresh->stack = run.stacks + slot * run.stack_bytes;
+        if (run.ub) fresh->ub_zone = {run.launch.ub - ub_margin / 2, run.ub->bytes + ub_margin};
         fresh->arguments = run.arguments;
         fresh->launch = &run.launch;
         fresh->scheduler = this;
-        fresh->preempt = run.thread_count == 0;
+        fresh->seeded = run.options.threads == 0;
         tasks.push_back(fresh);
         spare.push_back(fresh);
     }
     Task* const task = spare.back();
     spare.pop_back();
-    task->registers = {};
-    task->registers.saturate = run.launch.saturate;
-    task->block = uint32_t(block);
-    task->site = {"", 0};
-    task->stop_watching();
-    task->ub_arrays = task->depth = 0;
-    task->probe = {};
-    if (!run.launch.loaded) poison(task->ub, run.launch.ub_bytes);
+    task->sprinting = false;
+    begin_block(*task, block);
     const auto body = [](void* started) {
         Task& me = *static_cast<Task*>(started);
-        Worker& worker = *static_cast<Worker*>(me.scheduler);
-        worker.run.body(&me);
-        worker.leave(me, Why::finished);
+        static_cast<Worker*>(me.scheduler)->run_blocks(me);
     };
     task->fiber = new_fiber(task, body, task);
     return task;
+}
+
+void Worker::begin_block(Task& task, uint64_t block) {
+    task.registers = {};
+    task.registers.saturate = run.launch.saturate;
+    task.block = uint32_t(block);
+    task.preempt = task.seeded && !task.sprinting;
+    task.site = {"", 0};
+    task.stop_watching();
+    task.ticks = task.ub_arrays = task.ub_used = task.depth = 0;
+    if (run.launch.loaded) task.probe = {};
+    else poison(task.ub, run.launch.ub_bytes);
+}
+
+// The life of a fiber: the block that it was started for, and then a sprint.
+void Worker::run_blocks(Task& task) {
+    for (uint32_t sprinted = 0;; ++sprinted) {
+        run.body(&task);
+        --held;
+        most_ub_used = std::max(most_ub_used, task.ub_used);
+        hw::store(&run.launch.shared->progress, uint64_t(task.block) + 1);
+        const std::optional<uint32_t> next = sprinted < longest_sprint ? order->take_surplus() : std::nullopt;
+        if (!next) break;
+        --runnable;
+        task.sprinting = true;
+        begin_block(task, *next);
+    }
+    leave(task, Why::finished);
+}
+
+void Worker::leave(Core& core, Why reason) {
+    Task& task = static_cast<Task&>(core);
+    if (task.sprinting) {  // a core that loops or waits is worth interleaving like any other
+        task.sprinting = false;
+        task.preempt = task.seeded;
+    }
+    why = reason;
+    switch_fiber(&task.fiber, home);
+}
+
+// A launch starts with as many cores as would fit if each used all its UB. A core that waits may need more of the
+// others to run, and has shown by now how much UB a core really uses.
+void Worker::add_places(const Core& waiting) {
+    most_ub_used = std::max(most_ub_used, waiting.ub_used);
+    const uint64_t fitting = run.options.memory_bytes / (run.options.state_bytes + most_ub_used);
+    const uint64_t more = std::max(places, share_of(std::min(fitting, run.options.slots))) - places;
+    if (more != 0) places += more, run.places += more;
 }
 
 void Worker::saw(Core& core, const void* address, int bytes, uint64_t value) {
@@ -205,15 +279,11 @@ void Worker::step() {
         Crowd*& crowd = crowd_of[task->words];
         if (!crowd) crowd = &crowds.emplace_back(Crowd{task->words, {}});
         crowd->turns.push_back(left);
+        add_places(*task);
     } else {
         spare.push_back(task);
-        Shared& shared = *run.launch.shared;
-        hw::store(&shared.progress, uint64_t(task->block) + 1);
-        if (run.blocks_are_queued()) {
-            const uint64_t next = run.launch.resident + atomic<Op::add>(&shared.queue, uint64_t(1));
-            if (next < run.launch.cores) admit(next);
-        }
     }
+    fill_places();
 }
 
 // Looks at each crowd's words. The next look is as many steps away as this one cost, so no write needs a hook.
@@ -243,7 +313,7 @@ void Worker::wait_for_others() {
         if (std::all_of(run.workers.begin(), run.workers.end(), [&](auto& w) { return w->stuck_at >= run.writes; })) {
             const Core* first = crowds.front().turns.front().core;
             for (const Crowd& crowd : crowds) {
-                for (const Turn& turn : crowd.turns) first = turn.block < first->block ? turn.core : first;
+                for (const Turn& turn : crowd.turns) first = turn.core->block < first->block ? turn.core : first;
             }
             report(Fault::deadlock, *first, first->site, run.blocks_are_queued());
         }
@@ -252,15 +322,6 @@ void Worker::wait_for_others() {
         hold.lock();
     }
     stuck_at = never;
-}
-
-void Worker::check_progress(Clock::time_point now) {
-    if (const uint64_t latest = hw::load(&run.launch.shared->progress); latest != progress) {
-        progress = latest;
-        progress_at = now;
-    }
-    if (uint64_t(std::chrono::nanoseconds(now - progress_at).count()) <= run.launch.timeout_ns) return;
-    if (why == Why::yielded) report(Fault::timeout, *current, current->site, run.blocks_are_queued());
 }
 
 void Worker::report(Fault fault, const Core& core, Site site, int64_t detail) {
@@ -285,11 +346,11 @@ bool Worker::run_cores(Clock::time_point until) {
         }
         step();
         if (!crowds.empty() && steps_to_wake-- == 0) wake();
-        if (++steps % 256 == 0) {
-            const Clock::time_point now = Clock::now();
-            check_progress(now);
-            if (now >= until) return false;
+        if (++steps % 64 != 0) continue;
+        if (run.timed_out && why == Why::yielded) {
+            report(Fault::timeout, *current, current->site, run.blocks_are_queued());
         }
+        if (steps % 256 == 0 && Clock::now() >= until) return false;
     }
     return true;
 }
@@ -310,21 +371,17 @@ using namespace gpuasc;
 
 #pragma GCC visibility push(default)
 
-// With no threads, the cores take turns in the order that the seed picks. Null if the system refuses resources.
-extern "C" void* gpuasc_start(const Launch* launch, Body* body, const char* arguments, uint64_t seed, uint64_t threads,
-                              uint64_t stack_bytes) try {
-    std::unique_ptr<Run> run(new Run{*launch, body, arguments, seed, threads, stack_bytes});
-    // One mapping without guard pages, because each guard would count against the system's limit on mappings.
-    void* const stacks = mmap(nullptr, launch->resident * stack_bytes, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (stacks == MAP_FAILED) return nullptr;
-#ifdef MADV_NOHUGEPAGE
-    madvise(stacks, launch->resident * stack_bytes, MADV_NOHUGEPAGE);  // only the top of each stack is used
-#endif
-    run->stacks = static_cast<char*>(stacks);
+// Null if the system refuses resources.
+extern "C" void* gpuasc_start(const Launch* launch, const NativeOptions* options, Body* body,
+                              const char* arguments) try {
+    std::unique_ptr<Run> run(new Run{*launch, body, arguments, *options});
+    if (launch->ub_bytes != 0) {
+        run->ub = SpareUb::take(options->slots * launch->ub_bytes, ub_margin);
+        run->launch.ub = run->ub->start();
+    }
     for (uint64_t i = 0; i < run->worker_count(); ++i) run->workers.push_back(std::make_unique<Worker>(*run, i));
-    run->working = threads;
-    for (uint64_t i = 0; i < threads; ++i)
+    run->working = options->threads;
+    for (uint64_t i = 0; i < options->threads; ++i)
         run->threads.emplace_back(work_on_a_thread, run.get(), run->workers[i].get());
     return run.release();
 } catch (const std::exception&) {
@@ -335,12 +392,18 @@ extern "C" void* gpuasc_start(const Launch* launch, Body* body, const char* argu
 extern "C" bool gpuasc_advance(void* handle, uint64_t milliseconds) {
     Run& run = *static_cast<Run*>(handle);
     const Clock::time_point until = Clock::now() + std::chrono::milliseconds(milliseconds);
-    if (run.thread_count == 0) return run.workers[0]->work(until);
+    if (run.options.threads == 0) return run.workers[0]->work(until);
     std::unique_lock<std::mutex> hold(run.lock);
     return run.done.wait_until(hold, until, [&] { return run.working == 0; });
 }
 
-// Ends the launch, wherever its cores are.
-extern "C" void gpuasc_finish(void* handle) { delete static_cast<Run*>(handle); }
+// Makes a core that is still running report a timeout, as the launch advances.
+extern "C" void gpuasc_time_out(void* handle) { static_cast<Run*>(handle)->timed_out = true; }
+
+// Ends the launch, wherever its cores are. Returns how many of them could run at once.
+extern "C" uint64_t gpuasc_finish(void* handle) {
+    const std::unique_ptr<Run> run(static_cast<Run*>(handle));
+    return run->places;
+}
 
 #pragma GCC visibility pop

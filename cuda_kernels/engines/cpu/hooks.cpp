@@ -1,40 +1,18 @@
 // Linked into users' kernels, which are built at -O0 with -fsanitize=thread but without its library. The
 // compiler then calls these functions before each plain access, so `p[i]` is checked and is a switch point.
-// The parts of the runtime that loop over elements are here too, where they are optimised.
 #define GPUASC_LOADED 1
-#include "cuda_kernels/core/vector/move_unit.h"
-#include "cuda_kernels/core/vector/reduce_unit.h"
-#include "cuda_kernels/core/dma.h"
-#include "cuda_kernels/core/vector/contiguous.h"
+#include "cuda_kernels/engines/cpu/loops.h"
+#include "cuda_kernels/engines/cpu/tile_calls.h"
 
 extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], _end[];  // of this library
 extern "C" __attribute__((visibility("hidden"), weak)) const char __start_gpuasc_runtime[], __stop_gpuasc_runtime[];
 
 namespace gpuasc {
 
-#define COPIES(U)                                        \
-    template void copy_in<U>(Ends, const Bursts&, Site); \
-    template void copy_out<U>(Ends, const Bursts&, Site);
-COPIES(uint8_t)
-COPIES(uint16_t)
-COPIES(uint32_t)
-COPIES(uint64_t)
-
-#define COMPUTE(op, T) template void compute<Vector::op, T>(T*, const T*, const T*, T, int64_t);
-#define ARITHMETIC(T) \
-    COMPUTE(add, T)   \
-    COMPUTE(sub, T)   \
-    COMPUTE(mul, T)   \
-    COMPUTE(max, T)   \
-    COMPUTE(min, T)
-ARITHMETIC(half)
-ARITHMETIC(float)
-ARITHMETIC(int16_t)
-ARITHMETIC(int32_t)
-COMPUTE(duplicate, uint16_t)
-COMPUTE(duplicate, uint32_t)
-
-void poison_ub(char* memory, uint64_t bytes) { poison(memory, bytes); }
+void poison_ub(char* memory, uint64_t bytes) {
+    poison(memory, bytes);
+    core().ub_used = uint32_t(memory + bytes - ub_start());
+}
 
 namespace {
 
@@ -56,7 +34,7 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
     if (me == nullptr || size == 0 || within(address, size, me->stack, me + !writes)) return;
     const Site site = code_site(caller);
     const Call call(place == me->tensors.referenced[0] || place == me->tensors.referenced[1]);
-    if (within(address, 0, me->ub, me->ub + launch().ub_bytes) && launch().ub_bytes != 0) {
+    if (uintptr_t(address) - uintptr_t(me->ub_zone.base) < me->ub_zone.bytes) {
         check<Space::ub, U>(address, size, site);
         trace_ub(writes ? Kind::ub_write : Kind::ub_read, scalar_pipe, address, size, site);
     } else if (!within(address, size, __ehdr_start, _end) &&
@@ -71,40 +49,7 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
     if (writes && watching()) changed();  // a hook is not told the value
 }
 
-uint64_t hash(uint64_t state, const void* start, const void* end) {
-    for (auto word = static_cast<const uint64_t*>(start); word < end; ++word) {
-        state = (state ^ *word) * 0x9e3779b97f4a7c15;
-        state ^= state >> 29;
-    }
-    return state;
-}
-
 }  // namespace
-
-// At -O0 all of a core's variables are on its stack. So a loop that comes back to the same stack, with memory
-// unchanged, is waiting. Hashing the stack is slow, so a loop is probed at doubling distances.
-__attribute__((noinline)) void loop_round(Site site) {
-    Core& me = core();
-    Probe& probe = me.probe;
-    tick(site);
-    const auto state = [&, frame = static_cast<void**>(__builtin_frame_address(0))] {
-        return hash(hash(0, *frame > frame ? frame + 2 : frame, &me), &me.registers, &me.registers + 1);
-    };
-    void* const place = __builtin_return_address(0);
-    if (probe.place == place && me.watching && me.epoch == probe.epoch && state() == probe.state) {
-        park(me, site, 0);
-        probe = {};
-    }
-    if (probe.rounds_left-- != 0) {
-        if (probe.rounds_left == probe.distance / 2) me.stop_watching();
-        return;
-    }
-    me.stop_watching();
-    me.watching = true;
-    const uint32_t distance = probe.distance < 8192 ? 2 * probe.distance + 4 : probe.distance;
-    probe = {place, state(), me.epoch, distance, distance};
-}
-
 }  // namespace gpuasc
 
 using gpuasc::access;

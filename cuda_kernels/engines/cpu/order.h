@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace gpuasc {
@@ -45,6 +46,8 @@ public:
     virtual void resume(Turn) = 0;
     virtual Turn& next() = 0;
     virtual Turn remove(bool finished) = 0;  // the one that next() gave
+    // Takes out a block that has not started, if there are so many that not all need to be interleaved.
+    virtual std::optional<uint32_t> take_surplus() { return {}; }
 };
 
 // Every core is as likely to go next as any other.
@@ -55,6 +58,11 @@ public:
     void admit(uint32_t block) override { unstarted.push_back(block); }
     void resume(Turn turn) override { started.push_back(turn); }
     Turn remove(bool) override { return take(started, chosen); }
+
+    std::optional<uint32_t> take_surplus() override {
+        if (unstarted.size() < 2 * crowded) return {};
+        return take(unstarted, unstarted.size() - 1 - random.below(2 * crowded));
+    }
 
     Turn& next() override {
         const uint64_t count = started.size(), room = crowded - std::min(count, crowded) + count / 64;

@@ -13,9 +13,10 @@ import numpy as np
 
 from gpuasc.backends import packing
 from gpuasc.backends.code import Code
-from gpuasc.backends.host import HostMemory, aligned_bytes, apart_from, cpu_name, elements
+from gpuasc.backends.host import HostMemory, apart_from, cpu_name, elements
 from gpuasc.backends.native.tracer import Tracer
-from gpuasc.backends.protocol import Launch, Memory, Operand, Settings
+from gpuasc.backends.protocol import RESIDENT_BYTES, Launch, Memory, Operand, Settings
+from gpuasc.backends.stopwatch import Stopwatch
 from gpuasc.errors import UsageError
 from gpuasc.spec import abi
 from gpuasc.spec.dtypes import INT64, UINT8, UINT64, Array, bits
@@ -38,10 +39,11 @@ _entries: weakref.WeakKeyDictionary[Code, dict[tuple[Compiler, bool], c_void_p]]
 @functools.cache
 def _engine(compiler: Compiler) -> ctypes.CDLL:
     engine = compiler.library(runtime.source("engines/cpu/engine.cpp"), "engine.cpp")
-    engine.gpuasc_start.argtypes = c_char_p, c_void_p, c_void_p, c_uint64, c_uint64, c_uint64
+    engine.gpuasc_start.argtypes = c_char_p, c_char_p, c_void_p, c_void_p
     engine.gpuasc_start.restype = c_void_p
     engine.gpuasc_advance.argtypes, engine.gpuasc_advance.restype = (c_void_p, c_uint64), c_bool
-    engine.gpuasc_finish.argtypes, engine.gpuasc_finish.restype = (c_void_p,), None
+    engine.gpuasc_time_out.argtypes, engine.gpuasc_time_out.restype = (c_void_p,), None
+    engine.gpuasc_finish.argtypes, engine.gpuasc_finish.restype = (c_void_p,), c_uint64
     return engine
 
 
@@ -156,33 +158,50 @@ class NativeBackend(HostMemory):
         body = code.native_entry or self._entry(code, launch.trace is not None)
         stack_in_use = _STACK_IN_USE + (0 if code.loaded else code.stack_bytes)
         resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)
-        ub, shared = aligned_bytes(resident * code.ub_bytes, None), np.zeros(abi.SHARED.size, UINT8)
+        # A user's C++ shows only as it runs how much UB it uses, and the engine then admits more cores if it can.
+        slots = settings.resident_cores(launch.cores, stack_in_use) if code.loaded else resident
+        shared = np.zeros(abi.SHARED.size, UINT8)
         regions = np.frombuffer(packing.pack_regions(launch.regions), UINT64).copy()
         arguments = np.frombuffer(packing.pack_arguments(launch), UINT64).copy()
         tracer = launch.trace and Tracer(launch.trace)
-        addresses = ub.ctypes.data, shared.ctypes.data, regions.ctypes.data
+        addresses = 0, shared.ctypes.data, regions.ctypes.data
         packed = packing.pack_launch(
             launch, code, settings, resident, addresses, tracer.address if tracer else 0
         )
-        # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
-        stack_bytes = ((_STACK_BYTES + code.stack_bytes) // 512 * 8 + 9) * 64
-        seed, threads = int(self._rng.integers(2**63)), min(settings.threads, resident)
-        run = engine.gpuasc_start(packed, body, arguments.ctypes.data, seed, threads, stack_bytes)
+        options = abi.NATIVE_OPTIONS.pack(
+            seed=int(self._rng.integers(2**63)),
+            threads=min(settings.threads, resident),
+            slots=slots,
+            # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
+            stack_bytes=((_STACK_BYTES + code.stack_bytes) // 512 * 8 + 9) * 64,
+            state_bytes=stack_in_use,
+            memory_bytes=RESIDENT_BYTES,
+        )
+        run = engine.gpuasc_start(packed, options, body, arguments.ctypes.data)
         if not run:
-            raise UsageError(
-                f"the system refused the stacks or threads for {resident:,} cores; lower resident="
-            )
+            raise UsageError(f"the system refused the memory or threads for {slots:,} cores; lower resident=")
         try:
-            ended = False
-            while not ended:  # Ctrl-C arrives here
-                ended = engine.gpuasc_advance(run, _TRACED_SLICE_MS if tracer else _SLICE_MS)
-                if tracer:
-                    tracer.collect()
+            self._run_to_end(engine, run, shared, tracer)
+            if tracer:
+                tracer.name_sites(code)
         finally:
-            engine.gpuasc_finish(run)
-        if tracer:
-            tracer.name_sites(code)
+            resident = engine.gpuasc_finish(run)
         return packing.outcome(shared, code, resident)
+
+    def _run_to_end(self, engine: ctypes.CDLL, run: int, shared: Array, tracer: Tracer | None) -> None:
+        """In slices, between which Ctrl-C can arrive."""
+        stopwatch, progress, deadline = Stopwatch(), 0, self.settings.timeout
+        while True:
+            ended = engine.gpuasc_advance(run, _TRACED_SLICE_MS if tracer else _SLICE_MS)
+            if tracer:
+                tracer.collect()
+            if ended:
+                return
+            latest, now = int(shared.view(abi.SHARED.dtype)["progress"][0]), stopwatch.seconds()
+            if latest != progress:
+                progress, deadline = latest, now + self.settings.timeout
+            elif now > deadline:
+                engine.gpuasc_time_out(run)
 
     def _entry(self, code: Code, traces: bool) -> c_void_p:
         built, key = _entries.setdefault(code, {}), (self._compiler, traces)
