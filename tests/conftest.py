@@ -29,10 +29,14 @@ SIMULATED = "GPUSIM_LIBRARY" in os.environ
 
 MARKERS = {
     "extras": "needs more than the extra `test`, but no GPU: NVRTC, Dask, matplotlib or torch",
+    "native": "runs code that the host's C++ compiler builds, so it is also run under clang++",
+    "quick": "builds no C++ and is not in a slow file",
     "every_arch": "its GPU code differs between architectures, so it is also run for sm_75",
 }
 # The test files whose GPU tests get the marker every_arch.
 EVERY_ARCH = {"test_scalar.py", "test_tiles.py", "test_copies.py"}
+# Those that take long without building C++: they start processes, or time things.
+SLOW_FILES = {"test_bench.py", "test_campaigns.py", "test_docs.py", "test_leaks.py", "test_mutants.py"}
 
 
 def missing(what):
@@ -54,6 +58,18 @@ def pytest_collection_modifyitems(items):
             item.add_marker("every_arch")
         if not item.get_closest_marker("gpu") and needs_extras(item):
             item.add_marker("extras")
+        if not item.get_closest_marker("gpu") and not item.get_closest_marker("extras"):
+            _mark_by_target(item)
+
+
+def _mark_by_target(item):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    targets = {value for value in parameters if isinstance(value, str)} & {"numpy", "native", "threads"}
+    builds = "compiler" in item.fixturenames or targets & {"native", "threads"}
+    if builds and targets != {"numpy"}:  # for C++ the numpy backend calls the native one, so it adds nothing
+        item.add_marker("native")
+    if not builds and item.path.name not in SLOW_FILES:
+        item.add_marker("quick")
 
 
 def pytest_collection_finish():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpuasc
+from tests.conftest import missing
 from tests.support.model import bfloat16, raw
 
 FORMS = {
@@ -136,7 +137,10 @@ def test_dlpack_keeps_the_type(device, dtype):
 
 
 def test_torch_tensors(dev):
-    torch = pytest.importorskip("torch")
+    try:
+        import torch
+    except ImportError:
+        missing("torch")
     gm = dev.array(torch.ones(3, 2, dtype=torch.bfloat16, requires_grad=True).T)
     dev.store(gm, torch.tensor([1]), torch.tensor([[2.0, 3.0]]), "add")
     assert gm.numpy().astype(float).tolist() == [[1, 3, 4], [1, 1, 1]]
