@@ -7,13 +7,16 @@ from typing import Any
 
 import click
 
+from gpuasc.toolchain.flags import read_flags
+
 from . import options
+from .compiler_command import CompilerCommand, sources_of
 from .output import emit_json
 
 
-@click.command()
+@click.command(cls=CompilerCommand)
 @click.argument("file")
-@click.argument("arguments", nargs=-1, metavar="[-- ARGUMENTS]")
+@click.argument("arguments", nargs=-1, metavar="[MORE FILES] [-- ARGUMENTS]")
 @click.option("--ignore", multiple=True, metavar="RULE", help="Leave this rule out. Repeatable.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option(
@@ -55,11 +58,11 @@ def check(
     from gpuasc.check.timeline import Timeline
     from gpuasc.program.check_file import check_file, output_to_stderr
 
-    checker = Checker(ignore, not no_auto_sync, limit, None if timeline is None else Timeline(timeline))
+    sources, arguments = sources_of(file, arguments, defines, include_dirs)
+    auto_sync = read_flags(sources.flags).auto_sync and not no_auto_sync
+    checker = Checker(ignore, auto_sync, limit, None if timeline is None else Timeline(timeline))
     with output_to_stderr() if as_json else contextlib.nullcontext():
-        status = check_file(
-            checker, file, arguments, options.macros(defines), include_dirs, timeout, device, seeds
-        )
+        status = check_file(checker, sources, arguments, timeout, device, seeds)
     report = checker.report
     if status or (strict and report.findings):
         report.fail()

@@ -65,10 +65,6 @@ threads = click.option(
 )
 
 
-def macros(defines: tuple[str, ...]) -> dict[str, str | None]:
-    return {name: value if equals else None for name, equals, value in (d.partition("=") for d in defines)}
-
-
 def contention(names: tuple[str, ...]) -> click.Option:
     return click.Option(
         ["--contention"], multiple=True, metavar="NAME", help=f"Only {either(names)}. Repeatable."

@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from . import options
+from .compiler_command import CompilerCommand, sources_of
 
 
-@click.command()
+@click.command(cls=CompilerCommand)
 @click.argument("file")
-@click.argument("arguments", nargs=-1, metavar="[-- ARGUMENTS]")
+@click.argument("arguments", nargs=-1, metavar="[MORE FILES] [-- ARGUMENTS]")
 @options.defines
 @options.include_dirs
 @options.timeout
@@ -32,5 +33,6 @@ def run(
     """Run an Ascend C program or a Python script. It has your own rights, and its exit status is passed on."""
     from gpuasc.program.script import run_file
 
-    status = run_file(file, arguments, options.macros(defines), include_dirs, timeout, device)
+    sources, arguments = sources_of(file, arguments, defines, include_dirs)
+    status = run_file(sources, arguments, timeout, device)
     click.get_current_context().exit(status)

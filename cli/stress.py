@@ -13,6 +13,7 @@ from gpuasc.stress.names import CONTENTIONS
 
 from . import options
 from .campaign import report_campaign, show_campaign
+from .compiler_command import CompilerCommand, sources_of
 from .matrix import show_matrix
 
 _FOR_CASES = ("op", "dtype", "contention", "workload", "cores")
@@ -34,9 +35,9 @@ def _refuse(context: click.Context, names: tuple[str, ...], reason: str) -> None
             raise UsageError(f"{option.opts[0]} {reason}")
 
 
-@click.command(params=[options.contention(CONTENTIONS)])
+@click.command(cls=CompilerCommand, params=[options.contention(CONTENTIONS)])
 @click.argument("file", required=False)
-@click.argument("arguments", nargs=-1, metavar="[-- ARGUMENTS]")
+@click.argument("arguments", nargs=-1, metavar="[MORE FILES] [-- ARGUMENTS]")
 @options.op
 @options.dtype
 @options.workload
@@ -106,13 +107,16 @@ def stress(context: click.Context, /, file: str | None, as_json: bool, **given: 
         _refuse(context, _FOR_CASES, "is for the built-in cases, and cannot go with FILE")
         if given["scheduler"] is None and given["out"] is None:
             _refuse(context, ("send",), "does nothing without --scheduler or --out")
+        sources, arguments = sources_of(file, given["arguments"], given["defines"], given["include_dirs"])
         subject = Program(
             program_options({**device, "resident": given["resident"]}),
             file,
-            given["arguments"],
-            options.macros(given["defines"]),
-            given["include_dirs"],
+            arguments,
+            dict(sources.defines),
+            sources.include_dirs,
             given["timeout"],
             given["send"],
+            sources.files[1:],
+            sources.flags,
         )
     context.exit(show_campaign(Campaign(subject, Plan(given["seed"], **planned)), as_json))

@@ -23,13 +23,14 @@ from gpuasc.device.device import Device, backend_of
 from gpuasc.errors import BackendUnavailable, CompileError, Error, UsageError
 from gpuasc.program.acl_server import Server
 from gpuasc.program.child import device_for, run_program
+from gpuasc.program.run_program import Build
 from gpuasc.program.script import is_script, run_file
-from gpuasc.source.entries import Entries
-from gpuasc.source.unit import Unit
+from gpuasc.program.sources import Sources
 from gpuasc.spec.chips import chip_named
 from gpuasc.stress.matrix import Matrix, flags
 from gpuasc.stress.selection import Selection
 from gpuasc.toolchain import runtime
+from gpuasc.toolchain.workspace import builders
 
 Options: TypeAlias = dict[str, Any]  # of Device, without the seed. The schedule can also be "both".
 Start: TypeAlias = Callable[[Options, Callable[[Device], None]], int]  # the end of run_file's signature
@@ -108,6 +109,8 @@ class Program:
     include_dirs: Sequence[str]
     timeout: float | None
     extra_files: Sequence[str]
+    more_sources: Sequence[str] = ()  # besides `file`
+    compiler_flags: Sequence[str] = ()
 
     is_isolated = True  # it forks, so it needs a Runner
 
@@ -117,7 +120,8 @@ class Program:
 
     @functools.cached_property
     def files(self) -> dict[str, bytes]:
-        return program_files.gather(self.file, self.include_dirs, repr(self.defines), self.extra_files)
+        extra = [*self.more_sources, *self.extra_files]
+        return program_files.gather(self.file, self.include_dirs, repr(self.defines), extra)
 
     def identity(self) -> dict[str, Any]:
         """By contents and not by place, so that a campaign can go on in another checkout."""
@@ -127,6 +131,12 @@ class Program:
             for path, data in self.files.items()
         }
         command = {name: getattr(self, name) for name in ("arguments", "defines", "timeout")}
+        if (
+            self.more_sources
+        ):  # these two are left out when empty, as in the journals of builds that lacked them
+            command["more_sources"] = [os.path.relpath(file, home) for file in self.more_sources]
+        if self.compiler_flags:
+            command["compiler_flags"] = self.compiler_flags
         folders = [os.path.relpath(folder, home) for folder in self.include_dirs]
         return {
             "program": os.path.basename(self.file), **self.options, **command, "include_dirs": folders,
@@ -137,7 +147,8 @@ class Program:
         options = {**under_seed(self.options, result.seed), "timeout": self.timeout}
         if options["arch"] == "generic":
             del options["arch"]
-        words = [os.path.join(".", self.file) if self.file.startswith("-") else self.file, *flags(options)]
+        words = [os.path.join(".", f) if f.startswith("-") else f for f in (self.file, *self.more_sources)]
+        words += [*flags(options), *self.compiler_flags]
         words += [f"-D{name}" if text is None else f"-D{name}={text}" for name, text in self.defines.items()]
         words += [f"-I{folder or '.'}" for folder in self.include_dirs]
         words += ["--", *self.arguments] * bool(self.arguments)
@@ -148,19 +159,25 @@ class Program:
         if self.options["backend"] != "cuda":  # a CUDA context does not survive a fork
             _check_options(self.options)
         runtime.fingerprint()  # once, instead of in each fork
-        file, *folders = (root * os.path.isabs(path) + path for path in (self.file, *self.include_dirs))
-        return functools.partial(self._run, self._starter(file, folders), os.fsencode(root))
 
-    def _starter(self, file: str, folders: Sequence[str]) -> Start:
+        def unpacked(*paths: str) -> list[str]:
+            return [root + path if os.path.isabs(path) else path for path in paths]
+
+        files, folders = unpacked(self.file, *self.more_sources), unpacked(*self.include_dirs)
+        sources = Sources(files, self.defines, folders, self.compiler_flags)
+        return functools.partial(self._run, self._starter(sources), os.fsencode(root))
+
+    def _starter(self, sources: Sources) -> Start:
         """What `gpuasc run` does, with Ascend C parsed and built once for all seeds."""
+        file = sources.files[0]
         if is_script(file):
-            return functools.partial(run_file, file, self.arguments, self.defines, folders, self.timeout)
-        chip = chip_named(self.options["arch"])
-        unit = Unit(file, chip, self.defines, folders)
-        image, entries = unit.executable(), Entries(unit, chip)
-        for name in unit.plain:
-            with contextlib.suppress(Error):  # raised again if it is launched
-                entries[name]
+            return functools.partial(run_file, sources, self.arguments, self.timeout)
+        with builders() as pool:
+            image, entries = Build(sources, chip_named(self.options["arch"]), pool).result()
+        for kernels in entries:
+            for name in kernels.unit.plain:
+                with contextlib.suppress(Error):  # raised again if it is launched
+                    kernels[name]
 
         def start(options: Options, opened: Callable[[Device], None]) -> int:
             opened(dev := device_for(options, self.timeout))

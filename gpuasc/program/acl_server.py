@@ -11,6 +11,7 @@ import re
 import socket
 import struct
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -46,7 +47,8 @@ def _expression(entries: Entries, name: str, tags: str, signature: str) -> str:
 
 
 class Server:
-    def __init__(self, dev: Device, entries: Entries) -> None:
+    def __init__(self, dev: Device, entries: Sequence[Entries]) -> None:
+        """`entries` has the kernels of each source file."""
         self._dev, self._entries = dev, entries
         self._starts: list[int] = []
         self._allocations: dict[
@@ -108,10 +110,11 @@ class Server:
         return Memory(self._allocations[start][0].bits[address - start : address - start + size], UINT8)
 
     def _launch(self, cores: int, dynamic_ub: int, payload: bytes) -> int:
-        *texts, arguments = payload.split(b"\0", 5)
-        place, saturate, *identity = map(os.fsdecode, texts)
+        *texts, arguments = payload.split(b"\0", 6)
+        place, saturate, name, source, tags, signature = map(os.fsdecode, texts)
         file, _, line = place.rpartition(":")
-        chip, entry = settings_of(self._dev).chip, self._entries[_expression(self._entries, *identity)]
+        chip, entries = settings_of(self._dev).chip, self._entries[int(source)]
+        entry = entries[_expression(entries, name, tags, signature)]
         cores -= 2**64 * (cores >= 2**63)  # it was signed
         try:
             if not 1 <= cores <= chip.max_cores or dynamic_ub > chip.ub_bytes:

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpuasc.check.checker import Checker
@@ -17,14 +17,13 @@ from gpuasc.device.device import Device, wrapped
 from gpuasc.errors import Error
 from gpuasc.program.deadline import ProgramEnded
 from gpuasc.program.script import is_script, run_file
+from gpuasc.program.sources import Sources
 
 
 def check_file(
     checker: Checker,
-    file: str,
+    sources: Sources,
     arguments: Sequence[str],
-    defines: Mapping[str, object],
-    include_dirs: Sequence[str],
     timeout: float | None,
     device_options: dict[str, Any],
     seeds: int,
@@ -35,15 +34,13 @@ def check_file(
     if (os.environ.get("GPUASC_BACKEND") if options["backend"] == "auto" else options["backend"]) == "cuda":
         report.note(ON_THE_CPU)
         options["backend"] = "numpy"
-    elif options["backend"] == "auto" and not is_script(file):
+    elif options["backend"] == "auto" and not is_script(sources.files[0]):
         options["backend"] = "native"
     for seed in range(options["seed"], options["seed"] + seeds):
         with contextlib.ExitStack() as watches, _exits_by_exception():
             opened = functools.partial(_watch, checker, watches)
             try:
-                if status := run_file(
-                    file, arguments, defines, include_dirs, timeout, {**options, "seed": seed}, opened
-                ):
+                if status := run_file(sources, arguments, timeout, {**options, "seed": seed}, opened):
                     failures[seed] = status
             except ProgramEnded as ended:
                 report.note(ended.message, incomplete=True)

@@ -1,35 +1,59 @@
-"""From a source file to its exit status."""
+"""From a program's source files to its exit status."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+import functools
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any
 
-from gpuasc.device.device import settings_of
+from gpuasc.program.sources import Sources
+from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.unit import Unit
-from gpuasc.spec.chips import chip_named
+from gpuasc.spec.chips import Chip, chip_named
+from gpuasc.toolchain.flags import read_flags
+from gpuasc.toolchain.workspace import builders
+
+if TYPE_CHECKING:
+    from gpuasc.source.entries import Entries
+
+
+class Build:
+    """Starts to compile both halves of each file, side by side."""
+
+    def __init__(self, sources: Sources, chip: Chip, pool: Executor) -> None:
+        self._flags = read_flags(sources.flags)
+        read = functools.partial(
+            Unit, chip=chip, defines=sources.defines, include_dirs=sources.include_dirs, flags=self._flags
+        )
+        self._units = units = list(pool.map(read, sources.files))
+        self._libraries = [pool.submit(unit.library, unit.plain) if unit.plain else None for unit in units]
+        self._objects = [pool.submit(unit.host_object, number) for number, unit in enumerate(units)]
+        self._objects.append(pool.submit(units[0].compiler.runtime_object, "api/acl/acl.cpp"))
+
+    def result(self) -> tuple[bytes, list[Entries]]:
+        """The executable, and the kernels of each file."""
+        from gpuasc.source.entries import Entries
+
+        entries = [
+            Entries(unit, unit.chip, library.result() if library else None)
+            for unit, library in zip(self._units, self._libraries, strict=True)
+        ]
+        explain = functools.partial(compile_error, files=[unit.path for unit in self._units])
+        objects = [job.result() for job in self._objects]
+        return self._units[0].compiler.program(objects, self._flags.link, explain), entries
 
 
 def build_and_run(
-    file: str,
-    arguments: Sequence[str],
-    defines: Mapping[str, object],
-    include_dirs: Sequence[str],
-    timeout: float | None,
-    device_options: dict[str, Any],
+    sources: Sources, arguments: Sequence[str], timeout: float | None, device_options: dict[str, Any]
 ) -> int:
-    """The two halves compile side by side, and meanwhile we import NumPy and open the device."""
-    with ThreadPoolExecutor(2) as pool:
-        unit = Unit(file, chip_named(device_options["arch"]), defines, include_dirs)
-        executable = pool.submit(unit.executable)
-        library = pool.submit(unit.library, unit.plain) if unit.plain else None
+    """While the compilers work, we import the rest of gpuasc and open the device."""
+    with builders() as pool:
+        build = Build(sources, chip_named(device_options["arch"]), pool)
 
         from gpuasc.program.acl_server import Server
         from gpuasc.program.child import device_for, run_program
-        from gpuasc.source.entries import Entries
 
         dev = device_for(device_options, timeout)
-        entries = Entries(unit, settings_of(dev).chip, library.result() if library else None)
-        image = executable.result()
-    return run_program(image, file, arguments, Server(dev, entries), timeout)
+        image, entries = build.result()
+    return run_program(image, sources.files[0], arguments, Server(dev, entries), timeout)

@@ -7,12 +7,13 @@ import os
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from gpuasc.device import overrides
 from gpuasc.errors import BackendUnavailable, CompileError, KernelFault, Location, UsageError
 from gpuasc.program.deadline import ProgramEnded, ended_by_signals
+from gpuasc.program.sources import Sources
 
 
 def is_script(file: str) -> bool:
@@ -20,10 +21,8 @@ def is_script(file: str) -> bool:
 
 
 def run_file(
-    file: str,
+    sources: Sources,
     arguments: Sequence[str],
-    defines: Mapping[str, object],
-    include_dirs: Sequence[str],
     timeout: float | None,
     device_options: dict[str, Any],
     opened: Callable[[Any], None] | None = None,
@@ -31,12 +30,15 @@ def run_file(
     """Its exit status. `device_options` are fields of Overrides. With `opened`, a script's KernelFault is raised."""
     if timeout != timeout:
         raise UsageError("--timeout must be a positive number of seconds, not nan")
+    file = sources.files[0]
     if not is_script(file):
         from gpuasc.program.run_program import build_and_run
 
         with overrides.applied(overrides.Overrides(opened=opened)):
-            return build_and_run(file, arguments, defines, include_dirs, timeout, device_options)
-    if defines or include_dirs:
+            return build_and_run(sources, arguments, timeout, device_options)
+    if sources.flags:
+        raise UsageError(f"{sources.flags[0]} is for Ascend C; put a script's own options after --")
+    if sources.defines or sources.include_dirs:
         raise UsageError("-D and -I are for Ascend C; a script gives them to gpuasc.load")
     _require_python(file)
     with overrides.applied(overrides.Overrides(**device_options, opened=opened)), _as_main(file, arguments):

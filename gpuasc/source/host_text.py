@@ -11,18 +11,18 @@ _HOST = "::gpuasc::host::"
 def without_keywords(syntax: Syntax) -> Edits:
     edits = Edits(syntax.source.text)
     for keyword in syntax.keywords:
-        edits.blank(keyword.start, keyword.end, "inline" * keyword.name.endswith("inline"))
+        edits.blank(keyword.start, keyword.end, "inline" if keyword.name.endswith("inline") else "")
     return edits
 
 
-def _stub(syntax: Syntax, kernel: Definition, edits: Edits) -> str:
+def _stub(syntax: Syntax, kernel: Definition, edits: Edits, file_number: int) -> str:
     tags = []
     for parameter in kernel.template_parameters or ():
         if (name := name_of(syntax, parameter)) is None:
             break  # it has a default, or nobody could give it
         wrapper = "Types" if parameter.type.endswith("type_parameter_declaration") else "Values"
         tags.append(f"{_HOST}{wrapper}<{name}{'...' * parameter.type.startswith('variadic')}>")
-    arguments = [f'"{kernel.name}"']
+    arguments = [f'"{kernel.name}"', str(file_number)]
     for number, parameter in enumerate(kernel.parameters):
         if (name := name_of(syntax, parameter)) is None:
             name = f"gpuasc_{number}"
@@ -67,13 +67,13 @@ def _remove_device_functions(syntax: Syntax, edits: Edits) -> None:
             edits.blank(item.whole.start_byte, item.whole.end_byte)
 
 
-def host_text(syntax: Syntax, kernels: list[Definition]) -> bytes:
+def host_text(syntax: Syntax, kernels: list[Definition], file_number: int) -> bytes:
     edits = without_keywords(syntax)
     _remove_device_functions(syntax, edits)
     for kernel in kernels:
         body = kernel.item.core.child_by_field_name("body")
         assert body is not None
-        edits.blank(body.start_byte, body.end_byte, _stub(syntax, kernel, edits))
+        edits.blank(body.start_byte, body.end_byte, _stub(syntax, kernel, edits, file_number))
     for launch in syntax.launches:
         line = syntax.source.locate(launch.start).line
         edits.blank(launch.start, launch.arguments)

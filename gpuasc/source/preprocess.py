@@ -8,7 +8,6 @@ import functools
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +16,9 @@ from gpuasc.errors import CompileError, Location, UsageError
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.toolchain import runtime
 from gpuasc.toolchain.compiler import (
-    MOST_OUTPUT,
     Compiler,
 )
+from gpuasc.toolchain.workspace import MOST_OUTPUT, workspace
 
 MOST_BYTES = 4 << 20  # of the user's own text, after preprocessing
 
@@ -155,7 +154,8 @@ class Preprocessor:
 
     def run(self, *options: str) -> Preprocessed:
         """Files that are not UTF-8 are recoded into a mirror of their folders, which takes further passes."""
-        with tempfile.TemporaryDirectory(prefix="gpuasc-") as mirror:
+        with workspace() as place:
+            mirror = place.folder
             mirrored: set[str] = set()
             while True:
                 prefix = mirror * bool(mirrored)
@@ -184,7 +184,7 @@ class Preprocessor:
                         "c++",
                         prefix + self.path,
                     ],
-                    mirror,
+                    place,
                 )
                 if len(done.stdout) > MOST_OUTPUT:
                     raise CompileError(f"{self.path} expands to more than {MOST_OUTPUT >> 20} MiB")

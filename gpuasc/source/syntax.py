@@ -31,6 +31,8 @@ _KEYWORD = re.compile(
     rf"\b__({'|'.join([*_SPACES, *_DEVICE, *_OTHERS])})__\b"
     r"(?:(?:(?<=__mix__)|(?<=__schedmode__)|(?<=__launch_bounds__))\s*\(([^()]*(?:\([^()]*\)[^()]*)*)\))?"
 )
+# bisheng's other spelling of __aicore__. A type follows it, which tells it from an index: `row[aicore] = 1`.
+_IN_BRACKETS = re.compile(r"\[\s*aicore\s*\](?=\s*(?!(?:and|or|xor|not_eq)\b)(?:[A-Za-z_]|::|~))")
 ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)\)")
 _OPENING, _CLOSING = re.compile(r"(\boperator\s*)?<<\s*<"), re.compile(r"[()]|>\s*>\s*>(?=\s*\()")
 _NAME = re.compile(r"(?:[A-Za-z_\x80-\xff]|\\[uU])(?:[\w\x80-\xff]|\\[uU])*", re.ASCII)
@@ -96,6 +98,8 @@ class Syntax:
         self.code = hollowed(source.text)
         self._refuse_deep_nesting()
         self.keywords = [Keyword(m[1], m[2] or "", *m.span()) for m in _KEYWORD.finditer(self.code)]
+        self.keywords += [Keyword("aicore", "", *m.span()) for m in _IN_BRACKETS.finditer(self.code)]
+        self.keywords.sort(key=lambda keyword: keyword.start)
         self._keyword_starts = [keyword.start for keyword in self.keywords]
         self.launches = list(self._find_launches())
         plain = Edits(

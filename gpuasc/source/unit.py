@@ -27,6 +27,7 @@ from gpuasc.spec.chips import Chip
 from gpuasc.toolchain.compiler import (
     find_compiler,
 )
+from gpuasc.toolchain.flags import NO_FLAGS, Flags
 
 # What device code may take from the standard library on the CPU, and the names that call for each header.
 _HEADERS = {
@@ -63,10 +64,11 @@ class Unit:
         defines: Mapping[str, object],
         include_dirs: Sequence[str | os.PathLike[str]],
         structs: tiling.Structs | None = None,
+        flags: Flags = NO_FLAGS,
     ) -> None:
         if sys.platform != "linux":
             raise BackendUnavailable("Ascend C sources need Linux")
-        self.chip, self._structs = chip, structs
+        self.chip, self.flags, self._structs = chip, flags, structs
         self._key = tiling.value_of(str(defines.get(tiling.KEY)))
         self.compiler = find_compiler()
         self._preprocessor = Preprocessor(
@@ -96,7 +98,7 @@ class Unit:
         self.plain = able if able or len(ready) < len(self.kernels) else ready
 
     def _read(self, *options: str) -> Syntax:
-        source = self._preprocessor.run(f"-DGPUASC_CHIP={self.chip.number}", *options)
+        source = self._preprocessor.run(f"-DGPUASC_CHIP={self.chip.number}", *self.flags.language, *options)
         return Syntax(tiling.specialised(source, self._key, self._structs))
 
     def needed_keys(self, entry: str) -> list[int | None]:
@@ -166,9 +168,12 @@ class Unit:
                 f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
             )
         hooks = functools.partial(self.compiler.runtime_object, "engines/cpu/hooks.cpp")
-        options = (*_INSTRUMENTED, f"-DGPUASC_CHIP={self.chip.number}")
+        options = [*_INSTRUMENTED, *self.flags.language, f"-DGPUASC_CHIP={self.chip.number}"]
+        if self.flags.debug:
+            options.append("-g2")
+        text, what = "\n".join(lines).encode(), os.path.basename(self.path)
         return self.compiler.build(
-            "\n".join(lines).encode(), "kernel.cpp", options, ("-shared", _WRAPPED), hooks, self.explain
+            text, "kernel.cpp", options, ("-shared", _WRAPPED), [hooks], self.explain, what
         )
 
     def at_definition(self, entry: str) -> str:
@@ -179,12 +184,14 @@ class Unit:
         file = "".join(f"\\{byte:03o}" for byte in os.fsencode(kernel.location.file))
         return f'#line {kernel.location.line} "{file}"\n'
 
-    def executable(self) -> bytes:
+    def host_object(self, number: int = 0) -> bytes:
+        """The host's half, compiled. `number` tells its kernels from those of the program's other files."""
         host = self._read() if self.tests_arch else self._device
-        text, files = host_text(host, list(find_kernels(host))), [*self.files, *host.source.files]
-        calls = functools.partial(self.compiler.runtime_object, "api/acl/acl.cpp")
+        text, files = host_text(host, list(find_kernels(host)), number), [*self.files, *host.source.files]
+        options = ["-O0", "-w", *self.flags.language, "-g" if self.flags.debug else "-g0"]
+        explain = functools.partial(compile_error, files=files)
         return self.compiler.build(
-            text, "program.ii", ("-O0", "-w"), (), calls, lambda output: compile_error(output, files)
+            text, "program.ii", options, None, (), explain, os.path.basename(self.path)
         )
 
     @functools.cached_property

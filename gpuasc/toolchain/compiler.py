@@ -13,19 +13,19 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from gpuasc.errors import BackendUnavailable, CompileError
 from gpuasc.toolchain import cache
 from gpuasc.toolchain.runtime import INCLUDE_OPTIONS, fingerprint, source, write_generated_headers
+from gpuasc.toolchain.workspace import Workspace, builders, workspace
 
 T = TypeVar("T")
-
-
-MOST_OUTPUT = 32 << 20  # bytes that are read from a compiler; a few macros can expand to any size
+Explain: TypeAlias = Callable[[bytes], Exception]  # makes an error of the compiler's complaints
 
 _FLAGS = ("-std=c++17", "-ffp-contract=off", "-fno-strict-aliasing", "-fsigned-char", "-pthread")
 _OPTIMISED = ("-O2", "-fPIC", "-fvisibility=hidden")
+_RUNTIME = "its runtime"
 _HOW = "install g++ or clang++ (`apt install g++`, `dnf install gcc-c++`), or set CXX"
 
 
@@ -52,26 +52,18 @@ class Compiler:
             *_FLAGS,
         ]
 
-    def run(self, arguments: Sequence[str], folder: str) -> subprocess.CompletedProcess[bytes]:
-        environment = {**os.environ, "LC_ALL": "C"}  # its messages are read
-        command = [*self._command, *_FLAGS, write_generated_headers(folder), *arguments]
-        with tempfile.TemporaryFile() as log:
-            with subprocess.Popen(
-                command,
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=log,
-            ) as child:
-                assert child.stdout is not None
-                try:
-                    output = child.stdout.read(MOST_OUTPUT + 1)  # then the closed pipe ends the compiler
-                except BaseException:
-                    child.kill()
-                    raise
-            log.seek(0)
-            return subprocess.CompletedProcess(command, child.returncode, output, log.read(MOST_OUTPUT))
+    def run(self, arguments: Sequence[str], place: Workspace) -> subprocess.CompletedProcess[bytes]:
+        return place.run([*self._command, *_FLAGS, write_generated_headers(place.folder), *arguments])
+
+    def _step(self, inputs: dict[str, bytes], arguments: Sequence[str], explain: Explain) -> bytes:
+        """What one run of the compiler makes of these files."""
+        with workspace() as place:
+            for name, data in inputs.items():
+                Path(place.folder, name).write_bytes(data)
+            done = self.run([*arguments, "-o", "output"], place)
+            if done.returncode or not Path(place.folder, "output").exists():
+                raise explain(done.stderr)
+            return Path(place.folder, "output").read_bytes()
 
     def build(
         self,
@@ -79,38 +71,41 @@ class Compiler:
         name: str,
         options: Sequence[str],
         link: Sequence[str] | None,
-        companion: Callable[[], bytes] | None = None,
-        explain: Callable[[bytes], Exception] = _failure,
+        companions: Sequence[Callable[[], bytes]] = (),
+        explain: Explain = _failure,
+        what: str = "a kernel",
     ) -> bytes:
-        """An object file, or with `link` options what it links into, with the object that `companion` gives."""
+        """An object file, or with `link` options what it links into.
+
+        `companions` give further objects to link, and run side by side. They must depend on the runtime alone, since
+        they are not part of the cache's key. `what` is shown on a terminal meanwhile.
+        """
 
         def make() -> bytes:
-            with tempfile.TemporaryDirectory(prefix="gpuasc-") as folder:
+            with builders() as pool:
+                others = [pool.submit(companion) for companion in companions]
+                compiled = self._step({name: text}, ["-c", *options, *INCLUDE_OPTIONS, name], explain)
+                objects = [compiled, *(other.result() for other in others)]
+            return compiled if link is None else self._link(objects, link, explain)
 
-                def step(output: str, *arguments: str) -> bytes:
-                    done = self.run([*arguments, "-o", output], folder)
-                    if done.returncode or not Path(folder, output).exists():
-                        raise explain(done.stderr)
-                    return Path(folder, output).read_bytes()
+        return cache.cached([*self._identity, fingerprint(), repr((options, link)), name, text], make, what)
 
-                Path(folder, name).write_bytes(text)
-                compiled = step("first.o", "-c", *options, *INCLUDE_OPTIONS, name)
-                if companion:
-                    Path(folder, "second.o").write_bytes(companion())
-                return (
-                    compiled
-                    if link is None
-                    else step("linked", "first.o", *["second.o"] * bool(companion), *link)
-                )
+    def _link(self, objects: Sequence[bytes], options: Sequence[str], explain: Explain) -> bytes:
+        files = {f"{number}.o": data for number, data in enumerate(objects)}
+        return self._step(files, [*files, *options], explain)
 
-        return cache.cached([*self._identity, fingerprint(), repr((options, link)), name, text], make)
+    def program(self, objects: Sequence[bytes], options: Sequence[str], explain: Explain) -> bytes:
+        """An executable. `options` may name libraries, which can change unseen, so then it is linked every time."""
+        link = functools.partial(self._link, objects, options, explain)
+        return link() if options else cache.cached([*self._identity, *objects], link, "the program")
 
     def runtime_object(self, name: str) -> bytes:
-        return self.build(source(name).encode(), "runtime.cpp", _OPTIMISED, None)
+        return self.build(source(name).encode(), "runtime.cpp", _OPTIMISED, None, what=_RUNTIME)
 
     def library(self, text: str, name: str, options: Sequence[str] = ()) -> ctypes.CDLL:
         """Optimised, and loaded."""
-        return load(self.build(text.encode(), name, (*_OPTIMISED, *options), ("-shared",)))
+        what = "a kernel" if name == "kernel.cpp" else _RUNTIME
+        return load(self.build(text.encode(), name, (*_OPTIMISED, *options), ("-shared",), what=what))
 
 
 def from_private_file(image: bytes, use: Callable[[Path], T]) -> T:

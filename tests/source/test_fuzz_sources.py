@@ -30,7 +30,7 @@ def rewrite(compiler, monkeypatch):
             unit = Unit(path, GENERIC, {}, include_dirs)
             for kernel in unit.kernels:
                 unit.parameter_names(kernel.name), unit.sites.find([kernel.location])
-            return unit.executable(), unit.library(unit.plain)
+            return unit.host_object(), unit.library(unit.plain)
 
     return rewrite
 

@@ -107,3 +107,18 @@ def test_eight_processes_build_one_kernel_once(engine, tmp_path):
         [sys.executable, tmp_path / "eight.py", str(number)], env=environment, capture_output=True, text=True
     )
     assert done.stdout.split() == ["built", *[str(2 * number)] * 8], done.stderr
+
+
+def test_past_its_size_the_cache_drops_what_was_used_longest_ago(folder, monkeypatch):
+    monkeypatch.setenv("GPUASC_CACHE_MIB", "1")
+    third = bytes(300 << 10)
+    for age, key in enumerate("abc"):
+        cached([key], lambda: third)
+        os.utime(max(folder.iterdir(), key=os.path.getmtime), (age, age))
+    (folder / "notes.txt").write_bytes(bytes(2 << 20))
+    cached(["a"], lambda: b"rebuilt"), cached(["d"], lambda: third)
+    assert [cached([key], lambda: b"rebuilt") for key in "abcd"] == [third, b"rebuilt", third, third]
+    assert (folder / "notes.txt").exists()
+    monkeypatch.setenv("GPUASC_CACHE_MIB", "1G")
+    with pytest.raises(gpuasc.UsageError, match="GPUASC_CACHE_MIB must be a whole number"):
+        cached(["e"], lambda: b"")

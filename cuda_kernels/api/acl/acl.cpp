@@ -308,11 +308,13 @@ static void no_call_is_pending() {
     if (pending) die(std::string(pending->bytes.c_str()) + " is a kernel, and was called without <<<...>>>");
 }
 
-void begin_call(const char* kernel, const std::type_info& template_arguments, const std::type_info& signature) {
+void begin_call(const char* kernel, int source, const std::type_info& template_arguments,
+                const std::type_info& signature) {
     static const int at_exit = atexit(no_call_is_pending);
     (void)at_exit;
     pending = new Call{"", pending};
     add_text(kernel);
+    add_text(std::to_string(source).c_str());
     for (const std::type_info* type : {&template_arguments, &signature}) {
         char* const name = abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr);
         add_text(name ? name : type->name());

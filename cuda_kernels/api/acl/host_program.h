@@ -13,13 +13,16 @@ namespace gpuasc::host {
 template <class...> struct Types {};
 template <auto...> struct Values {};
 
-void begin_call(const char* kernel, const std::type_info& template_arguments, const std::type_info& signature);
+// `source` is the number of the file that defines the kernel, among those of the program.
+void begin_call(const char* kernel, int source, const std::type_info& template_arguments,
+                const std::type_info& signature);
 void add_argument(const void* bytes, size_t size);
 void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line);
 
-template <class TemplateArguments, class... Parameters> void call(const char* kernel, const Parameters&... arguments) {
+template <class TemplateArguments, class... Parameters>
+void call(const char* kernel, int source, const Parameters&... arguments) {
     static_assert((__is_trivially_copyable(Parameters) && ...), "a kernel's arguments must be plain data");
-    begin_call(kernel, typeid(TemplateArguments), typeid(void(Parameters...)));
+    begin_call(kernel, source, typeid(TemplateArguments), typeid(void(Parameters...)));
     (add_argument(&arguments, sizeof arguments), ...);
 }
 

@@ -1,0 +1,92 @@
+"""A temporary folder for a compiler to work in. Neither it nor the compiler outlives this process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+MOST_OUTPUT = 32 << 20  # bytes that are read from a compiler; a few macros can expand to any size
+
+# Python runs no clean-up when a signal such as SIGTERM ends it, and a library must not take over its user's signals.
+# So a shell waits on a pipe from us. The pipe closes however we die, and the shell then ends its process group, which
+# the compilers have joined, and removes the folder.
+_JANITOR = 'trap "" TERM HUP; read line; kill -s TERM 0; command -p sleep 0.1; command -p rm -rf -- "$1"'
+
+_in_use: set[Workspace] = set()
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: str
+    group: int  # the process group of everything that runs in it
+
+    def run(self, command: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
+        environment = {
+            **os.environ,
+            "LC_ALL": "C",
+            "TMPDIR": self.folder,
+        }  # in English, since we read its messages
+        with tempfile.TemporaryFile() as log:
+            with subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                process_group=self.group,
+            ) as child:
+                assert child.stdout is not None
+                try:
+                    output = child.stdout.read(MOST_OUTPUT + 1)  # then the closed pipe ends the compiler
+                except BaseException:
+                    self.signal(signal.SIGTERM)
+                    raise
+            log.seek(0)
+            return subprocess.CompletedProcess(command, child.returncode, output, log.read(MOST_OUTPUT))
+
+    def signal(self, number: int) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.group, number)
+
+
+@contextlib.contextmanager
+def workspace() -> Iterator[Workspace]:
+    with (
+        tempfile.TemporaryDirectory(prefix="gpuasc-", ignore_cleanup_errors=True) as folder,
+        subprocess.Popen(
+            ["/bin/sh", "-c", _JANITOR, "gpuasc-janitor", folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        ) as janitor,
+    ):
+        place = Workspace(os.path.realpath(folder), janitor.pid)
+        _in_use.add(place)
+        try:
+            yield place
+        finally:
+            _in_use.discard(place)
+            place.signal(signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def builders() -> Iterator[ThreadPoolExecutor]:
+    """Threads for builds that do not depend on each other. Ctrl-C stops their compilers instead of waiting for them."""
+    pool = ThreadPoolExecutor(max(2, os.cpu_count() or 1))
+    try:
+        yield pool
+        pool.shutdown()
+    except KeyboardInterrupt:
+        for place in _in_use.copy():
+            place.signal(signal.SIGTERM)
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
