@@ -1,4 +1,4 @@
-"""Array idioms for work on sorted groups."""
+"""NumPy idioms for arrays in which equal keys lie next to each other. Such a stretch is called a run."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def tails(*keys: Array) -> Array:
 
 
 def numbered(starts: Array) -> Array:
-    """The number of the run that each element is in, from where the runs start."""
+    """For each element, which run it is in, from 0. `starts` is what `heads` gives."""
     numbers: Array = np.cumsum(starts) - 1
     return numbers
 
@@ -40,7 +40,7 @@ def ranks(values: Array) -> Array:
 
 
 def expand(first: Array, counts: Array) -> tuple[Array, Array]:
-    """Every number of every range(first[i], first[i] + counts[i]), after the i that it comes from."""
+    """Writes out range(first[i], first[i] + counts[i]) for every i. Returns each number's i, and the numbers."""
     owner = np.repeat(np.arange(counts.size), counts)
     return owner, np.arange(owner.size) + (first - np.cumsum(counts) + counts)[owner]
 
@@ -53,7 +53,10 @@ def next_after(marks: Array, points: Array, limits: Array) -> Array:
 
 
 def merged(key: Array, start: Array, end: Array) -> tuple[Array, Array, Array]:
-    """Joins the ranges of one key that touch. Returns the lowest position among each one's parts, and its ends."""
+    """Joins the ranges [start, end) that have the same key and touch or overlap.
+
+    Returns three arrays: for each joined range, the lowest input position among its parts, its start and its end.
+    """
     if key.size == 0:
         return key, start, end
     base = ranks(key) * (int(end.max()) + 1)
@@ -66,5 +69,5 @@ def merged(key: Array, start: Array, end: Array) -> tuple[Array, Array, Array]:
 
 
 def windows(memory: Array, length: int) -> Array:
-    """Row i is `length` bytes from byte i on."""
+    """A view of memory as overlapping rows: row i is the `length` bytes from byte i on."""
     return np.ndarray((memory.nbytes - length + 1, length), np.uint8, memory.data, 0, (1, 1))

@@ -1,4 +1,4 @@
-"""The local files that a program is made of, found by reading it. Too many does no harm."""
+"""The local files that a program is made of. They are found by reading its text, and finding too many does no harm."""
 
 from __future__ import annotations
 

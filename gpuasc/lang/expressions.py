@@ -26,6 +26,7 @@ OPERATORS: dict[type[ast.AST], str] = {
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
     ast.USub: "neg", ast.UAdd: "+", ast.Invert: "~",
 }  # fmt: skip
+# The shift and the mask of each field of asc_get_store_atomic_config().
 _CONFIG_FIELDS = {
     "config": (0, 2**64 - 1),
     "atomic_type": (0, 7),
@@ -48,12 +49,13 @@ def unsupported(node: ast.AST) -> Refusal:
 
 
 def evaluate(scope: Scope, node: ast.expr) -> Value:
+    """Compiles an expression and returns its value. Its calls and loads are added to the current block."""
     with scope.at(node):
         return _bounded(scope, _evaluate(scope, node))
 
 
 def _bounded(scope: Scope, value: Value) -> Value:
-    """Cut up a large expression: later passes recurse over it, and some operations write an operand twice."""
+    """Puts a large expression into a temporary: later passes recurse over it, and may write an operand twice."""
     return scope.held(value) if isinstance(value, ir.Op) and value.size > 40 else value
 
 
@@ -92,7 +94,7 @@ def _evaluate(scope: Scope, node: ast.expr) -> Value:
 
 
 def condition(scope: Scope, node: ast.expr) -> Value:
-    """A bool, or a Static if the answer is known."""
+    """Compiles a test. Returns a bool, or a Static if the answer is known at compile time."""
     with scope.at(node):
         if isinstance(node, ast.BoolOp):
             return _short_circuit(scope, isinstance(node.op, ast.And), node.values, condition)
@@ -100,6 +102,7 @@ def condition(scope: Scope, node: ast.expr) -> Value:
 
 
 def arithmetic(scope: Scope, name: str, a: Value, b: Value) -> Value:
+    """A binary operation, with a test for an integer divisor of 0."""
     result = values.binary(name, a, b)
     if name in ("/", "//", "%") and not isinstance(result, Static) and not is_float(values.common_type(a, b)):
         scope.require(values.truth(b), "division-by-zero", "the divisor is 0")
@@ -175,6 +178,7 @@ def _choose(scope: Scope, test: Value, then: Callable[[], Value], otherwise: Cal
 def _short_circuit(
     scope: Scope, is_and: bool, operands: list[ast.expr], operand: Callable[[Scope, ast.expr], Value]
 ) -> Value:
+    """Compiles `a and b ...` or `a or b ...`. As in Python, the result is the operand that decided it."""
     first = operand(scope, operands[0])
     if len(operands) == 1:
         return first
@@ -189,6 +193,7 @@ def _short_circuit(
 
 
 def _compare(scope: Scope, left: Value, rest: list[tuple[ast.cmpop, ast.expr]]) -> Value:
+    """Compiles a chain such as `a < b <= c`, in which each operand is evaluated once."""
     (operator, node), *rest = rest
     if isinstance(operator, ast.In | ast.NotIn) and isinstance(node, ast.Tuple) and node.elts and not rest:
         tests = [values.binary("==", left, evaluate(scope, option)) for option in node.elts]
@@ -247,6 +252,7 @@ def _is_from_a_library(function: FunctionType) -> bool:
 
 
 def _builtin(scope: Scope, called: Any, args: list[Value]) -> Value | None:
+    """Compiles min, max, abs or a cast. Returns None for any other call."""
     if (called is min or called is max) and len(args) >= 2:
         return _reduce(scope, called.__name__, args)
     if len(args) != 1:
@@ -278,6 +284,7 @@ def _view(value: Value, target: Value) -> Value:
 
 
 def _invoke(scope: Scope, function: FunctionType, args: list[Value], keywords: dict[str, Value]) -> Value:
+    """Compiles a helper anew for this call, since its argument types and constants may differ from another's."""
     if function is scope.function or function in scope.callers:
         raise Refusal(f"{function.__name__} calls itself, and a kernel cannot recurse; use a loop")
     signature = inspect.signature(function, follow_wrapped=False)

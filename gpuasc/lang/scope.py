@@ -20,7 +20,7 @@ from gpuasc.lang import ir
 from gpuasc.lang.values import Refusal, Static, Value, from_python
 from gpuasc.spec.chips import Chip
 
-MOST_NODES = 200_000  # of syntax, counting a helper once for each call
+MOST_NODES = 200_000  # syntax nodes in a kernel, counting a helper again for each call of it
 TOO_DEEP = "the kernel is nested too deeply; split its longest expression, or chain of elif or of helpers"
 _MISSING = object()
 
@@ -30,6 +30,8 @@ _NAMES_PER_NODE = 16  # carrying this many names to where paths join costs as mu
 
 
 class Definition(NamedTuple):
+    """A function's syntax tree, and the names that it assigns."""
+
     tree: ast.FunctionDef  # with the line numbers of its file
     assigned: dict[str, None]
 
@@ -38,6 +40,7 @@ _definitions: weakref.WeakKeyDictionary[FunctionType, Definition] = weakref.Weak
 
 
 def definition(function: FunctionType) -> Definition:
+    """Read once, so that a later edit of the file cannot change a function that has been defined."""
     if function not in _definitions:
         tree = _parse(function.__code__)
         _definitions[function] = Definition(tree, assigned_names(*tree.body))
@@ -69,7 +72,7 @@ def _parse(code: CodeType) -> ast.FunctionDef:
 
 
 def assigned_names(*nodes: ast.AST) -> dict[str, None]:
-    """An ordered set, so that the generated text is the same in every process."""
+    """The names that these nodes assign. A dict serves as an ordered set, so generated text never varies."""
     found = (child for node in nodes for child in ast.walk(node))
     return {node.id: None for node in found if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
 
@@ -84,17 +87,19 @@ class Unit:
     # How to read each outside value that was used, and what it was: a change means compiling again.
     captured: list[tuple[Callable[[], Any], Any]] = field(default_factory=list)
     nodes: float = 0
-    # An inner loop is compiled again whenever an outer one is.
+    # Cached, because an inner loop is compiled again each time that its outer loop is.
     assigned_in: Callable[[ast.AST], dict[str, None]] = field(
         default_factory=lambda: functools.cache(assigned_names)
     )
 
     def spend(self, nodes: float) -> None:
+        """Counts work towards the limit on a kernel's size, and refuses the kernel once it is passed."""
         self.nodes += nodes
         if self.nodes > MOST_NODES:
             raise Refusal(f"the kernel is too large: over {MOST_NODES:,} nodes with its helpers written out")
 
     def capture(self, read: Callable[[], Any]) -> Value:
+        """Reads a value from outside the kernel, and remembers it so that a later change is noticed."""
         thing = read()
         self.captured.append((read, thing))
         return from_python(thing)
@@ -102,7 +107,10 @@ class Unit:
 
 @dataclass
 class Edge:
-    """A path that will join others: the names that it has changed, and the block to which conversions can be added."""
+    """One of the paths that meet after an `if` or at a loop's head.
+
+    It holds the names that the path has changed, and its last block, where values are converted to their joint type.
+    """
 
     changes: Names
     block: list[ir.Stmt]
@@ -113,12 +121,14 @@ class Edge:
 
 
 class Loop(NamedTuple):
-    layers: int  # of Scope.names, outside it
+    """A loop that is being compiled, and the `break` and `continue` paths found in it so far."""
+
+    layers: int  # how many layers of Scope.names lie outside the loop
     jumps: list[Edge]
 
 
 class _AtLine:
-    """A class, because a generator's context manager would take a third of the compiler's time."""
+    """What Scope.at returns. It is a class because contextlib's generators took a third of the compiler's time."""
 
     def __init__(self, scope: Scope, line: int) -> None:
         self._scope, self._outer, self._line = scope, scope.line, line
@@ -133,6 +143,8 @@ class _AtLine:
 
 
 class Scope:
+    """The names of one function at the point being compiled, and the block that its statements go into."""
+
     def __init__(self, unit: Unit, function: FunctionType, caller: Scope | None = None) -> None:
         self.unit, self.function = unit, function
         self.callers: tuple[FunctionType, ...] = (*caller.callers, caller.function) if caller else ()
@@ -182,6 +194,7 @@ class Scope:
             self.names[name] = value
 
     def changes_since(self, layers: int) -> Names:
+        """The names bound in branches deeper than `layers`, with their latest values."""
         changes: Names = {}
         for layer in reversed(self.names.maps[:-layers]):
             changes.update(layer)
@@ -189,10 +202,11 @@ class Scope:
         return changes
 
     def carry(self, names: int) -> None:
+        """Counts the work of taking this many names to where paths join."""
         self.unit.spend(names / _NAMES_PER_NODE)
 
     def held(self, value: Value) -> Value:
-        """The value as it is now, to be used twice or after assignments."""
+        """Copies the value into a temporary, so that it can be used twice or after its variables have changed."""
         if isinstance(value, Static | ir.Const):
             return value
         temporary = ir.Var("", value.type)
@@ -200,11 +214,13 @@ class Scope:
         return temporary
 
     def call(self, name: str, arguments: tuple[ir.Expr, ...], result: ir.Type | None) -> Value:
+        """Emits a call. Returns the temporary that holds its result, or a Static None."""
         target = None if result is None else ir.Var("", result)
         self.block.append(ir.Call(target, name, arguments, self.location))
         return target or Static(None)
 
     def require(self, condition: Value, rule: str, message: str) -> None:
+        """Emits a test that faults the core unless the condition holds."""
         if not isinstance(condition, Static):
             self.block.append(ir.Require(condition, rule, message, self.location))
         elif not condition.object:
@@ -213,6 +229,7 @@ class Scope:
             )
 
     def look_up(self, name: str) -> Value:
+        """The value of a name: a local, or else a constant from the closure, the globals or the builtins."""
         if (value := self.value_of(name)) is not None:
             return value
         if name in self.conflicts:

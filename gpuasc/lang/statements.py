@@ -26,7 +26,9 @@ def compile_function(scope: Scope, arguments: dict[str, Value]) -> ir.Function:
                 function.parameters.append(value)
             scope.bind(name, value)
         _block(scope, tree.body)
-        results = [value for _, value in scope.returns] + [Static(None)] * scope.reachable
+        results = [value for _, value in scope.returns]
+        if scope.reachable:  # the function can run off its end
+            results.append(Static(None))
         if not all(map(_is_none, results)):
             function.result = values.merged_type(results, f"the result of {tree.name}")
             for jump, value in scope.returns:
@@ -87,7 +89,7 @@ def _statement(scope: Scope, node: ast.stmt) -> None:
 
 
 def _redirect(scope: Scope, value: Value, target: ir.Var | None) -> bool:
-    """If the value is the fresh result of the last statement, have that deliver it to `target` instead."""
+    """Spares a temporary: if `value` is the result of the call just emitted, that call writes `target` instead."""
     last = scope.block[-1] if scope.block else None
     if isinstance(last, ir.Call | ir.Invoke) and last.target is value and not last.target.name:
         last.target = target
@@ -96,6 +98,7 @@ def _redirect(scope: Scope, value: Value, target: ir.Var | None) -> bool:
 
 
 def _assign(scope: Scope, target: ast.expr, value: Value, *, only_use: bool) -> None:
+    """`only_use` says that nothing else needs the value, so a call may write its result straight to the target."""
     if isinstance(target, ast.Subscript):
         _store(scope, element(scope, evaluate(scope, target.value), target.slice), value)
     elif not isinstance(target, ast.Name):
@@ -136,12 +139,13 @@ def _leave(scope: Scope, kind: str) -> None:
 
 
 def _arriving(scope: Scope, edges: list[Edge], name: str) -> list[Value | None]:
+    """The value that the name has at the end of each edge."""
     before = scope.value_of(name)
     return [edge.changes.get(name, before) for edge in edges]
 
 
 def _merged(scope: Scope, edges: list[Edge], names: Iterable[str]) -> Names:
-    """Each name in a type that suits every edge, or as None if some edge lacks it."""
+    """For each name, a variable whose type holds its value from every edge, or None if some edge lacks it."""
     merged: Names = dict.fromkeys(names)
     scope.carry(len(merged) * len(edges))
     for name in merged:
@@ -170,6 +174,7 @@ def _bring(scope: Scope, edges: list[Edge], names: Names) -> None:
 
 
 def _join(scope: Scope, edges: list[Edge]) -> None:
+    """Goes on after a point where these paths meet."""
     scope.reachable = bool(edges)
     merged = _merged(scope, edges, (name for edge in edges for name in edge.changes))
     _bring(scope, edges, merged)
@@ -186,7 +191,8 @@ def _if(scope: Scope, node: ast.If) -> None:
     for body in (node.body, node.orelse):
         with scope.branch() as edge:
             _block(scope, body)
-            edges += [edge] * scope.reachable
+            if scope.reachable:
+                edges.append(edge)
         blocks.append(edge.block)
     scope.block.append(ir.If(test, *blocks))
     _join(scope, edges)
@@ -207,9 +213,9 @@ def _range(scope: Scope, node: ast.For) -> tuple[ir.Expr, ...]:
 
 
 def _loop(scope: Scope, node: ast.While | ast.For) -> None:
+    """Compiles the body again and again, widening the types of the names it changes, until they stay the same."""
     bounds = _range(scope, node) if isinstance(node, ast.For) else ()
-    # A literal that the loop changes needs a type first. Then compile the body until its types stay put.
-    head: Names = {}
+    head: Names = {}  # the values at the start of each round; a literal that the loop changes needs a type
     for name in scope.unit.assigned_in(node):
         if (value := scope.value_of(name)) is not None and values.literal(value) is not None:
             head[name] = scope.variable(name, values.number_type(value))
@@ -243,7 +249,7 @@ def _loop(scope: Scope, node: ast.While | ast.For) -> None:
 def _round(
     scope: Scope, node: ast.While | ast.For, counter: ir.Var, changes: Names
 ) -> tuple[list[ir.Stmt], list[Edge], list[Edge]]:
-    """The loop's body, the edges that repeat it, and the edges that leave it."""
+    """Compiles the body once. Returns it, the edges that go round again, and the edges that leave the loop."""
     scope.loops.append(Loop(len(scope.names.maps), []))
     with scope.branch(changes) as end:
         if isinstance(node, ast.For):
@@ -255,6 +261,8 @@ def _round(
         elif test.object:
             _leave(scope, "break")
         _block(scope, node.body)
-        edges = scope.loops.pop().jumps + [end] * scope.reachable
+        edges = scope.loops.pop().jumps
+        if scope.reachable:
+            edges.append(end)
     exits = [edge for edge in edges if edge.jump and edge.jump.kind == "break"]
     return end.block, [edge for edge in edges if not edge.jump or edge.jump.kind == "continue"], exits

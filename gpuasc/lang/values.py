@@ -30,7 +30,7 @@ from gpuasc.spec.dtypes import (
 
 NUMBERS = (BOOL, *INTEGERS, FLOAT16, BFLOAT16, FLOAT32)
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
-_MOST_BITS = 4096  # in a constant on its way to a value of at most 64
+_MOST_BITS = 4096  # in an intermediate constant; without a limit, 2**2**99 would hang the compiler
 
 
 class Refusal(Exception):
@@ -39,7 +39,7 @@ class Refusal(Exception):
 
 @contextlib.contextmanager
 def foreign_code() -> Iterator[None]:
-    """Around whatever runs the methods of an outside object, which may raise anything."""
+    """Turns any exception into a Refusal. The methods of a user's own objects may raise anything."""
     try:
         yield
     except Exception as error:
@@ -57,6 +57,7 @@ Value: TypeAlias = Expr | Static
 
 
 def from_python(thing: Any) -> Value:
+    """A NumPy scalar becomes a typed constant. Anything else stays a Python object."""
     if isinstance(thing, float):  # np.float64 too
         return Static(float(thing))
     return (
@@ -72,6 +73,7 @@ def literal(value: Value) -> Any:
 
 
 def describe(value: Value) -> str:
+    """What a message calls the value's type."""
     if not isinstance(value, Static):
         return "a store-atomic configuration" if value.type is ir.CONFIG else str(value.type)
     return "None" if value.object is None else f"a Python {type(value.object).__name__}"
@@ -82,7 +84,7 @@ def is_pointer(value: Value) -> bool:
 
 
 def number_type(value: Value) -> DType:
-    """The type of a number on its own."""
+    """The type that a number has when no other operand suggests one."""
     if (number := literal(value)) is not None:
         if isinstance(number, bool | float):
             return BOOL if isinstance(number, bool) else FLOAT32
@@ -93,6 +95,7 @@ def number_type(value: Value) -> DType:
 
 
 def promote(a: DType, b: DType) -> DType:
+    """The type of an operation on these two types."""
     if a == b or BOOL in (a, b):
         return b if a == BOOL else a
     if is_float(a) or is_float(b):
@@ -105,6 +108,7 @@ def promote(a: DType, b: DType) -> DType:
 
 
 def constant(number: Any, dtype: DType) -> Const:
+    """The number as a constant of this type, which it must fit."""
     if dtype == BOOL:
         return Const(np.bool_(number), BOOL)
     try:
@@ -124,7 +128,7 @@ def _fits(number: Any, dtype: DType) -> bool:
 
 
 def common_type(*values: Value) -> DType:
-    """Typed values promote; a literal follows them if it fits."""
+    """The type in which to combine these values. Literals take the type of the typed values, if they fit it."""
     typed = [number_type(value) for value in values if literal(value) is None]
     dtype = functools.reduce(promote, typed, BOOL)
     for value in values:
@@ -144,9 +148,9 @@ def convert(value: Value, dtype: DType) -> Expr:
 
 
 def cast(value: Value, dtype: DType) -> Expr:
-    """np.int32(x) and its kin."""
+    """An explicit conversion, such as np.int32(x): integers wrap, and floats stop at the type's limits."""
     if dtype not in NUMBERS:
-        raise Refusal(f"an AI Core has no {dtype}" + "; use float32" * is_float(dtype))
+        raise Refusal(f"an AI Core has no {dtype}" + ("; use float32" if is_float(dtype) else ""))
     source, number = number_type(value), literal(value)
     if dtype == BOOL:
         return settle(truth(value))
@@ -160,17 +164,19 @@ def cast(value: Value, dtype: DType) -> Expr:
 
 
 def settle(value: Value) -> Expr:
-    """The value as something that a variable can hold."""
+    """Gives a literal its default type, so that a variable can hold it. Other values stay as they are."""
     return constant(value.object, number_type(value)) if isinstance(value, Static) else value
 
 
 def integer(value: Value, role: str) -> Expr:
+    """The value as an int64. `role` is what a message calls it."""
     if is_float(number_type(value)):
         raise Refusal(f"{role} must be an integer, not {describe(value)}")
     return convert(value, INT64)
 
 
 def truth(value: Value) -> Value:
+    """The value as a condition: a bool, or a Static if the answer is known already."""
     if isinstance(value, Static) and isinstance(value.object, int | float | str | tuple | None):
         return Static(bool(value.object))
     return value if number_type(value) == BOOL else binary("!=", value, Static(0))
@@ -185,6 +191,7 @@ _FOLDS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def _fold(name: str, a: Any, b: Any) -> Static:
+    """Works out an operation on two literals, as Python would."""
     try:
         if name in ("**", "<<") and isinstance(b, int) and b > _MOST_BITS:
             raise OverflowError
@@ -251,6 +258,7 @@ def _move_pointer(name: str, a: Value, b: Value) -> Expr:
 
 
 def _compare(name: str, a: Value, b: Value, dtype: DType) -> Expr:
+    """Compares by true value: a negative number is less than every uint64, which a cast alone would get wrong."""
     if dtype != UINT64:
         return Op(name, (convert(a, dtype), convert(b, dtype)), BOOL)
     result = Op(name, (cast(a, dtype), cast(b, dtype)), BOOL)
@@ -262,7 +270,7 @@ def _compare(name: str, a: Value, b: Value, dtype: DType) -> Expr:
 
 
 def unary(name: str, value: Value) -> Value:
-    """neg, +, ~, abs or not."""
+    """An operation on one value. `name` is neg, +, ~, abs or not."""
     if name == "not":
         value = truth(value)
         return Static(not value.object) if isinstance(value, Static) else Op("not", (value,), BOOL)

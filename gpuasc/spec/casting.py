@@ -91,7 +91,11 @@ def _to_float(array: Array, dtype: DType) -> tuple[Array, Array]:
 
 
 def _rounded_to_odd(array: Array) -> Array:
-    """As float32, so that rounding again gives what rounding once would. ml_dtypes rounds twice to nearest."""
+    """The values as float32, with the last bit set wherever that is inexact.
+
+    Rounding those to bfloat16 gives what one direct rounding would. ml_dtypes instead rounds to nearest twice, which
+    can be off by one.
+    """
     near = array.astype(np.float32)
     even_and_inexact = (bits(near) & 1 == 0) & (near != array) & np.isfinite(near)
     beyond = np.where(near < array, np.float32(np.inf), np.float32(-np.inf))

@@ -20,6 +20,7 @@ _pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
 
 
 def _relabel(capsule: object, old: int, new: int) -> bool:
+    """Changes a capsule's 16-bit element type from the code `old` to `new`. Returns whether it had that type."""
     name = _name(capsule)
     label = (ctypes.c_uint8 * 2).from_address(_pointer(capsule, name) + _TENSOR_OFFSETS[name] + _TYPE_OFFSET)
     if tuple(label) != (old, 16):
@@ -37,6 +38,8 @@ def export(bits: Any, dtype: DType, shape: tuple[int, ...], options: dict[str, A
 
 
 class _Relabelling:
+    """Stands in for a producer, and passes its bfloat16 off as uint16."""
+
     def __init__(self, producer: Any) -> None:
         self.producer = producer
         self.was_bfloat16 = False

@@ -144,7 +144,7 @@ class Job:
     def _exact_addends(self, index: Array) -> Array:
         """Whole numbers that add up without rounding in any order.
 
-        Where the type is too narrow for the crowd, the cores take turns across the tile and add 0 elsewhere.
+        A 16-bit float can count only so far. Where too many cores meet on an element, most of them add 0 to it.
         """
         dtype = self.case.dtype
         choices = [-1, 1, 2, 3] if dtype.itemsize == 4 else [-1, 1, 1]

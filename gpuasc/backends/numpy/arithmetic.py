@@ -1,4 +1,8 @@
-"""IR expressions as functions of a frame, whose values are arrays with one element per core, or scalars."""
+"""Turns an IR expression into a function of a frame.
+
+A frame holds the variables of a group of cores. Each is an array with an element for each core, or one scalar for
+all.
+"""
 
 from __future__ import annotations
 

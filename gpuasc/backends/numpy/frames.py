@@ -19,6 +19,7 @@ def _pick(value: Any, cores: Array) -> Any:
 
 
 def subset(frame: Frame, live: Iterable[ir.Var], cores: Array) -> Frame:
+    """A frame with only these cores, and only the variables that are still needed."""
     return {variable: _pick(frame[variable], cores) for variable in (SLOT, BLOCK, BLOCK_NUM, *live)}
 
 
@@ -32,7 +33,7 @@ def _concatenate(values: list[Any], sizes: list[int]) -> Any:
 
 
 def joined(frames: list[Frame], live: Iterable[ir.Var]) -> list[Frame]:
-    """As few frames as possible: one for each combination of arrays pointed into."""
+    """Merges frames that have reached the same block. Those whose pointers lead into different arrays stay apart."""
     if len(frames) == 1:
         return frames
     pointers = [variable for variable in live if isinstance(variable.type, ir.Pointer)]

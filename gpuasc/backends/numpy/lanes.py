@@ -1,4 +1,7 @@
-"""One scalar atomic per lane, with the results of a serial order."""
+"""Applies many scalar atomics at once, with the results that doing them one by one would give.
+
+A lane is one position in the operand arrays: one update. The lanes that name the same address form its queue.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,10 @@ _SEGMENT = 128  # lanes that _serve_by_guessing takes one after another
 
 
 def arrival_order(rng: np.random.Generator, lanes: int) -> Array:
-    """A seeded permutation. A full one costs more than the atomics, so long inputs move in short runs."""
+    """The seeded order in which lanes reach memory.
+
+    Shuffling every lane would cost more than the atomics, so in a long input short runs of neighbours move together.
+    """
     if lanes <= _SHUFFLED_UNITS:
         return rng.permutation(lanes)
     width = -(-lanes // _SHUFFLED_UNITS)
@@ -36,7 +42,7 @@ def apply(
 ) -> None:
     """Update `gm` and fill `old`. Every array but `gm` has one element per lane. Without `rng`, lanes go in order."""
     if old is None and op in UFUNCS and not is_float(gm.dtype):
-        UFUNCS[op].at(gm, index, value)  # no order can show
+        UFUNCS[op].at(gm, index, value)  # the result is the same in every order
         return
     saturate = saturate and gm.dtype == FLOAT16
     order = np.arange(index.size) if rng is None else arrival_order(rng, index.size)
@@ -58,7 +64,10 @@ def apply(
 
 
 def _by_address(lanes: Array, where: Array) -> tuple[Array, Array]:
-    """A stable sort. NumPy sorts plain integers far faster than it finds an order, so each key carries its place."""
+    """Sorts the lanes by address, and keeps the order within each address.
+
+    NumPy's sort is far quicker than its argsort, so each lane's position is packed into the low bits of its key.
+    """
     low, shift = where.min(), (where.size - 1).bit_length()
     width = int(where.max() - low).bit_length() + shift
     if width == shift:
@@ -71,7 +80,10 @@ def _by_address(lanes: Array, where: Array) -> tuple[Array, Array]:
 
 
 def _serve(op: str, gm: Array, where: Array, chain: Array, compare: Array | None, saturate: bool) -> Array:
-    """Serve the queue at each address; `chain` goes from operands to new values. Returns the old values."""
+    """Applies each address's queue in order, and returns the old values. The lanes are sorted by address.
+
+    `chain` holds the operands at first, and is then overwritten with the value that each lane leaves.
+    """
     is_head = np.empty(where.size, bool)
     is_head[0] = True
     np.not_equal(where[1:], where[:-1], out=is_head[1:])
@@ -103,16 +115,16 @@ def _serve(op: str, gm: Array, where: Array, chain: Array, compare: Array | None
 
 
 def _serve_by_guessing(op: str, chain: Array, compare: Array | None, is_head: Array, queues: int) -> bool:
-    """For the ops that have no scan. False, with nothing changed, if it does not work out.
+    """Serves long queues of cas, inc or dec, for which NumPy has no accumulate. Returns whether that worked.
 
-    Cut the lanes into segments, and run those side by side, each from a guess of the value before it. These ops
-    soon forget where they started, so a round's ends are good guesses for the next. Once every segment starts from
-    the end of the last, the result is exact.
+    The lanes are cut into segments, which run side by side, each from a guess of the value before it. The result of
+    these ops soon stops depending on the start, so one round's ends are good guesses for the next. Once every segment
+    starts from the end of the one before, the result is exact. On failure nothing has changed.
     """
     if chain.size < _SEGMENT**2 or chain.size < 16 * queues:
         return False
     if compare is None and np.count_nonzero(chain[1:] != chain[:-1]) <= 2 * queues:
-        return False  # a counter with one top never forgets
+        return False  # a counter that always has the same bound depends on its start for ever
 
     def segments(array: Array) -> Array:
         padded = np.append(array, np.ones(-array.size % _SEGMENT, array.dtype))
@@ -141,7 +153,10 @@ def _serve_by_guessing(op: str, chain: Array, compare: Array | None, is_head: Ar
 def _serve_the_rest(
     op: str, chain: Array, compare: Array | None, heads: Array, ends: Array, saturate: bool
 ) -> None:
-    """Long queues go one at a time and short ones side by side, so Python loops at most 2√n times."""
+    """Serves each queue after its head. Long queues go one at a time and short ones side by side.
+
+    That way Python loops at most 2√n times for n lanes.
+    """
     lengths = ends - heads
     long = lengths > math.isqrt(chain.size - 1) + 1
     for head, end in zip(heads[long].tolist(), ends[long].tolist(), strict=True):

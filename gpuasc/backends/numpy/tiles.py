@@ -10,12 +10,12 @@ from gpuasc.backends.numpy import lanes
 from gpuasc.backends.numpy.rules import UFUNCS, canonical, has_nan, reduce, step
 from gpuasc.spec.dtypes import FLOAT16, Array, bits, is_float
 
-_SHORT = 128  # below this length, each element is a lane of its own
+_SHORT = 128  # elements; a shorter tile is applied as that many scalar updates
 _BATCH_BYTES = 126 << 10  # stays in cache, and below the size at which malloc asks the system for pages
-_FEW = 16  # with fewer tiles than this clear of each other, gathering them costs more than it saves
-_LONG = 1024  # from this length on, a call for each tile costs less than sorting and gathering them,
-_DEEP = 24  # if on average this many cover each element
-_RUNS = 64  # more such tiles than this arrive in runs of neighbours, which are quicker to read
+_FEW = 16  # if fewer tiles than this are clear of each other, gathering them costs more than it saves
+# Tiles of _LONG elements or more, of which on average _DEEP cover each element, are quickest with a call for each.
+_LONG, _DEEP = 1024, 24
+_RUNS = 64  # such tiles arrive in at most this many runs of neighbours, which are quicker to read
 _CROWD = 8  # this many tiles at one offset are worth a reduction
 
 
@@ -38,6 +38,12 @@ def _batches(cores: Array, size: int) -> list[Array]:
 
 
 class _LongTiles:
+    """Applies tiles with NumPy calls on whole rows.
+
+    One call may only cover tiles that do not overlap, so the work is in finding such sets. Tiles that share their
+    offset with many others, a crowd, are reduced to one first.
+    """
+
     def __init__(self, op: str, gm: Array, offsets: Array, tiles: Array, saturate: bool) -> None:
         self.op, self.gm, self.offsets, self.saturate = op, gm, offsets, saturate
         self.rows, self.length = tiles, tiles.shape[1]
@@ -49,7 +55,7 @@ class _LongTiles:
         self.runs = np.ndarray(gm.size - self.length + 1, whole, bits(gm).data, 0, gm.strides)
         self.batch = max(1, _BATCH_BYTES // whole.itemsize)
         self.span = gm[offsets.min() : offsets.max() + self.length]
-        # A NaN stays one through later adds. If the tiles cover their span, it is quicker to put that right once.
+        # A NaN stays a NaN through later adds. So if the tiles cover their span, its bits are fixed once, at the end.
         self.nans_wait = self.span.size <= tiles.size
 
     def store(self, rng: np.random.Generator) -> None:
@@ -84,7 +90,7 @@ class _LongTiles:
                 self._store_disjoint(self.offsets[batch], self.tiles[batch].view(self.gm.dtype))
 
     def _put_nans_right(self, starts: Array) -> None:
-        """In each stretch of overlapping tiles, whose offsets are sorted. The gaps keep their bits."""
+        """Makes the NaNs canonical wherever a tile has been. `starts` is sorted. GM between tiles keeps its bits."""
         for stretch in np.split(starts, np.flatnonzero(np.diff(starts) > self.length) + 1):
             canonical(self.gm[stretch[0] : stretch[-1] + self.length])
 
@@ -98,6 +104,7 @@ class _LongTiles:
                 ufunc(target, row, out=target)
 
     def _store_disjoint(self, starts: Array, values: Array) -> None:
+        """Applies tiles that do not overlap, in one call. `starts` is sorted."""
         span = self.gm[starts[0] : starts[-1] + self.length]
         gapless = span.size == values.size
         target = span if gapless else self.runs[starts].view(values.dtype)

@@ -12,7 +12,7 @@ from gpuasc.spec.dtypes import UINT64, Array, bits
 
 
 class Watch:
-    """Valid only for as long as no write changes memory and no core finishes."""
+    """Finds the cores that are stuck in loops. It is valid only while no write changes memory and no core finishes."""
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -23,6 +23,7 @@ class Watch:
         )  # the head of the loop that each slot is stuck in, or 0
 
     def enter(self, head: Block, frame: Frame) -> None:
+        """Forgets the earlier rounds of the cores that enter this loop afresh."""
         if head in self._rounds:
             self._rounds[head][frame[SLOT]] = 0
 
