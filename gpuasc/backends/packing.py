@@ -35,13 +35,17 @@ def pack_launch(
     resident: int,
     addresses: tuple[int, int, int],
     trace: int = 0,
+    *,
+    ub_bytes: int | None = None,
+    stack_bytes: int = 0,
 ) -> bytes:
     """`addresses` are those of the UB, the Shared and the regions, and `trace` is that of the Trace."""
     ub, shared, regions = addresses
     return abi.LAUNCH.pack(
         cores=launch.cores,
         resident=resident,
-        ub_bytes=code.ub_bytes,
+        ub_bytes=code.ub_bytes if ub_bytes is None else ub_bytes,
+        stack_bytes=stack_bytes,
         ub=ub,
         shared=shared,
         regions=regions,

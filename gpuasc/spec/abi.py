@@ -59,6 +59,7 @@ SHARED = Struct(
     warning="Report",  # the first access to an allocation's slack
     queue="uint64_t",  # how many of the blocks beyond the resident ones have started
     progress="uint64_t",  # changes whenever a core finishes
+    ub_used="uint64_t",  # on a GPU, the most UB that a core of a user's C++ has asked for
     released="uint32_t[16]",  # for each flag id, how many barriers have been passed
     arrivals="uint32_t[16][16]",  # for each flag id, the arrivals at each of its next 16 barriers
 )
@@ -129,6 +130,7 @@ LAUNCH = Struct(
     resident="uint64_t",  # how many of them run at once
     ub_bytes="uint64_t",
     ub="char*",  # ub_bytes for each resident core
+    stack_bytes="uint64_t",  # on a GPU, how deep a recursion may go
     shared="Shared*",
     regions="const Region*",  # the GM that the kernel may use, sorted by address
     region_count="uint64_t",
