@@ -49,6 +49,18 @@ class CompileError(Error):
     """A kernel that cannot be built."""
 
 
+class ChipLacks(Error):
+    """The chip itself has no such call, op or type, so a check makes a finding of it. What only gpuasc lacks is not."""
+
+
+class KernelNotForChip(ChipLacks, CompileError):
+    """Of a call in a kernel."""
+
+
+class OperationNotForChip(ChipLacks, UsageError):
+    """Of `dev.atomic` or `dev.store`."""
+
+
 class KernelFault(Error):
     """A core did something illegal. `rule` says what, and `core` is its block index."""
 

@@ -3,6 +3,7 @@
 
 #include "c_api/asc_simd.h"
 #include "cuda_kernels/api/c/vector.h"
+#include "cuda_kernels/core/notices.h"
 #include "cuda_kernels/core/print.h"
 
 #ifdef __CUDACC_RTC__
@@ -77,6 +78,11 @@ template <class Signature> using FunctionPointer = Signature*;
 constexpr int ctrl_no_saturation = 48;
 constexpr uint64_t ctrl_fixed = 0x1000000000000008;
 
+GPUASC_INLINE void set_saturation(bool on, Site site) {
+    core().registers.saturate = on;
+    track_setting(Setting::saturation, on == bool(launch().saturate), site);
+}
+
 }  // namespace gpuasc
 
 // A block is a group of one or two vector cores. asc_get_block_idx numbers the cores, and these the groups.
@@ -107,19 +113,19 @@ GPUASC_INLINE void asc_set_ctrl(uint64_t config, GPUASC_SITE) {
     using namespace gpuasc;
     const uint64_t emulated = uint64_t(1) << ctrl_no_saturation | 31 << 6 | ctrl_fixed;
     if (config & ~emulated) fail(Fault::unsupported, site, "of CTRL, only bit 48 and bits 10:6 can be changed");
-    core().registers.saturate = !(config >> ctrl_no_saturation & 1);
+    set_saturation(!(config >> ctrl_no_saturation & 1), site);
     set_mode(config >> 6 & 31, site);
 }
 
 template <bool able = GPUASC_CHIP_SATURATION_FLAG>
 GPUASC_INLINE bool asc_get_saturation_flag(asc_saturation_mode mode) {
-    static_assert(able, "unsupported: " GPUASC_CHIP_NAME " has no saturation flag calls; use asc_set_ctrl");
+    static_assert(able, GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no saturation flag calls; use asc_set_ctrl");
     return mode == asc_saturation_mode::FLOAT ? gpuasc::core().registers.saturate : mode != asc_saturation_mode::INT;
 }
 
 template <bool able = GPUASC_CHIP_SATURATION_FLAG>
 GPUASC_INLINE void asc_set_saturation_flag(asc_saturation_mode mode, bool enable, GPUASC_SITE) {
-    if (mode == asc_saturation_mode::FLOAT) gpuasc::core().registers.saturate = enable;
+    if (mode == asc_saturation_mode::FLOAT) gpuasc::set_saturation(enable, site);
     if (enable != asc_get_saturation_flag<able>(mode)) {
         gpuasc::fail(gpuasc::Fault::unsupported, site, "only asc_saturation_mode::FLOAT can be changed");
     }

@@ -14,6 +14,13 @@ struct CopyLoops {
     bool on;
 };
 
+// For each of the 16 pairs of pipes, a bit for each event id.
+struct EventIds {
+    uint8_t allocated[16];  // by AllocEventID
+    uint8_t in_queues[16];  // taken for the signals of queues
+    uint8_t fetched[16];    // ever lent by FetchEventID
+};
+
 // What a core keeps for a user's C++, and above all for its tensor calls.
 struct TensorState {
     uint64_t mask[2];  // of vector calls
@@ -27,10 +34,12 @@ struct TensorState {
     uint32_t kept;              // by the last GatherMask
     uint32_t mutexes;           // the ids that AllocMutexID has handed out
     uint32_t buffers;           // how many its queues have had
-    uint16_t pair_flags;        // the flag ids that it last set for its group alone
-    half scale;                 // of SetDeqScale
-    bool counts;                // the mask is a number of elements
-    bool paired;                // each block has two vector cores
+    EventIds event_ids;
+    uint8_t changed_settings;  // in a check, a bit for each Setting that is off its default
+    uint16_t pair_flags;       // the flag ids that it last set for its group alone
+    half scale;                // of SetDeqScale
+    bool counts;               // the mask is a number of elements
+    bool paired;               // each block has two vector cores
 };
 
 // The array that starts last at or before an address.

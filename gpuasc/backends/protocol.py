@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuasc.backends.code import Compilable
 from gpuasc.backends.trace import Trace
+from gpuasc.errors import Location
 from gpuasc.spec.abi import Schedule
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import Array, DType
@@ -54,6 +55,15 @@ class Memory:
 Operand: TypeAlias = Array | Memory
 
 
+class Stream(NamedTuple):
+    """Where a program's launch stands among its others. Here they run one by one, but on a chip they need not."""
+
+    number: int  # of the launch in its program
+    location: Location  # of its <<<...>>>
+    alongside: frozenset[int]  # the earlier launches on other streams that the host has not waited for
+    starts_together: bool  # the kernel has __schedmode__(1)
+
+
 class Launch(NamedTuple):
     program: Compilable
     cores: int
@@ -66,6 +76,7 @@ class Launch(NamedTuple):
     slack: bool = False  # the regions have the spare bytes of aclrtMalloc after them
     saturate: bool | None = None  # instead of the device's setting
     log: Memory | None = None  # for printf
+    stream: Stream | None = None
 
 
 class Backend(Protocol):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from gpuasc.check.rules.family import Family
+from gpuasc.check.rules.flags import Flags
 from gpuasc.check.rules.modes import Modes
+from gpuasc.check.rules.notices import Notices
 from gpuasc.check.rules.numerics import Numerics
 from gpuasc.check.rules.races import RaceRules
 from gpuasc.check.rules.undefined import Undefined
@@ -11,6 +13,8 @@ from gpuasc.check.rules.undefined import Undefined
 # Applied in this order, because a family may read the findings and the order of events that those above it left.
 FAMILIES: tuple[type[Family], ...] = (
     Modes,
+    Flags,
+    Notices,
     RaceRules,
     Undefined,
     Numerics,

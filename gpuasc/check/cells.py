@@ -30,7 +30,7 @@ class Cells:
         before = np.cumsum(wanted) - wanted
         counts = before[self._last] - before[self._first]
         if counts.sum() > self._budget:
-            raise TooMuch
+            raise TooMuch(-(-int(counts.sum()) // _CELLS_PER_EVENT))
         row, number = expand(before[self._first], counts)
         order = np.argsort(number, kind="stable")
         return row[order], np.flatnonzero(wanted)[number[order]]

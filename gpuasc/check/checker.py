@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import mmap
 import os
-import re
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from typing import cast
@@ -14,17 +13,11 @@ from gpuasc.backends.protocol import Backend
 from gpuasc.backends.trace import MOST_EVENTS
 from gpuasc.check.catalogue import FAULTS
 from gpuasc.check.finding import Finding, Party
+from gpuasc.check.limits import OUT_OF_MEMORY
 from gpuasc.check.report import Report
 from gpuasc.check.timeline import Timeline
 from gpuasc.check.tracing_backend import TracingBackend
-from gpuasc.errors import CompileError, Error, KernelFault, UsageError
-
-# How the compilers and the bulk operations say that a chip has no such call, op or type. What only gpuasc lacks stays
-# a compile error.
-_CHIP_LACKS = re.compile(
-    r"^unsupported: [^;]*([aA]tomic|_dev\b|dav-2201 has no|inc and dec)"
-    r"|is unsupported on arch|not exist for|has no scalar atomics|^on arch \S+ \w+ (takes int|does not)"
-)
+from gpuasc.errors import ChipLacks, Error, KernelFault
 
 
 class Checker:
@@ -40,6 +33,7 @@ class Checker:
         self.command: Checker | None = None  # that of `gpuasc check`, which hears of every check within it
         self.allows_caught_faults = False  # as a test that expects one needs
         self._last_error: Error | None = None
+        self._out_of_memory: MemoryError | None = None
         self._process, self._forked = os.getpid(), mmap.mmap(-1, 1)  # a byte that forks share
 
     def note_process(self) -> None:
@@ -52,6 +46,14 @@ class Checker:
             self.report.note("kernels ran in a forked process, whose findings are lost", incomplete=True)
             self._forked[0] = 0
 
+    def ran_out_of_memory(self, error: MemoryError) -> None:
+        self._out_of_memory = error
+        self.report.note(OUT_OF_MEMORY, incomplete=True)
+
+    def explains(self, error: MemoryError) -> bool:
+        """Whether it came from the check, which has said so, and not from the user's own code."""
+        return error is self._out_of_memory
+
     def wrap(self, backend: Backend) -> Backend:
         """A backend that does the same work, and has this check judge it."""
         return cast(Backend, TracingBackend(self, backend))
@@ -62,7 +64,7 @@ class Checker:
             return True
         if isinstance(error, KernelFault):
             rule, core, text = error.rule, error.core, error.message.partition(": ")[2]
-        elif isinstance(error, CompileError | UsageError) and _CHIP_LACKS.search(error.message):
+        elif isinstance(error, ChipLacks):
             rule, core, text = "unsupported", None, error.message.removeprefix("unsupported: ")
         else:
             return False
@@ -99,11 +101,14 @@ def check(
     except Error as error:
         if not checker.absorb(error, seed):
             raise
+    except MemoryError as error:
+        if not checker.explains(error):
+            raise
     finally:
         checker.finish()
         if checker.command:
             checker.command.report.take(checker.report)
-    if not checker.report.launches and not checker.report.findings:
+    if not checker.report.launches and checker.report.verdict == "pass":
         checker.report.note(f"nothing was launched on {device_name}")
     if checker.report.verdict == "incomplete":
         warnings.warn(f"the check is incomplete: {'; '.join(checker.report.notes)}", stacklevel=3)

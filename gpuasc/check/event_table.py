@@ -24,6 +24,9 @@ NONE = -1  # in place of an event
 class TooMuch(Exception):
     """The accesses overlap in more ways than the limit allows for."""
 
+    def __init__(self, needed_limit: int) -> None:
+        self.needed_limit = needed_limit
+
 
 def mode_name(mode: int) -> str:
     exists = 1 <= mode & 7 <= len(DMA_DTYPES) and mode >> 3 < len(DMA_OPS)
@@ -106,6 +109,9 @@ class EventTable:
             Kind.LOAD_DEV: "an uncached load",
             Kind.STORE_DEV: "an uncached store",
             Kind.COPY_IN: "a copy from GM",
+            Kind.NOTIFY: "sets the flag",
+            Kind.ARRIVE: "sets the cross-core flag",
+            Kind.NOTICE: "",
             Kind.MODE: "sets the mode",
             Kind.CONFIG: "sets the configuration",
         }.get(kind, kind.name.lower().replace("_", " "))

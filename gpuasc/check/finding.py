@@ -55,15 +55,15 @@ class Finding:
 
     def __str__(self) -> str:
         lines = [
-            f"{_short(self.locations[0]) + ': ' if self.parties else ''}{self.severity}[{self.rule}]: {self.message}"
+            f"{short(self.locations[0]) + ': ' if self.parties else ''}{self.severity}[{self.rule}]: {self.message}"
         ]
         for location, core, pipe, action, callers in self.parties:
             if who := ", ".join(
                 filter(None, [f"core {core}" * (core is not None), pipe and f"pipe {pipe}", action])
             ):
-                lines.append(f"  {_short(location)}: {who}")
+                lines.append(f"  {short(location)}: {who}")
             lines += [f"    {location.line:>4} | {text}" for text in [source_line(location)[:200]] if text]
-            lines += [f"           called from {', from '.join(map(_short, callers))}"] * bool(callers)
+            lines += [f"           called from {', from '.join(map(short, callers))}"] * bool(callers)
         labelled = [*(("note", note) for note in self.notes), ("hardware", self.hardware), ("fix", self.fix)]
         lines += [f"  {label}: {text}" for label, text in labelled if text]
         lines += [f"  seen {self.count:,} times"] * (self.count > 1)
@@ -80,7 +80,8 @@ class Finding:
         return {**fields, "locations": locations}
 
 
-def _short(location: Location) -> str:
+def short(location: Location) -> str:
+    """With its path from the working directory, if it is below that."""
     return str(location).removeprefix(os.getcwd() + os.sep)
 
 

@@ -19,10 +19,11 @@ from gpuasc.backends.trace import LARGEST_LIMIT, MOST_EVENTS
 from gpuasc.device import overrides
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.operands import Argument, check_owner, common_shape, tile_layout
-from gpuasc.errors import UsageError, either
-from gpuasc.spec.atomics import why_not_dma, why_not_scalar
+from gpuasc.errors import OperationNotForChip, UsageError, either
+from gpuasc.spec.atomics import SCALAR_OPS, why_not_dma, why_not_scalar
 from gpuasc.spec.chips import chip_named
 from gpuasc.spec.dtypes import FLOAT32, POISON, is_float, storable
+from gpuasc.spec.ops import DMA_OPS
 
 if TYPE_CHECKING:
     from gpuasc.check.report import Report
@@ -151,8 +152,10 @@ class Device:
         """
         backend, chip = self._backend, self._backend.settings.chip
         dtype = self._own(buffer).dtype
+        if not isinstance(op, str) or op not in SCALAR_OPS:
+            raise UsageError(f"there is no scalar atomic {op!r}; use {either(SCALAR_OPS)}")
         if reason := why_not_scalar(chip, op, dtype):
-            raise UsageError(reason)
+            raise OperationNotForChip(reason)
         if (compare is None) == (op == "cas"):
             raise UsageError('"cas" needs compare=' if op == "cas" else f'compare= is for "cas", not "{op}"')
         integers = not is_float(dtype)
@@ -179,8 +182,10 @@ class Device:
         """Core i copies `tiles[i]` to `buffer[offsets[i]:]`: over it, or by atomic "add", "max" or "min"."""
         backend, chip = self._backend, self._backend.settings.chip
         dtype = self._own(buffer).dtype
-        if atomic is not None and (reason := why_not_dma(atomic, dtype)):
-            raise UsageError(reason)
+        if atomic is not None and (not isinstance(atomic, str) or atomic not in DMA_OPS):
+            raise UsageError(f"there is no atomic copy {atomic!r}; use {either(DMA_OPS)}")
+        if atomic is not None and (reason := why_not_dma(dtype)):
+            raise OperationNotForChip(reason)
         where = Argument(backend, "offsets", offsets, integers=True)
         source = Argument(backend, "tiles", tiles, integers=not is_float(dtype))
         cores, length = tile_layout(where, source)

@@ -10,7 +10,7 @@ import numpy as np
 from gpuasc.errors import either
 from gpuasc.lang import ir, values
 from gpuasc.lang.scope import Scope
-from gpuasc.lang.values import Refusal, Static, Value
+from gpuasc.lang.values import ChipRefusal, Refusal, Static, Value
 from gpuasc.lang.vocabulary import CHOICES, Form, Intrinsic
 from gpuasc.spec.abi import UB_BLOCK
 from gpuasc.spec.atomics import why_not_dma, why_not_scalar
@@ -38,8 +38,8 @@ def compile_intrinsic(
         return _declare_ub(scope, given["count"], _element_type(given["dtype"]))
     if "dtype" in given:
         dtype = _element_type(given["dtype"])
-        if reason := why_not_dma(name.removeprefix("asc_set_atomic_"), dtype):
-            raise Refusal(reason)
+        if reason := why_not_dma(dtype):
+            raise ChipRefusal(reason)
         return scope.call(typed_setter(name, dtype), (), None)
     if name in ("asc_get_block_idx", "asc_get_block_num"):
         return ir.Op(name.removeprefix("asc_get_"), (), INT64)
@@ -69,7 +69,7 @@ def _choose_form(
     forms = [form for form in called.forms if chip in form.chips]
     if not forms:
         able = either(name for name in CHIPS if any(name in form.chips for form in called.forms))
-        raise Refusal(f"{called.name} is unsupported on arch {chip}; it needs {able}")
+        raise ChipRefusal(f"{called.name} is unsupported on arch {chip}; it needs {able}")
     for form in forms:
         parameters = [inspect.Parameter(p, inspect.Parameter.POSITIONAL_OR_KEYWORD) for p in form.parameters]
         try:
@@ -104,9 +104,9 @@ def _check_element(scope: Scope, name: str, element: DType) -> None:
     chip = scope.unit.chip
     if name.startswith("asc_atomic_"):
         if reason := why_not_scalar(chip, name.removeprefix("asc_atomic_"), element):
-            raise Refusal(reason)
+            raise ChipRefusal(reason)
     elif is_float(element) and chip is not GENERIC:
-        raise Refusal(f"on arch {chip.name}, {name} takes integers only, not {element}")
+        raise ChipRefusal(f"on arch {chip.name}, {name} takes integers only, not {element}")
 
 
 def _check_aligned_copy(scope: Scope, name: str, to: DType, source: DType) -> None:
@@ -114,7 +114,7 @@ def _check_aligned_copy(scope: Scope, name: str, to: DType, source: DType) -> No
         raise Refusal(f"{name} needs two pointers of one type, not {to} and {source}")
     chip = scope.unit.chip
     if to.itemsize == 8 and not any(direction in name for direction in chip.aligned_copies_of_64_bits):
-        raise Refusal(f"on arch {chip.name}, {name} does not take {to}; use the plain copy")
+        raise ChipRefusal(f"on arch {chip.name}, {name} does not take {to}; use the plain copy")
 
 
 def _element_type(value: Value) -> DType:

@@ -138,7 +138,7 @@ class _AtLine:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, Refusal):
-            raise CompileError(str(error), self._scope.location) from None
+            raise error.becomes(str(error), self._scope.location) from None
         self._scope.line = self._outer
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpuasc.errors import UsageError
+from gpuasc.errors import CompileError, KernelNotForChip, UsageError
 from gpuasc.lang import ir
 from gpuasc.lang.ir import BOOL, Const, Expr, Op, Pointer
 from gpuasc.spec.casting import cast as cast_array
@@ -35,6 +35,14 @@ _MOST_BITS = 4096  # in an intermediate constant; without a limit, 2**2**99 woul
 
 class Refusal(Exception):
     """Becomes a CompileError at the line being compiled."""
+
+    becomes: type[CompileError] = CompileError
+
+
+class ChipRefusal(Refusal):
+    """The chip has no such call, op or type."""
+
+    becomes = KernelNotForChip
 
 
 @contextlib.contextmanager

@@ -6,10 +6,12 @@ import itertools
 import re
 from collections.abc import Collection
 
-from gpuasc.errors import CompileError, Location
+from gpuasc.errors import CompileError, KernelNotForChip, Location
 
 SUPPORTED = "`gpuasc docs ascend-c` lists what gpuasc supports"
 
+# Our static_asserts start with "unsupported: " if gpuasc lacks something, and with GPUASC_CHIP_LACKS if the chip does.
+_OWN_ASSERTION = re.compile(r'unsupported(?P<chip> by the chip)?: (?P<what>[^"]*)')
 _PLACED = re.compile(r"(?:In file included from |\s+from )?(.+?)(?::(\d+)(?::\d+)?[:,]|\((\d+)\):) *(.*)")
 _UNKNOWN = re.compile(
     r"'(?P<a>[\w:]+)' (?:was not declared|has not been declared|is not a member|does not name|in namespace)"
@@ -67,8 +69,9 @@ def compile_error(
     # and innermost first in both.
     places = (_PLACED.match(line) for line in [lines[first], *lines])
     location = next((Location(m[1], int(m[2] or m[3])) for m in places if m and m[1] in files), None)
-    if own := re.search(r"unsupported: ([^\"]*)", cause):
-        return CompileError(f"unsupported: {own[1]}; {SUPPORTED}", location)
+    if own := _OWN_ASSERTION.search(cause):
+        kind = KernelNotForChip if own["chip"] else CompileError
+        return kind(f"unsupported: {own['what']}; {SUPPORTED}", location)
     for part, names in _OUT_OF_SCOPE.items() if tensors else ():
         if found := re.search(rf"(?:'|::)({names})'", cause.partition("did you mean")[0]):
             return unsupported(f"{found[1]} ({part})", location)

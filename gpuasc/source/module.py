@@ -43,7 +43,7 @@ class Module:
                 errors[chip.name] = error
         first = next(iter(errors.values()))
         others = [f"For {name}: {error}" for name, error in errors.items() if str(error) != str(first)]
-        raise CompileError("\n".join([first.message, *others[:1]]), first.location) from None
+        raise type(first)("\n".join([first.message, *others[:1]]), first.location) from None
 
     def _for(self, chip: Chip, key: int | None = None) -> Entries:
         if (chip, key) not in self._built:
@@ -56,7 +56,7 @@ class Module:
         except CompileError as error:
             if chip is GENERIC and self._unit.tests_arch:
                 hint = 'This source tests for the chip, and generic passes for dav-3510; try Device(arch="dav-2201").'
-                raise CompileError(f"{error.message}\n{hint}", error.location) from None
+                raise type(error)(f"{error.message}\n{hint}", error.location) from None
             raise
 
     def __repr__(self) -> str:

@@ -17,10 +17,8 @@ def mode_dtype(mode: int) -> DType:
     return DMA_DTYPES[(mode & 7) - 1]
 
 
-def why_not_scalar(chip: Chip, op: object, dtype: DType) -> str | None:
+def why_not_scalar(chip: Chip, op: str, dtype: DType) -> str | None:
     """Why this chip cannot do the scalar atomic, or None if it can."""
-    if not isinstance(op, str) or op not in SCALAR_OPS:
-        return f"there is no scalar atomic {op!r}; use {either(SCALAR_OPS)}"
     if not chip.scalar_atomics:
         able = either(other.name for other in CHIPS.values() if other.scalar_atomics)
         return f"{chip.name} has no scalar atomics; use an atomic copy, or arch {able}"
@@ -30,10 +28,8 @@ def why_not_scalar(chip: Chip, op: object, dtype: DType) -> str | None:
     return None
 
 
-def why_not_dma(op: object, dtype: DType) -> str | None:
-    """Why there is no such atomic copy, or None if there is."""
-    if not isinstance(op, str) or op not in DMA_OPS:
-        return f"there is no atomic copy {op!r}; use {either(DMA_OPS)}"
+def why_not_dma(dtype: DType) -> str | None:
+    """Why there is no atomic copy of this type, or None if there is."""
     if dtype not in DMA_DTYPES:
         return f"atomic copies do not exist for {dtype}; use {either(DMA_DTYPES)}"
     return None

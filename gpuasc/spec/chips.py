@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpuasc.errors import UsageError, either
+from gpuasc.spec.vector_types import MEMORY_BASED, REGISTER_BASED, VectorTypes
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Chip:
     ] = ()  # the directions in which an _align copy takes such elements
 
     # Vector calls
+    vector_types: VectorTypes = REGISTER_BASED
     tensor_shifts: bool = True  # a shift can be by a tensor
     flexible_scalars: bool = True  # a scalar operand may come first, or be an element of a tensor
     count_resets_mask: bool = False  # a call by count goes through the mask register, and leaves it reset
@@ -53,6 +55,7 @@ class Chip:
     broadcast_holds_own_pipe: bool = (
         False  # asc_sync_mte2 and its kin also hold up the pipe that they wait for
     )
+    queues_take_event_ids: bool = False  # their signals are flags, from the same pool as AllocEventID's
     pipe_object_syncs: bool = True  # TPipe waits for earlier work when it is set up or reset
     checks_copy_types_late: bool = False  # SetAtomicAdd<T> builds for any T, and only a call of it is wrong
 
@@ -78,6 +81,7 @@ GENERIC = Chip(
     store_config_version=1,
     store_config_is_mode=True,
     aligned_copies_of_64_bits=("gm2ub", "ub2gm"),
+    vector_types=VectorTypes(),
     count_resets_mask=True,
 )
 _DAV_2201 = Chip(
@@ -95,6 +99,7 @@ _DAV_2201 = Chip(
     wide_copy_parameters=False,
     pad_value_register=False,
     aligned_copies_of_64_bits=("ub2gm",),
+    vector_types=MEMORY_BASED,
     tensor_shifts=False,
     flexible_scalars=False,
     count_resets_mask=True,
@@ -104,6 +109,7 @@ _DAV_2201 = Chip(
     mutexes=False,
     barriers_by_pipe=False,
     broadcast_holds_own_pipe=True,
+    queues_take_event_ids=True,
     pipe_object_syncs=False,
     checks_copy_types_late=True,
 )

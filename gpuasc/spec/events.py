@@ -33,6 +33,29 @@ class Kind(enum.IntEnum):
     ARRIVE = 19  # the barrier between cores
     PASS = 20
     EXIT = 21
+    NOTICE = 22  # a Notice
+
+
+class Notice(enum.IntEnum):
+    """What the runtime knows of a call, and a rule needs to. The comments say what the event's `other` holds."""
+
+    NO_EVENT_ID = 0  # the pair of pipes, all of whose ids are taken
+    WRONG_RELEASE = 1  # the flag of an id that is released and was never handed out
+    NEEDLESS_RELEASE = 2  # the same, for an id that FetchEventID only lent
+    REGISTER_SET = 3  # a Setting that now differs from its default
+    REGISTER_RESET = 4  # a Setting that has its default again
+    LACKED_TYPE = 5  # the code of a vector call's element type
+    LACKED_CAST = 6  # the code of the target's type, and in the next byte the source's
+
+
+class Setting(enum.IntEnum):
+    """A register that outlives the kernel, other than the DMA mode."""
+
+    MASK = 0
+    COUNTER_MODE = 1
+    SATURATION = 2
+    LOOPS_OUT = 3
+    LOOPS_IN = 4
 
 
 class Flag(enum.IntEnum):
@@ -45,6 +68,8 @@ class Flag(enum.IntEnum):
 
 PIPES = ("S", "V", "MTE2", "MTE3")
 S, V, MTE2, MTE3, ALL = range(5)
+# A flag's key is (4 * source pipe + target pipe) * 8 + event id. Where a queue uses a flag of the chip's for a signal,
+# the `value` of its NOTIFY and WAIT is that flag's key plus 1.
 FLAG_KEYS = 1024
 
 

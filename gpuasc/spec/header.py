@@ -15,6 +15,7 @@ from gpuasc.spec.chips import CHIPS
 from gpuasc.spec.faults import FAULTS
 from gpuasc.spec.layouts import Struct
 from gpuasc.spec.ops import CPP_NAMES, DMA_OPS, DMA_TYPES, ELEMENT_TYPES, OPS, SCALAR_ATOMICS
+from gpuasc.spec.vector_types import VectorTypes
 
 
 def _enum(declaration: str, members: type[enum.IntEnum] | Iterable[str]) -> str:
@@ -44,6 +45,8 @@ def _abi() -> Iterator[str]:
             yield f"constexpr int64_t {name.lower()} = {value};"
     yield _enum("enum class Fault : uint32_t", FAULTS)
     yield _enum("enum class Kind : uint8_t", events.Kind)
+    yield _enum("enum class Notice", events.Notice)
+    yield _enum("enum class Setting", events.Setting)
     yield _enum("enum Flag : uint8_t", events.Flag)
     yield _enum("enum ReportState : uint32_t", abi.ReportState)
     yield _enum("enum class Schedule : uint64_t", abi.Schedule)
@@ -85,6 +88,20 @@ def _ops() -> Iterator[str]:
     )
 
 
+def _vector_types(types: VectorTypes) -> Iterator[str]:
+    """The lists call X(operation, codes...) and X(source's code, codes...), with the codes of the types it can have."""
+
+    def codes(names: str) -> str:
+        return "".join(f", {ELEMENT_TYPES[name].code}" for name in names.split())
+
+    operations = [f"X({name}{codes(taken)})" for names, taken in types.operations for name in names.split()]
+    casts = [
+        f"X({ELEMENT_TYPES[name].code}{codes(to)})" for names, to in types.casts for name in names.split()
+    ]
+    yield f"#define GPUASC_CHIP_VECTOR_TYPES(X) {' '.join(operations)}"
+    yield f"#define GPUASC_CHIP_CASTS(X) {' '.join(casts)}"
+
+
 def _chip() -> Iterator[str]:
     for chip in CHIPS.values():
         yield f"#if GPUASC_CHIP == {chip.number}"
@@ -92,6 +109,7 @@ def _chip() -> Iterator[str]:
         for column, value in dataclasses.asdict(chip).items():
             if isinstance(value, int):
                 yield f"#define GPUASC_CHIP_{column.upper()} {int(value)}"
+        yield from _vector_types(chip.vector_types)
         yield "#endif"
 
 

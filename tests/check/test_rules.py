@@ -152,6 +152,8 @@ def one_core(gm, other, fresh, case):
             asc_sync_mte2(0)
             add(gm, ones + i % 2 * 8, 32)
             asc_sync_notify(PIPE_MTE3, PIPE_MTE2, i % 2)
+        for i in range(2):
+            asc_sync_wait(PIPE_MTE3, PIPE_MTE2, i)
     elif case == 10:  # a mutex between two pipes: silent
         asc_lock(PIPE_MTE2, 3)
         asc_copy_gm2ub(ones, other, 32)

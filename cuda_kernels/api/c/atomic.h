@@ -11,12 +11,13 @@ GPUASC_SCALAR_ATOMICS(GPUASC_EXISTS)
 
 template <Op op, class T> GPUASC_INLINE constexpr void require_scalar_atomic() {
     static_assert(GPUASC_CHIP_SCALAR_ATOMICS || sizeof(T) == 0,
-                  "unsupported: " GPUASC_CHIP_NAME " has no scalar atomics");
+                  GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no scalar atomics");
     static_assert(sizeof(T) >= 4 && !same<T, double>,
-                  "unsupported: scalar atomics take 32- and 64-bit integers and float");
-    static_assert(has_scalar_atomic<op, float> || !is_float<T>, "unsupported: this scalar atomic takes integers only");
+                  GPUASC_CHIP_LACKS "scalar atomics take 32- and 64-bit integers and float");
+    static_assert(has_scalar_atomic<op, float> || !is_float<T>,
+                  GPUASC_CHIP_LACKS "this scalar atomic takes integers only");
     if constexpr (!has_scalar_atomic<op, int32_t> && !is_float<T>)
-        static_assert(T(-1) > 0, "unsupported: inc and dec take unsigned integers only");
+        static_assert(T(-1) > 0, GPUASC_CHIP_LACKS "inc and dec take unsigned integers only");
 }
 
 // The generic machine has one register for the mode and the configuration; the real chips have two.
@@ -47,7 +48,7 @@ GPUASC_INLINE void asc_get_store_atomic_config(asc_store_atomic_config& config) 
 
 template <int version = GPUASC_CHIP_STORE_CONFIG_VERSION>
 GPUASC_INLINE void asc_set_store_atomic_config_v1(uint16_t type, uint16_t op, GPUASC_SITE) {
-    static_assert(version == 1, "unsupported: " GPUASC_CHIP_NAME " has no asc_set_store_atomic_config_v1; use _v2");
+    static_assert(version == 1, GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no asc_set_store_atomic_config_v1; use _v2");
     gpuasc::store_atomic_config() = (type & 7) | (op & 3) << 3;
     gpuasc::trace(gpuasc::Kind::config, PIPE_S, site, gpuasc::store_atomic_config());
 }
@@ -55,7 +56,7 @@ GPUASC_INLINE void asc_set_store_atomic_config_v1(uint16_t type, uint16_t op, GP
 // The mask is 0x15 in the vendor's code too, although 15 was probably meant.
 template <int version = GPUASC_CHIP_STORE_CONFIG_VERSION>
 GPUASC_INLINE void asc_set_store_atomic_config_v2(uint16_t type, uint16_t op, GPUASC_SITE) {
-    static_assert(version == 2, "unsupported: " GPUASC_CHIP_NAME " has no asc_set_store_atomic_config_v2; use _v1");
+    static_assert(version == 2, GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no asc_set_store_atomic_config_v2; use _v1");
     gpuasc::store_atomic_config() = (type & 0x15) | (op & 3) << 4;
     gpuasc::trace(gpuasc::Kind::config, PIPE_S, site, 0xff);
 }

@@ -19,6 +19,9 @@
 #define GPUASC_SITE gpuasc::Site site = gpuasc::here()
 #endif
 
+// Starts the text of a static_assert for what the chip itself lacks. gpuasc/source/diagnostics.py looks for it.
+#define GPUASC_CHIP_LACKS "unsupported by the chip: "
+
 #define GM_ADDR __gm__ uint8_t*
 #define ASC_IS_AIV constexpr(g_coreType == ::AscendC::AIV)
 #define ASC_IS_AIC constexpr(g_coreType == ::AscendC::AIC)

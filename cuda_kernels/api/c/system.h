@@ -19,9 +19,9 @@ namespace gpuasc {
 
 template <class T> GPUASC_INLINE constexpr void require_uncached_access() {
     static_assert(GPUASC_CHIP_UNCACHED_ACCESS || sizeof(T) == 0,
-                  "unsupported: " GPUASC_CHIP_NAME " has no asc_load_dev or asc_store_dev");
+                  GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no asc_load_dev or asc_store_dev");
     static_assert(GPUASC_CHIP_UNCACHED_FLOATS || !is_float<T>,
-                  "unsupported: asc_load_dev and asc_store_dev take integers only");
+                  GPUASC_CHIP_LACKS "asc_load_dev and asc_store_dev take integers only");
 }
 
 // Engines have no DCache: every access goes to GM, and a write-back only has to order them. 0 means every line.

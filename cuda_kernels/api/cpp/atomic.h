@@ -10,14 +10,14 @@ namespace gpuasc {
 template <class T> GPUASC_INLINE void set_mode_for(int op, Site site) {
     constexpr int code = dma_type_code<T>;
     // For some chips the vendor builds any type, and kernels keep such calls behind a plain `if`.
-    static_assert(code != 0 || GPUASC_CHIP_CHECKS_COPY_TYPES_LATE, "unsupported: " GPUASC_COPY_TYPES);
+    static_assert(code != 0 || GPUASC_CHIP_CHECKS_COPY_TYPES_LATE, GPUASC_CHIP_LACKS GPUASC_COPY_TYPES);
     if (code == 0) fail(Fault::unsupported, site, GPUASC_COPY_TYPES);
     set_mode(code | op << 3, site);
 }
 
 template <class T> GPUASC_INLINE constexpr void require_unsigned_word() {
     static_assert(same<T, uint32_t> || same<T, uint64_t>,
-                  "unsupported: AtomicExch and AtomicCas take uint32_t and uint64_t");
+                  GPUASC_CHIP_LACKS "AtomicExch and AtomicCas take uint32_t and uint64_t");
 }
 
 }  // namespace gpuasc

@@ -163,7 +163,7 @@ template <class T, class Params> GPUASC_INLINE void DataCopyPadUB2GMImpl(T* dst,
 
 template <bool able = GPUASC_CHIP_COPY_LOOPS>
 GPUASC_INLINE void SetLoopModePara(const LoopModeParams& p, DataCopyMVType way, GPUASC_SITE) {
-    static_assert(able, "unsupported: " GPUASC_CHIP_NAME " has no SetLoopModePara");
+    static_assert(able, GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no SetLoopModePara");
     const bool inward = way == DataCopyMVType::OUT_TO_UB;
     const uint64_t src[2] = {p.loop1SrcStride, p.loop2SrcStride}, dst[2] = {p.loop1DstStride, p.loop2DstStride};
     gpuasc::CopyLoops loops = {{}, {}, {p.loop1Size, p.loop2Size}, true};
@@ -176,9 +176,15 @@ GPUASC_INLINE void SetLoopModePara(const LoopModeParams& p, DataCopyMVType way, 
         loops.gm_steps[i] = in_gm, loops.ub_steps[i] = uint32_t(in_ub);
     }
     gpuasc::core().tensors.loops[inward] = loops;
+    const bool single = p.loop1Size == 1 && p.loop2Size == 1;
+    gpuasc::track_setting(inward ? gpuasc::Setting::loops_in : gpuasc::Setting::loops_out, single, site);
 }
 
-GPUASC_INLINE void ResetLoopModePara(DataCopyMVType way) { gpuasc::core().tensors.loops[int(way)].on = false; }
+GPUASC_INLINE void ResetLoopModePara(DataCopyMVType way, GPUASC_SITE) {
+    const bool inward = way == DataCopyMVType::OUT_TO_UB;
+    gpuasc::core().tensors.loops[inward].on = false;
+    gpuasc::track_setting(inward ? gpuasc::Setting::loops_in : gpuasc::Setting::loops_out, true, site);
+}
 
 template <class T, TPosition = TPosition::MAX> GPUASC_INLINE void SetPadValue(T value) { asc_set_copy_pad_val(value); }
 

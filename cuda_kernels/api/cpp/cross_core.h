@@ -85,7 +85,7 @@ GPUASC_INLINE void SyncAll(GPUASC_SITE) {
     constexpr pipe_t before = vector_only ? config.triggerPipe : PIPE_ALL,
                      after = vector_only ? config.waitPipe : PIPE_ALL;
     static_assert(GPUASC_CHIP_BARRIERS_BY_PIPE || (before == PIPE_ALL && after == PIPE_ALL),
-                  "unsupported: " GPUASC_CHIP_NAME " has no SyncAllConfig");
+                  GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no SyncAllConfig");
     if (before == PIPE_ALL) asc_sync(site);
     asc_sync_inter_arrive(before == PIPE_ALL ? PIPE_MTE3 : before, gpuasc::sync_all_flag, site);
     asc_sync_inter_wait(after == PIPE_ALL ? PIPE_S : after, gpuasc::sync_all_flag, site);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda_kernels/api/cpp/mask.h"
+#include "cuda_kernels/api/cpp/vector_types.h"
 
 namespace gpuasc {
 
@@ -13,6 +14,7 @@ GPUASC_INLINE void lanewise(Operand dst, Operand a, Operand b, Operand c, const 
     static_assert(op < Operation::sqrt || is_float<T>, "unsupported: this vector call takes half and float");
     static_assert((op != Operation::shift_left && op != Operation::shift_right) || !is_float<T>,
                   "unsupported: shifts take integers");
+    notice_if_lacked<op, T>(site);
     if constexpr (moves) execute({op, raw(dst), {raw(a), raw(b), c}}, lanes, site);
     else execute({op, dst, {a, b, c}}, lanes, site);
 }
@@ -22,6 +24,7 @@ template <class T, class U>
 GPUASC_INLINE void convert(Operand dst, Operand src, AscendC::RoundMode mode, const Lanes& lanes, Site site) {
     static_assert((is_float<T> || std::is_integral_v<T>) && (is_float<U> || std::is_integral_v<U>),
                   "unsupported: Cast between these element types");
+    notice_if_cast_lacked<T, U>(site);
     const Operand scale = same<T, half> && same<U, int32_t> ? given(core().tensors.scale) : Operand{};
     execute({Operation::convert, dst, {src, scale}, Rounding(mode)}, lanes, site);
 }
@@ -167,7 +170,7 @@ GPUASC_WITH_SCALAR(ShiftRight, shift_right)
     GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src0, const LocalTensor<U>& src1, int64_t count, \
                             GPUASC_SITE) {                                                                    \
         static_assert(GPUASC_CHIP_TENSOR_SHIFTS || sizeof(T) == 0,                                            \
-                      "unsupported: on " GPUASC_CHIP_NAME " a shift is by a scalar");                         \
+                      GPUASC_CHIP_LACKS "on " GPUASC_CHIP_NAME " a shift is by a scalar");                    \
         static_assert(sizeof(T) == sizeof(U), "a shift needs amounts of the same width as its elements");     \
         constexpr bool sets = true;                                                                           \
         GPUASC_BINARY_BODY(GPUASC_ALONG, GPUASC_BY_COUNT, op);                                                \

@@ -28,6 +28,8 @@ GPUASC_INLINE uint64_t low_bits(int64_t count) {
 
 GPUASC_NOINLINE void set_mask(Mask mask, int width, Site site) {
     TensorState& mine = core().tensors;
+    // Every call with a mask argument leaves it in the register, and no kernel is expected to undo that.
+    if (GPUASC_TRACES && mine.changed_settings != 0) track_setting(Setting::mask, true, site);
     if (!mask.words && !mine.counts) {
         require_range("mask", mask.low, 0, most_lanes, site);
         mine.mask[0] = low_bits(mask.low), mine.mask[1] = low_bits(mask.low - 64);
@@ -49,7 +51,7 @@ GPUASC_NOINLINE Lanes masked_lanes(bool sets, Mask mask, int64_t repeats, int wi
 GPUASC_NOINLINE Lanes counted_lanes(bool sets, int64_t count, int width, Site site) {
     if (!sets && GPUASC_CHIP_COUNT_RESETS_MASK) return masked_lanes(false, 0, 1, width, site);
     require_range("count", count, 0, 0x7fffffff, site);
-    if (GPUASC_CHIP_COUNT_RESETS_MASK) reset_mask();
+    if (GPUASC_CHIP_COUNT_RESETS_MASK) reset_mask(site);
     return {count, 0, {}, width};
 }
 
@@ -74,37 +76,45 @@ GPUASC_INLINE Operand bit_per_lane(Span span, bool advances = true) {
 
 }  // namespace gpuasc
 
-GPUASC_INLINE void set_mask_count() { gpuasc::core().tensors.counts = true; }
-GPUASC_INLINE void set_mask_norm() { gpuasc::core().tensors.counts = false; }
-GPUASC_INLINE void set_vector_mask(uint64_t high, uint64_t low) {
+GPUASC_INLINE void set_mask_count(GPUASC_SITE) {
+    gpuasc::core().tensors.counts = true;
+    gpuasc::track_setting(gpuasc::Setting::counter_mode, false, site);
+}
+GPUASC_INLINE void set_mask_norm(GPUASC_SITE) {
+    gpuasc::core().tensors.counts = false;
+    gpuasc::track_setting(gpuasc::Setting::counter_mode, true, site);
+}
+GPUASC_INLINE void set_vector_mask(uint64_t high, uint64_t low, GPUASC_SITE) {
     gpuasc::core().tensors.mask[0] = low, gpuasc::core().tensors.mask[1] = high;
+    gpuasc::track_setting(gpuasc::Setting::mask, (high & low) == ~uint64_t(0), site);
 }
 
 namespace AscendC {
 
-GPUASC_INLINE void SetMaskCount() { set_mask_count(); }
-GPUASC_INLINE void SetMaskNorm() { set_mask_norm(); }
-GPUASC_INLINE void ResetMask() { set_vector_mask(FULL_MASK, FULL_MASK); }
+GPUASC_INLINE void SetMaskCount(GPUASC_SITE) { set_mask_count(site); }
+GPUASC_INLINE void SetMaskNorm(GPUASC_SITE) { set_mask_norm(site); }
+GPUASC_INLINE void ResetMask(GPUASC_SITE) { set_vector_mask(FULL_MASK, FULL_MASK, site); }
 
-template <class T, MaskMode = MaskMode::NORMAL> GPUASC_INLINE void SetVectorMask(uint64_t high, uint64_t low) {
-    set_vector_mask(high, low);
+template <class T, MaskMode = MaskMode::NORMAL>
+GPUASC_INLINE void SetVectorMask(uint64_t high, uint64_t low, GPUASC_SITE) {
+    set_vector_mask(high, low, site);
 }
 
-template <class T, MaskMode mode = MaskMode::NORMAL> GPUASC_INLINE void SetVectorMask(int32_t count) {
-    if (mode == MaskMode::COUNTER) set_vector_mask(0, count);
-    else set_vector_mask(gpuasc::low_bits(count - 64), gpuasc::low_bits(count));
+template <class T, MaskMode mode = MaskMode::NORMAL> GPUASC_INLINE void SetVectorMask(int32_t count, GPUASC_SITE) {
+    if (mode == MaskMode::COUNTER) set_vector_mask(0, count, site);
+    else set_vector_mask(gpuasc::low_bits(count - 64), gpuasc::low_bits(count), site);
 }
 
 struct AscendCUtils {
-    template <class T, bool sets = true> static GPUASC_INLINE void SetMask(uint64_t high, uint64_t low) {
-        if (sets) set_vector_mask(high, low);
+    template <class T, bool sets = true> static GPUASC_INLINE void SetMask(uint64_t high, uint64_t low, GPUASC_SITE) {
+        if (sets) set_vector_mask(high, low, site);
     }
-    template <class T, bool sets = true> static GPUASC_INLINE void SetMask(int32_t count) {
-        if (sets) SetVectorMask<T>(count);
+    template <class T, bool sets = true> static GPUASC_INLINE void SetMask(int32_t count, GPUASC_SITE) {
+        if (sets) SetVectorMask<T>(count, site);
     }
-    template <class T> static GPUASC_INLINE void SetMaskCount() { set_mask_count(); }
-    template <class T> static GPUASC_INLINE void SetMaskNorm() { set_mask_norm(); }
-    static GPUASC_INLINE void ResetMask() { AscendC::ResetMask(); }
+    template <class T> static GPUASC_INLINE void SetMaskCount(GPUASC_SITE) { set_mask_count(site); }
+    template <class T> static GPUASC_INLINE void SetMaskNorm(GPUASC_SITE) { set_mask_norm(site); }
+    static GPUASC_INLINE void ResetMask(GPUASC_SITE) { AscendC::ResetMask(site); }
     static GPUASC_INLINE int64_t GetRsvdCnt() { return gpuasc::core().tensors.kept; }
     static GPUASC_INLINE int32_t GetBitSize(int32_t bytes) { return ONE_BYTE_BIT_SIZE * bytes; }
     static GPUASC_INLINE int32_t GetC0Size() { return ONE_BLK_SIZE; }

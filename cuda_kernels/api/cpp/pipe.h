@@ -20,6 +20,11 @@ public:
         for (; count != 0; --count) {
             const uint32_t address = take(bytes, site), key = inner_key + 1 + 2 * core().tensors.buffers++;
             buffers[used++] = {address, next - address, key, Given::filler, false, false, -1};
+            if (QueueBuffer& buffer = buffers[used - 1]; depth == 0) {
+                buffer.keeps_flags = true;
+                buffer.when_filled.take(Given::filler, Given::user, site);
+                buffer.when_freed.take(Given::user, Given::filler, site);
+            }
         }
         return true;
     }
@@ -97,41 +102,26 @@ public:
     GPUASC_INLINE void DestroyWithoutPipeAll(GPUASC_SITE) { forget(site), destroyed = true; }
     GPUASC_INLINE void Destroy(GPUASC_SITE) { DestroyWithoutPipeAll(site), asc_sync(site); }
 
-    // The lowest id that AllocEventID has not handed out. Queues hold none here.
+    // Both give the lowest free id, but only AllocEventID reserves it.
     GPUASC_INLINE TEventID FetchEventID(HardEvent event, GPUASC_SITE) {
-        for (TEventID id = 0; id < 8; ++id) {
-            if (!(ids(event) >> id & 1)) return id;
-        }
-        gpuasc::fail(gpuasc::Fault::misuse, site, "all 8 ids of this event are in use; call ReleaseEventID");
+        return gpuasc::hand_out_id(event, false, site);
     }
     template <HardEvent event> GPUASC_INLINE TEventID FetchEventID(GPUASC_SITE) { return FetchEventID(event, site); }
-
     template <HardEvent event> GPUASC_INLINE TEventID AllocEventID(GPUASC_SITE) {
-        const TEventID id = FetchEventID(event, site);
-        if (gpuasc::on_vector_core(event)) ids(event) |= 1 << id;
-        return id;
+        return gpuasc::hand_out_id(event, true, site);
     }
 
     template <HardEvent event> GPUASC_INLINE void ReleaseEventID(TEventID id, GPUASC_SITE) {
-        gpuasc::require_range("the event id", id, 0, 7, site);
-        ids(event) &= ~(1 << id);
+        gpuasc::release_id(event, id, site);
     }
 
 private:
     GPUASC_INLINE void start_afresh(gpuasc::Site site) {
         forget(site);
         InitSocState(site);
-        held[0] = held[1] = 0;
+        gpuasc::core().tensors.event_ids = {};
     }
 
-    // The events of the Cube core share the unused place of S to S.
-    GPUASC_INLINE uint8_t& ids(HardEvent event) {
-        const int pair =
-            4 * gpuasc::vector_pipe(gpuasc::source_of(event)) + gpuasc::vector_pipe(gpuasc::target_of(event));
-        return reinterpret_cast<uint8_t*>(held)[gpuasc::on_vector_core(event) ? pair : 0];
-    }
-
-    uint64_t held[2];
     gpuasc::Site made_at;
     bool destroyed;
 };

@@ -56,13 +56,15 @@ public:
 
     template <TPosition done_by, TPosition next_by, class T>
     GPUASC_INLINE bool EnQue(const LocalTensor<T>& filled, GPUASC_SITE) {
+        constexpr pipe_t source = gpuasc::filler_of(done_by, next_by);
         gpuasc::require_taken(filled.owner, site);
         if constexpr (depth != 0) {
             if (queue.queued == depth)
                 gpuasc::fail(gpuasc::Fault::misuse, site, "EnQue on a full queue; DeQue first, or raise its depth");
             ring[(queue.head + queue.queued++) % depth] = filled.owner;
+            filled.owner->when_filled.take(source, gpuasc::user_of(done_by, next_by), site);
         }
-        gpuasc::trace_signal(gpuasc::filler_of(done_by, next_by), filled.owner->key, site);
+        filled.owner->when_filled.trace(gpuasc::Kind::notify, source, filled.owner->key, site);
         return true;
     }
     template <class T> GPUASC_INLINE bool EnQue(const LocalTensor<T>& filled, GPUASC_SITE) {
@@ -75,7 +77,8 @@ public:
             gpuasc::fail(gpuasc::Fault::misuse, site, "DeQue on an empty queue; EnQue a tensor first");
         gpuasc::QueueBuffer* const buffer = ring[queue.head];
         queue.head = (queue.head + 1) % depth, --queue.queued;
-        gpuasc::trace_await(gpuasc::user_of(done_by, next_by), buffer->key, site);
+        buffer->when_filled.trace(gpuasc::Kind::wait, gpuasc::user_of(done_by, next_by), buffer->key, site);
+        buffer->when_filled.give_back();
         return tensor<T>(buffer, site);
     }
     template <class T> GPUASC_INLINE LocalTensor<T> DeQue(GPUASC_SITE) { return DeQue<from, to, T>(site); }
@@ -84,7 +87,8 @@ public:
     template <class T> GPUASC_INLINE void FreeTensor(const LocalTensor<T>& used, GPUASC_SITE) {
         gpuasc::require_taken(used.owner, site);
         used.owner->taken = false, used.owner->freed = true;
-        gpuasc::trace_signal(user, used.owner->key + 1, site);
+        if constexpr (depth != 0) used.owner->when_freed.take(user, filler, site);
+        used.owner->when_freed.trace(gpuasc::Kind::notify, user, used.owner->key + 1, site);
     }
 
     // The forms for depth 0, where the caller keeps the tensor.
@@ -94,7 +98,7 @@ public:
     template <class T> GPUASC_INLINE void DeQue(LocalTensor<T>& kept, GPUASC_SITE) {
         static_assert(depth == 0, "DeQue(tensor) needs a queue of depth 0");
         gpuasc::require_taken(kept.owner, site);
-        gpuasc::trace_await(user, kept.owner->key, site);
+        kept.owner->when_filled.trace(gpuasc::Kind::wait, user, kept.owner->key, site);
     }
 
     GPUASC_INLINE bool VacantInQue() const { return queue.queued < depth; }

@@ -18,7 +18,7 @@ template <Operation op, class T, int index, class A, class B>
 GPUASC_INLINE void with_scalar(const AscendC::LocalTensor<T>& dst, const A& a, const B& b,
                                const AscendC::UnaryRepeatParams* p, const Lanes& lanes, Site site) {
     static_assert(GPUASC_CHIP_FLEXIBLE_SCALARS || (is_tensor<A> && !is_tensor<B>),
-                  "unsupported: on " GPUASC_CHIP_NAME " this call takes a tensor and then a scalar");
+                  GPUASC_CHIP_LACKS "on " GPUASC_CHIP_NAME " this call takes a tensor and then a scalar");
     static_assert(same<A, AscendC::LocalTensor<T>> || same<B, AscendC::LocalTensor<T>>,
                   "this call needs a source tensor of the same type as its destination");
     const Operand to = p ? across(dst, p->dstBlkStride, p->dstRepStride) : along(dst);
@@ -62,7 +62,7 @@ GPUASC_EITHER_SIDE(Ors, bit_or)
 
 template <class T> GPUASC_INLINE void Duplicate(GPUASC_TENSOR dst, GPUASC_TENSOR src, int64_t count, GPUASC_SITE) {
     static_assert(GPUASC_CHIP_FLEXIBLE_SCALARS || sizeof(T) == 0,
-                  "unsupported: on " GPUASC_CHIP_NAME " Duplicate takes a scalar");
+                  GPUASC_CHIP_LACKS "on " GPUASC_CHIP_NAME " Duplicate takes a scalar");
     gpuasc::lanewise<gpuasc::Operation::copy, T>(gpuasc::along(dst), gpuasc::scalar_operand<T>(src), {}, {},
                                                  gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site), site);
 }

@@ -152,7 +152,7 @@ template <class T, uint8_t rank, const NdDmaConfig& config = kDefaultNdDmaConfig
 GPUASC_INLINE void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const NdDmaParams<T, rank>& p,
                             GPUASC_SITE) {
     static_assert(GPUASC_CHIP_COPY_LOOPS || rank == 0,
-                  "unsupported: " GPUASC_CHIP_NAME " has no DataCopy by NdDmaParams");
+                  GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no DataCopy by NdDmaParams");
     constexpr uint16_t left = config.loopLpSize, right = config.loopRpSize;
     constexpr bool nearest = config.isNearestValueMode;
     NdDmaLoopInfo<rank> loops = p.loopInfo;

@@ -5,10 +5,13 @@
 
 namespace gpuasc {
 
-GPUASC_INLINE void reset_mask() {
+GPUASC_INLINE void reset_mask(Site site) {
     TensorState& mine = core().tensors;
     mine.counts = false;
     mine.mask[0] = mine.mask[1] = ~uint64_t(0);
+    if (!GPUASC_TRACES || mine.changed_settings == 0) return;
+    track_setting(Setting::mask, true, site);
+    track_setting(Setting::counter_mode, true, site);
 }
 
 // Only the host writes tiling data, so the read is left out of the trace.
@@ -41,8 +44,10 @@ GPUASC_INLINE int64_t GetTaskRatio() { return asc_get_sub_block_num(); }
 GPUASC_INLINE int64_t GetTaskRation() { return asc_get_sub_block_num(); }
 
 GPUASC_INLINE void InitSocState(GPUASC_SITE) {
-    asc_init(site), gpuasc::reset_mask();
+    asc_init(site), gpuasc::reset_mask(site);
     for (gpuasc::CopyLoops& loops : gpuasc::core().tensors.loops) loops.on = false;
+    gpuasc::track_setting(gpuasc::Setting::loops_out, true, site);
+    gpuasc::track_setting(gpuasc::Setting::loops_in, true, site);
 }
 
 [[noreturn]] GPUASC_INLINE void Trap(GPUASC_SITE) { gpuasc::fail(gpuasc::Fault::assertion, site, "Trap()"); }

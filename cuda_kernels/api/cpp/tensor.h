@@ -1,6 +1,7 @@
 // GlobalTensor, LocalTensor and LocalMemAllocator. UB is one flat array here, as on the chip.
 #pragma once
 
+#include "cuda_kernels/api/cpp/event_ids.h"
 #include "cuda_kernels/api/cpp/parameters.h"
 #include "cuda_kernels/core/vector/span.h"
 
@@ -13,9 +14,12 @@ struct QueueBuffer {
     uint8_t filler;
     bool taken, freed;  // the second: and the filler has yet to wait for that
     AscendC::TTagType tag;
+    QueueFlag when_filled, when_freed;
+    bool keeps_flags;  // a queue of depth 0 takes them once, and any other for each signal
 
     GPUASC_INLINE void await_free(Site site) {
-        if (freed) trace_await(filler, key + 1, site);
+        if (freed) when_freed.trace(Kind::wait, filler, key + 1, site);
+        if (!keeps_flags) when_freed.give_back();
         freed = false;
     }
 };

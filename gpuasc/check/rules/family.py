@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
-from gpuasc.backends.protocol import Memory
+from gpuasc.backends.protocol import Memory, Stream
 from gpuasc.check.accesses import Roles, without_padding
 from gpuasc.check.event_table import EventTable
 from gpuasc.check.finding import Cause
@@ -22,8 +22,9 @@ class Evidence:
 
     races: Races  # the order of the events; the race rules set it, for the families that come after them
 
-    def __init__(self, table: EventTable, auto_sync: bool) -> None:
-        self.table, self.auto_sync = table, auto_sync
+    def __init__(self, table: EventTable, auto_sync: bool, stream: Stream | None = None) -> None:
+        self.table, self.auto_sync, self.stream = table, auto_sync, stream
+        self.notes: list[str] = []  # for the report; families add to them
 
     @cached_property
     def roles(self) -> Roles:

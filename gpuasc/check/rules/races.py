@@ -15,6 +15,7 @@ from gpuasc.check.order.conflicts import ALONE, Conflicts, find_conflicts, write
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
 from gpuasc.check.order.signals import CoreOrder
+from gpuasc.check.rules.auto_sync import GM_STORE, reliance
 from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.spec.dtypes import Array
 from gpuasc.spec.events import PIPES, Flag, Kind, S, V
@@ -65,11 +66,15 @@ _READ, _WRITE, _SCALAR_ATOMIC, _MODES = range(4)
 
 
 class RaceRules(Family):
-    causes = tuple(CAUSES.values())
+    causes = (*CAUSES.values(), GM_STORE)
+    _told_of_auto_sync = False
 
     def check(self, evidence: Evidence) -> None:
         evidence.races = Races(evidence.table, evidence.roles, evidence.sizes, evidence.auto_sync)
         evidence.races.report()
+        if evidence.races.reliance and not self._told_of_auto_sync:
+            evidence.notes.append(evidence.races.reliance)
+            self._told_of_auto_sync = True
 
 
 class _Comparison(NamedTuple):
@@ -94,6 +99,7 @@ class Races:
             find_conflicts(table, c.accesses, c.label, within_cores=True) for c in self._comparisons
         ]
         self.pipes = PipeOrder(table)
+        self.reliance: str | None = None  # a note, if some accesses are in order only by automatic syncs
         if auto_sync and (table.flags & Flag.TENSOR_CALL).any():
             self._add_automatic_syncs()
         self.cores = CoreOrder(table, roles, self.gm, self.pipes)
@@ -116,17 +122,50 @@ class Races:
 
     def _add_automatic_syncs(self) -> None:
         """Between tensor calls the compiler orders the scalar pipe against the others, and V against V."""
-        table, waiting, sources = self._table, [], []
-        for conflicts in (self._in_ub, self._in_gm[0]):
-            a, b = _pairs(conflicts)
-            source, target = table.pipe[a.event], table.pipe[b.event]
-            seen = table.flags[a.event] & table.flags[b.event] & Flag.TENSOR_CALL != 0
-            covered = ((source == S) != (target == S)) | (source == V) & (target == V)
-            chosen = seen & covered & ~self._in_order(a, b.event)
-            waiting.append(b.event[chosen])
-            sources.append(source[chosen])
-        if any(map(len, waiting)):
-            self.pipes = PipeOrder(table, (np.concatenate(waiting), np.concatenate(sources)))
+        table = self._table
+        in_ub, in_gm = (self._left_to_the_compiler(conflicts) for conflicts in (self._in_ub, self._in_gm[0]))
+        a, b = (
+            np.concatenate([ub.event[in_ub], gm.event[in_gm]])
+            for ub, gm in zip(_pairs(self._in_ub), _pairs(self._in_gm[0]), strict=True)
+        )
+        if not a.size:
+            return
+        self.reliance = reliance(table, a, b)
+        doubtful = (table.kind[a] == Kind.STORE) | (table.kind[b] == Kind.STORE)
+        if doubtful.any():
+            self.pipes = PipeOrder(table, (b[~doubtful], table.pipe[a[~doubtful]]))
+            self._warn_of_gm_stores()
+        self.pipes = PipeOrder(table, (b, table.pipe[a]))
+
+    def _left_to_the_compiler(self, conflicts: Conflicts) -> Array:
+        """The positions of the conflicts that automatic syncs cover, and that are not in order yet."""
+        table, (a, b) = self._table, _pairs(conflicts)
+        source, target = table.pipe[a.event], table.pipe[b.event]
+        seen = table.flags[a.event] & table.flags[b.event] & Flag.TENSOR_CALL != 0
+        covered = ((source == S) != (target == S)) | (source == V) & (target == V)
+        chosen = np.flatnonzero(seen & covered & ~self._in_order(a, b.event))
+        return chosen[~self._in_one_call(a.event[chosen], b.event[chosen])]
+
+    def _warn_of_gm_stores(self) -> None:
+        """A store that is still dirty is left to dcache-hazard, because no sync would help it."""
+        table, conflicts = self._table, self._in_gm[0]
+        a, b = _pairs(conflicts)
+        rows = self._left_to_the_compiler(conflicts)
+        rows = rows[a.ends[rows] <= b.event[rows]]
+        first, second = a.event[rows], b.event[rows]
+        table.report(
+            GM_STORE, first, second, conflicts.start[rows], conflicts.end[rows],
+            words=lambda at: {"sync": _sync_between(table, first[at], second[at])},
+        )  # fmt: skip
+
+    def _in_one_call(self, a: Array, b: Array) -> Array:
+        """Whether both accesses belong to the same vector call."""
+        table = self._table
+        calls = np.flatnonzero(
+            (table.pipe == V) & (table.kind <= Kind.UB_WRITE) & (table.flags & Flag.CONTINUES == 0)
+        )
+        same: Array = (table.pipe[a] == V) & (table.pipe[b] == V) & (table.flags[b] & Flag.CONTINUES != 0)
+        return same & (table.latest(calls, b) <= a)
 
     def _in_order(self, a: Accesses, points: Array) -> Array:
         """Whether accesses come before events of the same core, leaving data barriers aside."""
@@ -154,12 +193,7 @@ class Races:
         table, conflicts = self._table, self._in_ub
         a, b = _pairs(conflicts)
         late = np.flatnonzero(~self._in_order(a, b.event))
-        calls = np.flatnonzero(
-            (table.pipe == V) & (table.kind <= Kind.UB_WRITE) & (table.flags & Flag.CONTINUES == 0)
-        )
-        call = table.latest(calls, b.event[late])
-        one_call = (table.pipe[a.event[late]] == V) & (table.pipe[b.event[late]] == V)
-        one_call &= (table.flags[b.event[late]] & Flag.CONTINUES != 0) & (call <= a.event[late])
+        one_call = self._in_one_call(a.event[late], b.event[late])
         # A wait has branched on what it read before it copies again.
         polled = (table.kind[a.event[late]] == Kind.UB_READ) & (table.pipe[a.event[late]] == S)
         polled &= table.fact("waits", a.event[late])
