@@ -25,6 +25,9 @@ settings.load_profile("seeded")
 
 GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 TARGETS = ["numpy", "native", "threads", GPU]
+# In these folders kernels use UB, so their GPU tests run twice: with a thread for each core, and with a block.
+BOTH_WAYS = {"cuda_kernels", "lang", "program", "source", "backends"}
+GPU_WAYS = [pytest.param(f"gpu-{way}", marks=pytest.mark.gpu) for way in ("thread", "block")]
 SIMULATED = "GPUSIM_LIBRARY" in os.environ
 
 MARKERS = {
@@ -119,8 +122,9 @@ def _require_gpu(request):
 
 def select(target, request):
     """Make the target ready, and return the arguments of Device that choose it."""
-    if target == "gpu":
+    if target.startswith("gpu"):
         _require_gpu(request)
+        request.getfixturevalue("monkeypatch").setenv("GPUASC_CUDA_CORE", target.partition("-")[2])
         return {"backend": "cuda"}
     if target != "numpy":
         request.getfixturevalue("compiler")
@@ -137,7 +141,10 @@ def pytest_generate_tests(metafunc):
     """Each kernel is a build of its own, so a file with many leaves out a target that adds nothing to it."""
     if "device" in metafunc.fixturenames:
         skipped = getattr(metafunc.module, "SKIPPED_TARGETS", ())
-        metafunc.parametrize("device", [t for t in TARGETS if t not in skipped], indirect=True)
+        targets = [target for target in TARGETS if target not in skipped]
+        if GPU in targets and metafunc.definition.path.parent.name in BOTH_WAYS:
+            targets = [target for target in targets if target != GPU] + GPU_WAYS
+        metafunc.parametrize("device", targets, indirect=True)
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ class Code:
     # For a user's C++, which its loader has built for the host already.
     native_entry: ctypes.c_void_p | None = None
     explain: Callable[[str], Exception] | None = None  # a compiler's log
+    for_gpu: Callable[[Code], Code] | None = None  # adds what only a GPU needs, which takes a parse
 
     @property
     def loaded(self) -> bool:

@@ -13,6 +13,7 @@ from gpuasc.device.device import Device, backend_of, settings_of
 from gpuasc.errors import KernelFault, Location
 from gpuasc.source.arguments import Parameter, read_signature
 from gpuasc.source.device_text import clear_of_cuda
+from gpuasc.source.gpu_text import for_gpu
 from gpuasc.source.lines import Lines
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
@@ -93,6 +94,7 @@ class Entries:
             describe=lines.describe,
             native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
             explain=unit.explain,
+            for_gpu=for_gpu,
         )
         prints = "::gpuasc::print" in device.text or Effect.PRINTS in effects
         return Entry(code, parameters, prints, unit.vector_cores(expression))

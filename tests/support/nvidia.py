@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gpuasc.backends.cuda.launcher import cuda_options
+from gpuasc.backends.cuda.entry import cuda_options, gpu_code
 from gpuasc.backends.cuda.nvrtc import compile_cuda
 from tests.conftest import SIMULATED, missing
 
@@ -42,7 +42,7 @@ def build(source, name, sm, options=(), sloppy=False, quick=False):
 
 def build_kernel(program, sm, sloppy=False, quick=False):
     """Users' C++ is optimised for the older architectures only; the runtime under it is, for all."""
-    code = program.code()
+    code = gpu_code(program.code())
     return build(code.text, "kernel.cu", sm, cuda_options(code), sloppy, quick or (code.loaded and sm >= 90))
 
 

@@ -51,7 +51,7 @@ GPUASC_INLINE void asc_sync_pipe(pipe_t pipe, GPUASC_SITE) {
 }
 
 GPUASC_INLINE void asc_sync_data_barrier(mem_dsb_t which, GPUASC_SITE) {
-    gpuasc::hw::full_fence();
+    if (GPUASC_COMMUNICATES) gpuasc::hw::full_fence();
     if (which != DSB_UB) gpuasc::trace(gpuasc::Kind::data_barrier, PIPE_S, site);
 }
 

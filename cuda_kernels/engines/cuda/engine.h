@@ -1,31 +1,40 @@
-// Cores on a GPU: one thread each. A fault ends the thread and is recorded, since a trap would ruin the context.
+// Cores on a GPU. A fault ends its thread and is recorded, since a trap would ruin the context.
 //
-// The build defines GPUASC_REGIONS, GPUASC_ARGUMENT_BYTES, and GPUASC_LOOPS if a core could run for ever.
+// The launch's block shape says what a core is, so one build serves both ways:
+//   (n, 1)  n cores of one thread each
+//   (1, n)  one core. Its first thread runs the kernel, and the others do its tiles: see workers.h.
+// Either way threadIdx.x picks the core within the block.
+//
+// The build defines GPUASC_REGIONS, GPUASC_ARGUMENT_BYTES, GPUASC_LOOPS if a core could run for ever, GPUASC_TILES
+// if it has UB, and GPUASC_RECURSES if its stack needs watching.
 #pragma once
 
 #include "cuda_kernels/core/ub.h"
+#include "cuda_kernels/engines/cuda/workers.h"
 
 namespace gpuasc {
-
-constexpr int threads_per_block = 128;
 
 struct Core {
     Registers registers;
     uint32_t block, ticks, ub_arrays;
+    uint32_t ub_used;             // bytes from ub_start() that have been poisoned
     uint64_t progress, deadline;  // the launch's progress when last seen to change, and when to give up on it
+#if GPUASC_RECURSES
+    int64_t stack_start;
+#endif
 #if GPUASC_LOADED
     TensorState tensors;
 #endif
 };
 
 // In shared memory because the vendor's calls take no context, and CUDA has no thread_local.
-__shared__ Core block_cores[threads_per_block];
+extern __shared__ Core block_cores[];
 __shared__ Launch block_launch;
 __shared__ Region block_regions[GPUASC_REGIONS];
 
 GPUASC_INLINE Core& core() { return block_cores[threadIdx.x]; }
 GPUASC_INLINE const Launch& launch() { return block_launch; }
-GPUASC_INLINE uint64_t slot() { return uint64_t(blockIdx.x) * threads_per_block + threadIdx.x; }
+GPUASC_INLINE uint64_t slot() { return uint64_t(blockIdx.x) * blockDim.x + threadIdx.x; }
 GPUASC_INLINE char* ub_start() { return launch().ub + slot() * launch().ub_bytes; }
 
 [[noreturn]] __noinline__ void fail(Fault fault, Site site, const char* subject = "", int64_t a = 0, int64_t b = 0,
@@ -55,9 +64,36 @@ GPUASC_INLINE void tick(Site site) {
     }
 }
 
-// For a user's C++: each round of each loop, and each UB array.
+// For each round of each loop in a user's C++.
 GPUASC_INLINE void loop_round(Site site) { tick(site); }
-GPUASC_INLINE void poison_ub(char* memory, uint64_t bytes) { poison(memory, bytes); }
+
+// Where the calling function's frame lies in the thread's stack.
+GPUASC_INLINE int64_t stack_position() {
+    volatile uint64_t marker = 0;
+    return __cvta_generic_to_local(const_cast<uint64_t*>(&marker));
+}
+
+// Starts each function of a user's that may call itself. A real overflow of the stack would ruin the context.
+GPUASC_INLINE void recursive_call(Site site) {
+    tick(site);  // the compiler may have turned the recursion into a loop
+#if GPUASC_RECURSES
+    const int64_t depth = stack_position() - core().stack_start;
+    if (uint64_t(depth < 0 ? -depth : depth) > launch().stack_bytes) fail(Fault::stack_full, site);
+#endif
+}
+
+// Every byte of UB comes here before its first use. The host may have reserved less than the chip has for a user's
+// C++; a core that needs more stops the launch, and the host runs it again with more.
+GPUASC_INLINE void poison_ub(char* memory, uint64_t bytes) {
+    const uint64_t end = memory + bytes - ub_start();
+    if (end > core().ub_used) core().ub_used = uint32_t(end);
+    if (GPUASC_LOADED && end > launch().ub_bytes) {
+        atomic<Op::max>(&launch().shared->ub_used, end);
+        hw::cas<uint32_t>(&launch().shared->fault.state, no_report, report_cancelled);
+        ptx::exit();
+    }
+    spread(bytes / 16, [memory](int64_t i) { poison(memory + 16 * i, 16); });
+}
 
 template <int words> class While {
 public:
@@ -86,23 +122,36 @@ struct Parameters {
 // Outside our namespace, where our names cannot hide the user's.
 GPUASC_INLINE void gpuasc_run_core(const char* arguments);
 
-extern "C" __global__ void __launch_bounds__(gpuasc::threads_per_block) gpuasc_entry(const gpuasc::Parameters given) {
+// The host reads this, to give each block the shared memory for its cores.
+extern "C" {
+__device__ uint32_t gpuasc_core_bytes = sizeof(gpuasc::Core);
+}
+
+extern "C" __global__ void __launch_bounds__(GPUASC_MOST_THREADS) gpuasc_entry(const gpuasc::Parameters given) {
     using namespace gpuasc;
-    if (threadIdx.x == 0) {
+    if (threadIdx.x == 0 && threadIdx.y == 0) {
+        if (GPUASC_TILES) block_job.run = nullptr;
         block_launch = given.launch;
         if (given.launch.regions == nullptr) block_launch.regions = block_regions;
         GPUASC_UNROLL
         for (int i = 0; i < GPUASC_REGIONS; ++i) block_regions[i] = given.regions[i];
     }
     __syncthreads();
+    if (GPUASC_TILES && threadIdx.y != 0) return work_for_core();
     if (slot() >= given.launch.resident) return;
     Shared& shared = *given.launch.shared;
     for (uint64_t block = slot(); block < given.launch.cores;) {
         core() = {};
         core().block = uint32_t(block);
         core().registers.saturate = given.launch.saturate;
-        if (!GPUASC_LOADED) poison(ub_start(), given.launch.ub_bytes);
+#if GPUASC_RECURSES
+        core().stack_start = stack_position();
+#endif
+        if (GPUASC_TILES && !GPUASC_LOADED) poison_ub(ub_start(), given.launch.ub_bytes);
         gpuasc_run_core(reinterpret_cast<const char*>(given.arguments));
+        if (GPUASC_TILES && GPUASC_LOADED && core().ub_used > hw::load(&shared.ub_used)) {
+            atomic<Op::max>(&shared.ub_used, uint64_t(core().ub_used));
+        }
         if (GPUASC_LOOPS) hw::store(&shared.progress, block + 1);
         if (given.launch.resident == given.launch.cores || hw::load(&shared.fault.state) != no_report) return;
         block = given.launch.resident + atomic<Op::add>(&shared.queue, uint64_t(1));

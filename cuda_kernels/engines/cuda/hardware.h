@@ -31,6 +31,10 @@ template <class U> GPUASC_INLINE void store_release(U* p, U value) { ptx::store_
 GPUASC_INLINE void fence() { ptx::fence(); }
 GPUASC_INLINE void full_fence() { __threadfence(); }  // also keeps a store before a later load
 
+template <class T> GPUASC_INLINE Pack<T, 16 / sizeof(T)> load_pack(const T* p) {
+    return bit_cast<Pack<T, 16 / sizeof(T)>>(ptx::load_16_bytes(p));
+}
+
 template <class T> GPUASC_INLINE void store_pack(T* p, Pack<T, 16 / sizeof(T)> values) {
     ptx::store_16_bytes(p, bit_cast<Pack<uint64_t, 2>>(values));
 }
@@ -83,7 +87,7 @@ template <class T, int count> GPUASC_INLINE void add_pack(T* p, Pack<T, count> v
 template <class U, class Operand, class Step> GPUASC_INLINE U retry(U* word, U seen, Operand operand, Step step) {
     using Shuffled = typename Native<U>::type;
     const unsigned peers = __match_any_sync(__activemask(), static_cast<unsigned long long>(uintptr_t(word)));
-    const int me = threadIdx.x % 32, leader = __ffs(peers) - 1;
+    const int me = ptx::lane(), leader = __ffs(peers) - 1;
     U start = __shfl_sync(peers, Shuffled(seen), leader);
     for (;;) {
         U state = start, mine = start;

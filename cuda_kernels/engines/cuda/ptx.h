@@ -25,6 +25,15 @@ GPUASC_PTX_WIDTH(uint64_t, uint64_t, "u64", "l")
 
 GPUASC_INLINE void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
+// For all the threads of the block. Unlike __syncthreads, they may reach it at different places in the code.
+GPUASC_INLINE void barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
+GPUASC_INLINE uint32_t lane() {
+    uint32_t number;
+    asm("mov.u32 %0, %%laneid;" : "=r"(number));
+    return number;
+}
+
 [[noreturn]] GPUASC_INLINE void exit() {
     for (;;) asm volatile("exit;" ::: "memory");
 }
@@ -35,7 +44,17 @@ GPUASC_INLINE uint64_t nanoseconds() {
     return now;
 }
 
-GPUASC_INLINE size_t global(void* p) { return __cvta_generic_to_global(p); }
+GPUASC_INLINE size_t global(const void* p) { return __cvta_generic_to_global(p); }
+
+// Relaxed, so that it is never served from a stale line of this multiprocessor's cache.
+GPUASC_INLINE Pack<uint64_t, 2> load_16_bytes(const void* p) {
+    Pack<uint64_t, 2> value;
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(value.at[0]), "=l"(value.at[1])
+                 : "l"(global(p))
+                 : "memory");
+    return value;
+}
 
 // Left to itself, the compiler splits this store into one per element.
 GPUASC_INLINE void store_16_bytes(void* p, Pack<uint64_t, 2> value) {

@@ -1,1 +1,1 @@
-"""GM in device memory; one CUDA thread per core."""
+"""GM in device memory; a CUDA thread or a whole block for each core."""

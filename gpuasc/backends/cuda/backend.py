@@ -71,5 +71,5 @@ class CudaBackend(DeviceMemory):
         blocks = min(
             -(-threads // _THREADS), gpu.multiprocessors * (_BLOCKS_WITH_CAS_LOOP if loops else _BLOCKS)
         )
-        with gpu.device:
+        with gpu.active:
             gpu.function("bulk.cu", entry)((blocks,), (_THREADS,), arguments)

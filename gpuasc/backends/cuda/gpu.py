@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gpuasc.backends.cuda.nvrtc import cached_cubin
-from gpuasc.errors import BackendUnavailable
+from gpuasc.backends.cuda.stack import StackNeed
+from gpuasc.errors import BackendUnavailable, Error, caller
 from gpuasc.spec.dtypes import UINT32
 from gpuasc.toolchain import runtime
 
@@ -20,6 +21,42 @@ _REASONS = {
     35: f"no NVIDIA driver, or one too old for this CuPy ({_INSTALL})",
     100: "no NVIDIA GPU is visible",
 }
+# After these statuses every CUDA call of the process fails: bad memory, a kernel's fault, the driver's watchdog.
+_FATAL = {214, 226, 700, 702, 710, *range(714, 720)}
+
+
+class _Active:
+    """Makes a device CuPy's current one, and turns CUDA's errors into ours. They can surface at any later call."""
+
+    def __init__(self, cupy: Any, device: Any) -> None:
+        self._device = device
+        self._errors = cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError
+
+    def __enter__(self) -> None:
+        try:
+            self._device.__enter__()
+        except self._errors as error:
+            raise _translated(error) from error
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            self._device.__exit__(kind, error, traceback)
+        except self._errors as later:
+            error = error or later
+        if isinstance(error, self._errors):
+            raise _translated(error) from error
+
+
+def _translated(error: Any) -> Error:
+    cause = str(error).partition("\n")[0]
+    if error.status not in _FATAL:
+        return Error(f"CUDA refused a call ({cause})", caller())
+    return Error(
+        f"the GPU stopped a kernel, and the CUDA context is lost ({cause})\n"
+        "Its buffers are gone, and this process cannot use the GPU again. The usual cause is a stray pointer in "
+        "C++; the native backend checks those, and names the line.",
+        caller(),
+    )
 
 
 @contextlib.contextmanager
@@ -51,6 +88,8 @@ class Gpu:
             hint = "; the extra cuda12 supports it" if self.sm >= 70 else ""
             raise BackendUnavailable(f"cuda is unavailable: {name} is sm_{self.sm}, below sm_{oldest}{hint}")
         self.description = f"{name} (sm_{self.sm}), CuPy {cupy.__version__}, NVRTC {major}.{minor}"
+        self.active = _Active(cupy, self.device)
+        self.most_threads = self.multiprocessors * int(self.device.attributes["MaxThreadsPerMultiProcessor"])
         self._modules: dict[str, Any] = {}
         self._functions: dict[tuple[str, str], Any] = {}
         count = cupy.empty(1, UINT32)
@@ -59,17 +98,19 @@ class Gpu:
         if (counted := int(count.get()[0])) != 65:
             raise RuntimeError(f"64 threads counted from 1 to {counted}")
 
-    def load(self, source: str, name: str, options: Sequence[str] = ()) -> Any:
+    def load(self, source: str, name: str, options: Sequence[str] = ()) -> tuple[Any, StackNeed]:
+        """CuPy's module of the source, and the stack that its kernels need."""
+        cubin, stack = cached_cubin(self.cupy.cuda.nvrtc, source, name, self.sm, options)
         module = self.cupy.cuda.Module()
-        with self.device:
-            module.load(cached_cubin(self.cupy.cuda.nvrtc, source, name, self.sm, options))
-        return module
+        with self.active:
+            module.load(cubin)
+        return module, stack
 
     def function(self, file: str, name: str) -> Any:
         """A kernel of a file in cuda_kernels/engines/cuda/."""
         if (file, name) not in self._functions:
             if file not in self._modules:
-                self._modules[file] = self.load(runtime.source(f"engines/cuda/{file}"), file)
+                self._modules[file], _ = self.load(runtime.source(f"engines/cuda/{file}"), file)
             self._functions[file, name] = self._modules[file].get_function(name)
         return self._functions[file, name]
 

@@ -23,7 +23,7 @@ class DeviceMemory:
     def allocate(self, count: int, dtype: DType, fill: int | None) -> Memory:
         size = count * dtype.itemsize
         padded = (size // ALIGNMENT + 1) * ALIGNMENT
-        with self._gpu.device:
+        with self._gpu.active:
             try:
                 if size >= 2**48:
                     raise MemoryError
@@ -40,7 +40,7 @@ class DeviceMemory:
     def write(self, memory: Memory, source: Operand) -> None:
         if memory.bits.size == 0:
             return
-        with self._gpu.device:
+        with self._gpu.active:
             if isinstance(source, Memory):
                 self._cupy.copyto(memory.bits, source.bits)
             elif source.ndim == 0:
@@ -50,7 +50,7 @@ class DeviceMemory:
                 memory.bits.set(np.array(bits(source)))
 
     def read(self, memory: Memory) -> Array:
-        with self._gpu.device:
+        with self._gpu.active:
             array: Array = memory.bits.get().view(memory.dtype)
         return array
 
@@ -64,7 +64,7 @@ class DeviceMemory:
             raise UsageError(
                 f"an array is on GPU {number}, and this device on GPU {self._gpu.device.id}; move it"
             )
-        with self._gpu.device:
+        with self._gpu.active:
             try:
                 array, dtype = dlpack.receive(foreign, self._cupy.from_dlpack)
             except (TypeError, ValueError, RuntimeError, BufferError) as error:
@@ -75,19 +75,19 @@ class DeviceMemory:
         return Memory(flat, dtype), tuple(array.shape)
 
     def extent(self, integers: Memory) -> tuple[int, int]:
-        with self._gpu.device:
+        with self._gpu.active:
             array = integers.bits.view(integers.dtype)
             least, greatest = array.min(), array.max()
             return int(least.get()), int(greatest.get())
 
     def convert(self, integers: Memory, dtype: DType) -> Memory:
         result = self.allocate(integers.bits.size, dtype, None)
-        with self._gpu.device:
+        with self._gpu.active:
             self._cupy.copyto(result.bits.view(dtype), integers.bits.view(integers.dtype), casting="unsafe")
         return result
 
     def synchronize(self) -> None:
-        with self._gpu.device:
+        with self._gpu.active:
             self._cupy.cuda.get_current_stream().synchronize()
 
     def _apart_from(self, gm: Memory, operand: Operand) -> Any:

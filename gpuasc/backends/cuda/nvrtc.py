@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from gpuasc.backends.cuda.stack import StackNeed, stack_need
 from gpuasc.errors import CompileError
 from gpuasc.toolchain import cache, runtime
 
 OPTIONS = ("--std=c++17", "--ftz=false", "--fmad=false", "--device-as-default-execution-space")
+_STACK_NEED = struct.Struct("<Q?")  # comes before the cubin in the cache
 
 
 class Build(NamedTuple):
@@ -35,7 +38,13 @@ def compile_cuda(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[
         nvrtc.destroyProgram(program)
 
 
-def cached_cubin(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[str] = ()) -> bytes:
+def cached_cubin(
+    nvrtc: Any, source: str, name: str, sm: int, options: Sequence[str] = ()
+) -> tuple[bytes, StackNeed]:
+    def build() -> bytes:
+        built = compile_cuda(nvrtc, source, name, sm, options)
+        return _STACK_NEED.pack(*stack_need(built.ptx)) + built.cubin
+
     compiler = f"{nvrtc.__name__} {nvrtc.getVersion()} sm_{sm}"
-    inputs = [compiler, *OPTIONS, *options, name, source, runtime.fingerprint()]
-    return cache.cached(inputs, lambda: compile_cuda(nvrtc, source, name, sm, options).cubin)
+    entry = cache.cached([compiler, *OPTIONS, *options, name, source, runtime.fingerprint()], build)
+    return entry[_STACK_NEED.size :], StackNeed(*_STACK_NEED.unpack_from(entry))

@@ -1,0 +1,123 @@
+"""What only a GPU needs to know of device code: where it may recurse, and whether its cores need fences.
+
+Both questions are answered from the text. A wrong yes only costs time, so every doubt counts as a yes.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import graphlib
+from collections import defaultdict
+
+import tree_sitter
+import tree_sitter_cpp
+from tree_sitter import Node
+
+from gpuasc.backends.code import Code
+from gpuasc.source.syntax import Edits, descendants, hollowed, names_in
+from gpuasc.spec.calls import Effect, calls_that, effects_of
+
+_GUARD = " ::gpuasc::recursive_call(::gpuasc::here()); "
+_NAMES = {"identifier", "field_identifier", "operator_name"}
+_LOOPS = {"while_statement", "do_statement", "for_statement"}
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+def _last_name(node: Node) -> str:
+    """That is f, for `f`, `a.f`, `A<T>::f<int>` and `*f(int)`."""
+    while node.type not in _NAMES and node.named_children:
+        fields = (node.child_by_field_name(field) for field in ("declarator", "name", "field"))
+        node = next(filter(None, fields), node.named_children[-1])
+    return _text(node)
+
+
+def _only_counts(loop: Node) -> bool:
+    """Whether it is a `do ... while (0)`, or a `for` that steps up to a bound and has no other way out."""
+    condition = loop.child_by_field_name("condition")
+    if condition is None:
+        return False
+    if loop.type != "for_statement":
+        return _text(condition).strip("() ") in ("0", "false")
+    comparison = condition.child_by_field_name("operator")
+    return (
+        comparison is not None
+        and comparison.type in ("<", "<=", ">", ">=")
+        and loop.child_by_field_name("update") is not None
+        and not any(descendants(loop, {"break_statement", "return_statement"}))
+    )
+
+
+class GpuText:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        plain = hollowed(text).encode(
+            "ascii", "replace"
+        )  # so that the parser's offsets are those of the text
+        self._root = (
+            tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language())).parse(plain).root_node
+        )
+        self._names = names_in(plain.decode())
+        self._recursive = self._recursive_bodies()
+
+    @property
+    def may_recurse(self) -> bool:
+        return bool(self._recursive)
+
+    def guarded(self) -> str:
+        """The text, in which a function that may call itself first lets the engine look at the stack."""
+        edits = Edits(self._text)
+        for body in self._recursive:
+            edits.insert(body.start_byte + 1, _GUARD)
+        return edits.result()
+
+    def _recursive_bodies(self) -> list[Node]:
+        """The functions on a cycle of calls. Overloads count as one, since they go by name."""
+        bodies: defaultdict[str, list[Node]] = defaultdict(list)
+        callees: defaultdict[str, set[str]] = defaultdict(set)
+        for function in descendants(self._root, {"function_definition"}):
+            declarator, body = (
+                function.child_by_field_name("declarator"),
+                function.child_by_field_name("body"),
+            )
+            if declarator is None or body is None or body.type != "compound_statement":
+                continue
+            if "constexpr" in names_in(self._text[function.start_byte : body.start_byte]):
+                continue  # it could not call the engine
+            name = _last_name(declarator)
+            bodies[name].append(body)
+            for call in descendants(body, {"call_expression"}):
+                callees[name].add(_last_name(call.children[0]))
+        found: list[Node] = []
+        while True:  # one guard on each cycle is enough
+            try:
+                graphlib.TopologicalSorter(callees).prepare()
+                return found
+            except graphlib.CycleError as error:
+                name = error.args[1][0]
+                found += bodies[name]
+                del callees[name]
+
+    def communicates(self) -> bool:
+        """Whether a core could learn of another's progress, so that the order of their accesses could show."""
+        effects = effects_of(*self._names)
+        if effects & (Effect.COMMUNICATES | Effect.WAITS) or self._uses_an_atomics_result():
+            return True
+        loops = descendants(self._root, _LOOPS)
+        may_poll = "goto" in self._names or self._root.has_error or not all(map(_only_counts, loops))
+        return Effect.READS_GM in effects and may_poll
+
+    def _uses_an_atomics_result(self) -> bool:
+        atomics = calls_that(Effect.ATOMIC)
+        mentions = sum(_text(name) in atomics for name in descendants(self._root, _NAMES))
+        statements = (node.children[0] for node in descendants(self._root, {"expression_statement"}))
+        calls = (node for node in statements if node.type == "call_expression")
+        return mentions != sum(_last_name(call.children[0]) in atomics for call in calls)
+
+
+def for_gpu(code: Code) -> Code:
+    text = GpuText(code.text)
+    loops = code.loops or text.may_recurse
+    return dataclasses.replace(code, text=text.guarded(), loops=loops, communicates=text.communicates())
