@@ -2,4 +2,4 @@
 
 from __future__ import annotations
 
-OUT_OF_MEMORY = "the check ran out of memory, so these are only the findings so far; check a smaller case, or lower the limit"
+OUT_OF_MEMORY = "the check ran out of memory, so these are only the findings so far; check a smaller case"

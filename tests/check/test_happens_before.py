@@ -232,7 +232,7 @@ def test_the_checker_agrees_with_the_graph(device):
         for rows, steps in zip(table, cores, strict=True):
             for row, (op, *numbers) in zip(rows, steps, strict=False):
                 row[:] = OPS.index(op), *numbers
-        with dev.check() as report:
+        with dev.check(ignore=["flag-left-set", "flag-set-twice"]) as report:  # the graph knows only races
             buffers = dev.array(np.arange(1, 33), np.int32), dev.zeros(9, np.int32), dev.zeros(3, np.int64)
             interpret[len(cores)](
                 dev.array(table), dev.array(np.arange(1, 48 * STEPS + 1), np.int32), *buffers
