@@ -122,11 +122,8 @@ template <class T> GPUASC_INLINE void write_ub(T* p, T value) {
     *p = value;
 }
 
-template <class T>
-GPUASC_INLINE void trace_scalar(Kind kind, T* p, Site site, uint64_t value = 0, uint64_t old = 0, Op op = Op(),
-                                uint8_t flags = Flag::valued) {
-    if (tracing())
-        record(kind, scalar_pipe, site, {uint64_t(p), sizeof(T), value, old, uint8_t(op), type_code<T>, flags});
+template <class T> GPUASC_INLINE void trace_scalar(Kind kind, T* p, Site site, uint64_t value = 0) {
+    if (tracing()) record(kind, scalar_pipe, site, {uint64_t(p), sizeof(T), value, 0, 0, type_code<T>, Flag::valued});
 }
 
 template <bool uncached, class T, Space space> GPUASC_INLINE T load(Pointer<T, space> p, Site site) {
@@ -158,8 +155,9 @@ template <Op op, class T> GPUASC_INLINE T scalar_atomic(Pointer<T, Space::gm> p,
     order();
     if (watching()) note_write(address, old, combine<op>(old, value, compare));
     if (tracing()) {
-        const bool unchanged = bits(old) == bits(combine<op>(old, value, compare));
-        trace_scalar(Kind::atomic, address, site, bits(value), bits(old), op, unchanged ? Flag::unchanged : 0);
+        const uint8_t flags = bits(old) == bits(combine<op>(old, value, compare)) ? Flag::unchanged : 0;
+        const Facts facts = {uint64_t(address), sizeof(T), bits(value), bits(old), uint8_t(op), type_code<T>, flags};
+        return bit_cast<T>(Bits<T>(record(Kind::atomic, scalar_pipe, site, facts)));
     }
     return old;
 }

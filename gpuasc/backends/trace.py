@@ -40,6 +40,7 @@ class Trace:
         self.buffer = np.empty(2 * limit + _SPARE_EVENTS, EVENT)
         self.data = np.empty(DATA_PER_EVENT * limit + 8, UINT8)
         self.count = self.data_bytes = 0
+        self.merged = 0  # accesses that have no event of their own, because another's range includes them
         self.full = False
         self.sites: list[Site] = []
         self._numbers: dict[Site, int] = {}

@@ -6,18 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpuasc.backends.trace import kinds
 from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.sorted_groups import expand, heads, merged, next_after, numbered, ranks, tails, windows
 from gpuasc.spec.abi import UB_BLOCK
 from gpuasc.spec.atomics import mode_dtype
 from gpuasc.spec.dtypes import LIMITS, Array, is_float
-from gpuasc.spec.events import Flag, Kind, S
-from gpuasc.spec.ops import DMA_OPS, OPS
+from gpuasc.spec.events import Kind, S
+from gpuasc.spec.ops import DMA_OPS
 
 LINE = 64
-# What completes an access to GM: being issued, a data barrier, or for a copy a sync with its pipe (2 or 3).
-ISSUED, WRITTEN = 0, 1
 
 
 @dataclass(frozen=True)
@@ -40,44 +37,6 @@ class Accesses:
 
 def _direct(events: Array, start: Array, end: Array) -> Accesses:
     return Accesses(events, start, end, events, events)
-
-
-class Roles:
-    """What each event is to the other cores."""
-
-    def __init__(self, table: EventTable) -> None:
-        kind, everything = table.kind, np.arange(table.count)
-        atomic, waits = kind == Kind.ATOMIC, table.fact("waits", everything)
-        used = atomic & ~table.fact("discards", everything)
-        self.cached = kind <= Kind.STORE
-        self.looks = (kind == Kind.LOAD_DEV) & ~_starts_an_update(table) | used & (
-            table.flags & Flag.UNCHANGED != 0
-        )  # past the DCache
-        self.writes = kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.COPY_OUT) | atomic & ~self.looks
-        self.combines = atomic | (kind == Kind.COPY_OUT) & (table.mode != 0)
-        self.scalar_sums = atomic & np.isin(table.mode, (OPS.index("add"), OPS.index("sub")))
-        refreshes, cached_load = table.fact("refreshes", everything), kind == Kind.LOAD
-        self.spins = waits & cached_load & table.fact("endless", everything) & ~refreshes
-        self.polls = waits & (self.looks | (kind == Kind.COPY_IN) | cached_load & refreshes)
-        # The old value of a float sum is nobody's signal, and would hide that the adds are unordered.
-        float_sum = self.scalar_sums & (table.type >> 4 >= 3) & ~waits
-        self.acquires = self.looks | used & ~float_sum | self.polls | self.spins
-        # Taking a lock is ordered after the store that gave it up. A ticket is not so after its counter's clear.
-        self.takes = used & (waits | np.isin(table.mode, (OPS.index("cas"), OPS.index("exch"))))
-        self.stage = np.where(self.writes & ~used & (table.pipe == S), WRITTEN, table.pipe)
-
-
-def _starts_an_update(table: EventTable) -> Array:
-    """The uncached loads whose value their core stores back. Load, add and store is not atomic, and is no signal."""
-    found = np.zeros(table.count, bool)
-    if any(site.updates for site in table.sites):
-        events = table.having(Kind.LOAD_DEV, Kind.STORE_DEV)
-        events = events[np.lexsort((table.address[events], table.core[events]))]
-        stored_next = np.roll(table.kind[events] == Kind.STORE_DEV, -1) & ~tails(
-            table.core[events], table.address[events]
-        )
-        found[events] = stored_next & table.fact("updates", events)
-    return found
 
 
 def without_padding(table: EventTable) -> Array:

@@ -78,7 +78,7 @@ class EventTable:
     def having(self, *wanted: Kind) -> Array:
         return np.flatnonzero(kinds(self.kind, *wanted))
 
-    def fact(self, name: str, events: Array) -> Array:
+    def fact(self, name: str, events: Array | slice) -> Array:
         """A field of Site."""
         found: Array = np.array([getattr(site, name) for site in self.sites], bool)[self.site[events]]
         return found

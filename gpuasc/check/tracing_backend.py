@@ -91,7 +91,7 @@ class TracingBackend:
         trace.finish()
         table = EventTable(trace, cores, regions, arrays, self._settings)
         report.launches += 1
-        report.accesses += int(np.count_nonzero(table.kind <= Kind.UB_WRITE))
+        report.accesses += int(np.count_nonzero(table.kind <= Kind.UB_WRITE)) + trace.merged
         advice = "check a smaller case, or raise the limit"
         if trace.full:
             size = f"{trace.limit:,} events or {trace.limit * DATA_PER_EVENT:,} bytes of copied data"

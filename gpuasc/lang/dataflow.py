@@ -1,4 +1,4 @@
-"""Where a kernel's values go, as far as that tells a signal from data. Both languages describe their code this way."""
+"""Where a Python kernel's values go, as far as that tells a signal from data. sites.py describes the IR this way."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from collections.abc import Hashable, Iterable, Set
 from dataclasses import dataclass
 from typing import Any
 
-# Targets that are not variables: leaving the loop, leaving out the rest of a round, a function's result, a branch,
-# and what asc_store_dev stores.
-EXIT, SKIP, RESULT, BRANCH, STORED = ("exit",), ("skip",), ("result",), ("branch",), ("stored",)
+# Targets that are not variables: leaving the loop, leaving out the rest of a round, and a branch.
+EXIT, SKIP, BRANCH = ("exit",), ("skip",), ("branch",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,3 @@ class Flows:
         return frozenset(
             variable for variable in self._behind(variables, guards=False) if variable not in self._into
         )
-
-    def updates(self) -> set[Flow]:
-        """What goes into an uncached store, and decides nothing."""
-        return set(self.feeding(STORED, guards=False)) - set(self.feeding(BRANCH, guards=False))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gpuasc.errors import Location
 from gpuasc.lang import ir
-from gpuasc.lang.dataflow import BRANCH, EXIT, SKIP, STORED, Flow, Flows
+from gpuasc.lang.dataflow import BRANCH, EXIT, SKIP, Flow, Flows
 from gpuasc.spec.events import Site
 
 _USED = ("used",)  # the target of whatever has an effect
@@ -77,8 +77,6 @@ def _call_flows(call: ir.Call, place: _Place) -> Iterator[Flow]:
     for target in targets:
         yield Flow(call, target, sources, place.guards, place.always, address)
     yield place.flow(None, _USED, *call.arguments)
-    if call.name == "asc_store_dev":
-        yield place.flow(None, STORED, call.arguments[1])
 
 
 def _with_callers(
@@ -99,9 +97,8 @@ def find_sites(kernel: ir.Function) -> dict[int, Site]:
     )
     whole = Flows(_flows(kernel.body, _Place({}, pointers)))
     used = {id(flow.code) for flow in whole.feeding(_USED, BRANCH, guards=False)}
-    updates = {id(flow.code) for flow in whole.updates()}
     sites = {
-        id(call): Site(call.location, callers, discards=id(call) not in used, updates=id(call) in updates)
+        id(call): Site(call.location, callers, discards=id(call) not in used)
         for call, callers in _with_callers(kernel.body, ())
     }
     for loop in ir.walk(kernel.body, helpers=True):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import re
-import subprocess
-import tempfile
 from collections.abc import Iterable
 
 from gpuasc.errors import Location
 from gpuasc.source.unit import Unit
 from gpuasc.spec.events import Site
+from gpuasc.toolchain.symbols import source_lines
 
 _Place = tuple[str, int]  # the end of a file's name and a line; or no name, and a return address
 
@@ -20,6 +17,7 @@ class Lines:
         """`home` stands for a place that is in none of the user's files."""
         self._unit, self._library, self._base, self._home = unit, library, base, home
         self._known: dict[_Place, Location | None] = {("", 0): None}
+        self._unplaced: set[_Place] = set()  # addresses that no tool could look up
 
     def locate(self, file: str, line: int) -> Location:
         self._learn([(file, line)])
@@ -27,14 +25,13 @@ class Lines:
 
     def describe(self, chains: list[list[_Place]]) -> list[Site]:
         self._learn(place for chain in chains for place in chain)
-        found = ([location for place in chain if (location := self._known[place])] for chain in chains)
+        return list(map(self._site, chains))
+
+    def _site(self, chain: list[_Place]) -> Site:
+        first, *callers = [location for place in chain if (location := self._known[place])] or [self._home]
         # The kernel is called from our entry, which has the kernel's own line.
-        return [
-            self._unit.sites.find(
-                chain[:1] + [caller for caller in chain[1:] if caller != self._home] or [self._home]
-            )
-            for chain in found
-        ]
+        callers = [caller for caller in callers if caller != self._home]
+        return Site(first, tuple(callers), unplaced=chain[0] in self._unplaced)
 
     def _learn(self, places: Iterable[_Place]) -> None:
         new, files = set(places) - self._known.keys(), self._unit.files
@@ -43,21 +40,11 @@ class Lines:
                 (Location(name, line) for name in files if file and name.endswith(file)), None
             )
         addresses = [line for file, line in new if not file]
-        for address, frames in zip(addresses, self._frames(addresses) if addresses else (), strict=False):
-            lines = re.findall(r"^(.*):(\d+)", frames, re.MULTILINE)
-            self._known["", address] = next(
-                (Location(name, int(line)) for name, line in lines if name in files), None
-            )
-
-    def _frames(self, addresses: list[int]) -> list[str]:
-        offsets = "".join(f"{(address - self._base - 1) % 2**64:#x}\n" for address in addresses).encode()
-        with tempfile.NamedTemporaryFile(prefix="gpuasc-") as file:
-            file.write(self._library)
-            file.flush()
-            try:
-                done = subprocess.run(
-                    ["addr2line", "-ai", "-e", file.name], input=offsets, capture_output=True
-                )
-            except OSError:
-                return []
-        return re.split(r"(?m)^0x[0-9a-f]+$", os.fsdecode(done.stdout))[1:]
+        if not addresses:
+            return
+        places = [("", address) for address in addresses]
+        found = source_lines(self._library, [(at - self._base - 1) % 2**64 for at in addresses], files)
+        if found is None:
+            self._unplaced.update(places)
+        else:
+            self._known.update(zip(places, found, strict=True))

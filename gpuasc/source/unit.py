@@ -20,7 +20,6 @@ from gpuasc.source.host_text import host_text
 from gpuasc.source.kernels import Definition, find_kernels, name_of
 from gpuasc.source.preprocess import Preprocessor
 from gpuasc.source.reach import Reach
-from gpuasc.source.sites import Sites
 from gpuasc.source.syntax import Syntax
 from gpuasc.spec.calls import Effect, calls_that
 from gpuasc.spec.chips import Chip
@@ -193,7 +192,3 @@ class Unit:
         return self.compiler.build(
             text, "program.ii", options, None, (), explain, os.path.basename(self.path)
         )
-
-    @functools.cached_property
-    def sites(self) -> Sites:
-        return Sites(self._device)

@@ -9,7 +9,7 @@ from gpuasc.spec.layouts import Struct
 UB_BLOCK = 32  # bytes; UB is addressed and copied in these
 MOST_UB_ARRAYS = 128  # that a user's C++ can declare
 MOST_SITES = 65535  # in one trace
-SITE_SLOTS = 1 << 17
+MOST_SAVED = 8192  # cores that one trace saves for rehearsals
 
 
 class ReportState(enum.IntEnum):
@@ -21,6 +21,16 @@ class ReportState(enum.IntEnum):
 class Schedule(enum.IntEnum):
     RANDOM = 0
     PCT = 1
+
+
+class Ending(enum.IntEnum):
+    """Of a rehearsal."""
+
+    EXITED = 0
+    FAULTED = 1
+    SPUN = 2  # it would wait for ever, on the read in question
+    BLOCKED = 3  # it would wait for ever on something else
+    CUT_SHORT = 4  # by its budget
 
 
 class Request(enum.IntEnum):
@@ -109,8 +119,27 @@ TRACE = Struct(
     full="uint64_t",
     site_count="uint64_t",
     sites=f"Path[{MOST_SITES}]",
-    slots=f"uint16_t[{SITE_SLOTS}]",  # a hash table of positions in `sites`, plus 1
-    store="Event",  # announced by a hook; it is added when its value is in memory
+    merged="int64_t",  # accesses that have no event of their own
+    lost_events="uint64_t",  # since the trace was full
+    lost_bytes="uint64_t",
+    saved_count="uint64_t",
+    saved=f"Event[{MOST_SAVED}]",  # the reads at which cores were saved for rehearsals
+    recorder="void*",  # the Recorder of recorder.h
+)
+
+# One run of a saved core, from its read on. Python fills the first four fields, and rehearsal.h the rest.
+REHEARSAL_REPORT = Struct(
+    "RehearsalReport",
+    substitutes="uint64_t",  # if 0, the read sees what memory holds
+    value="uint64_t",  # otherwise it sees this; a copy sees the low word over and over
+    budget="uint64_t",  # events
+    log_bytes="uint64_t",  # of the launch's log
+    ending="Ending",
+    actions="uint64_t",  # a hash of all that the core did
+    state="uint64_t",  # a hash of its stack and UB, if it had not ended
+    reads="uint64_t",  # of the read's address
+    idle_reads="uint64_t",  # those before its first write to GM
+    refreshes="uint64_t",  # it made a dcci before one of them
 )
 
 # What the native engine needs besides a Launch.

@@ -76,8 +76,9 @@ FLAG_KEYS = 1024
 class Site(NamedTuple):
     location: Location
     callers: tuple[Location, ...] = ()  # of its function, innermost first
-    discards: bool = False  # the result of its atomic
-    updates: bool = False  # what it reads goes into an uncached store, and decides nothing
+    discards: bool = False  # the result of its atomic, or the value of its uncached load
+    undecided: bool = False  # whether it does is not known
     waits: bool = False  # it reads a fixed place, and that decides whether a loop ends
     endless: bool = False  # no counter ends that loop
     refreshes: bool = False  # that loop has a dcci
+    unplaced: bool = False  # its line could not be looked up, so `location` is the kernel's

@@ -50,6 +50,7 @@ def _abi() -> Iterator[str]:
     yield _enum("enum Flag : uint8_t", events.Flag)
     yield _enum("enum ReportState : uint32_t", abi.ReportState)
     yield _enum("enum class Schedule : uint64_t", abi.Schedule)
+    yield _enum("enum class Ending : uint64_t", abi.Ending)
     yield _enum("enum class Request : uint64_t", abi.Request)
     for struct in Struct.known.values():
         yield from _struct(struct)

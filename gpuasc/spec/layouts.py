@@ -22,6 +22,7 @@ _LETTERS = {
     "uint64_t": "Q",
     "Kind": "B",
     "Fault": "I",
+    "Ending": "Q",
     "Request": "Q",
     "Schedule": "Q",
 }

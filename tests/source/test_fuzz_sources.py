@@ -29,7 +29,7 @@ def rewrite(compiler, monkeypatch):
         with contextlib.suppress(gpuasc.Error):
             unit = Unit(path, GENERIC, {}, include_dirs)
             for kernel in unit.kernels:
-                unit.parameter_names(kernel.name), unit.sites.find([kernel.location])
+                unit.parameter_names(kernel.name)
             return unit.host_object(), unit.library(unit.plain)
 
     return rewrite

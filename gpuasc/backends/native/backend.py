@@ -163,7 +163,7 @@ class NativeBackend(HostMemory):
         shared = np.zeros(abi.SHARED.size, UINT8)
         regions = np.frombuffer(packing.pack_regions(launch.regions), UINT64).copy()
         arguments = np.frombuffer(packing.pack_arguments(launch), UINT64).copy()
-        tracer = launch.trace and Tracer(launch.trace)
+        tracer = Tracer(launch.trace, launch, self._compiler) if launch.trace else None
         addresses = 0, shared.ctypes.data, regions.ctypes.data
         packed = packing.pack_launch(
             launch, code, settings, resident, addresses, tracer.address if tracer else 0
@@ -183,7 +183,7 @@ class NativeBackend(HostMemory):
         try:
             self._run_to_end(engine, run, shared, tracer)
             if tracer:
-                tracer.name_sites(code)
+                tracer.finish(code)
         finally:
             resident = engine.gpuasc_finish(run)
         return packing.outcome(shared, code, resident)

@@ -3,32 +3,55 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import os
+import weakref
+from ctypes import c_uint64, c_void_p
 
 import numpy as np
 
 from gpuasc.backends.code import Code
+from gpuasc.backends.native.rehearsals import Outcome, with_behaviour
+from gpuasc.backends.protocol import Launch
 from gpuasc.backends.trace import Trace
 from gpuasc.spec import abi
+from gpuasc.spec.events import Site
+from gpuasc.toolchain import runtime
+from gpuasc.toolchain.compiler import Compiler
+
+
+@functools.cache
+def _recorder(compiler: Compiler) -> ctypes.CDLL:
+    return compiler.library(runtime.source("engines/cpu/recorder.cpp"), "recorder.cpp")
 
 
 class Tracer:
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, trace: Trace, launch: Launch, compiler: Compiler) -> None:
+        self._trace, self._library = trace, _recorder(compiler)
+        self._log_bytes = launch.log.bits.nbytes if launch.log else 0
         self._shared = shared = np.zeros((), abi.TRACE.dtype)
         shared["events"], shared["most_events"] = trace.buffer.ctypes.data, trace.buffer.size
         shared["data"], shared["most_data"] = trace.data.ctypes.data, trace.data.size - 8
         self.address = shared.ctypes.data
+        self._library.gpuasc_open_trace(shared.ctypes)
+        weakref.finalize(self, self._library.gpuasc_close_trace, shared.ctypes)
 
     def collect(self) -> None:
         """Between two slices of the launch."""
         trace, shared = self._trace, self._shared
         trace.count, trace.data_bytes = int(shared["event_count"]), int(shared["data_bytes"])
-        trace.full = bool(shared["full"])
+        trace.full, trace.merged = bool(shared["full"]), int(shared["merged"])
         trace.make_room()
         shared["event_count"], shared["full"] = trace.count, trace.full
 
-    def name_sites(self, code: Code) -> None:
+    def finish(self, code: Code) -> None:
+        """After the launch's last slice, while the engine still has the cores' stacks."""
+        self._library.gpuasc_flush_trace(self._shared.ctypes)
+        self.collect()
+        saved = self._shared["saved"][: int(self._shared["saved_count"])]
+        self._trace.sites = with_behaviour(self._sites(code), self._trace.events, saved, self._rehearse)
+
+    def _sites(self, code: Code) -> list[Site]:
         """A negative line marks an address in the code."""
         sites = self._shared["sites"][: int(self._shared["site_count"])]
         chains = []
@@ -40,4 +63,11 @@ class Tracer:
         ):
             place = ("", file) if line < 0 else (os.fsdecode(ctypes.string_at(file)), line)
             chains.append([place, *(("", address) for address in callers if address)])
-        self._trace.sites = code.describe(chains)
+        return code.describe(chains)
+
+    def _rehearse(self, saved: int, value: int | None, budget: int) -> Outcome:
+        report = np.zeros((), abi.REHEARSAL_REPORT.dtype)
+        report["substitutes"], report["value"] = value is not None, value or 0
+        report["budget"], report["log_bytes"] = budget, self._log_bytes
+        self._library.gpuasc_rehearse(c_void_p(self.address), c_uint64(saved), report.ctypes)
+        return Outcome(*(int(report[field]) for field in Outcome._fields))

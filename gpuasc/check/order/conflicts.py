@@ -19,6 +19,7 @@ from gpuasc.spec.events import Flag, Kind
 
 # Accesses with the same label may meet, but for these two:
 ALONE, SAME_BYTES = -1, -2
+_COMMON_LABELS = 8  # cells that have nothing but one of these are left out at once, which only saves time
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,9 @@ def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_c
     cells = Cells(base + accesses.start, base + accesses.end, table.limit)
     everyone = cells.count()
     contested = everyone > 1
-    for harmless in np.unique(label[label >= 0]).tolist():
-        contested &= cells.count(label == harmless) < everyone
+    counts = np.bincount(label[label >= 0])
+    for common in np.argsort(-counts)[: min(np.count_nonzero(counts), _COMMON_LABELS)].tolist():
+        contested &= cells.count(label == common) < everyone
     row, cell = cells.entries(contested)
     start, end, label = cells.edges[cell] - base[row], cells.edges[cell + 1] - base[row], label[row]
 

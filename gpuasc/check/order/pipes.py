@@ -114,6 +114,16 @@ class PipeOrder:
         self._first = first[numbered(starts)]
         self._row = np.array(rows, np.int64)[numbered(starts)] + np.arange(codes.size) - self._first
 
+    def in_order(self, earlier: Array, ends: Array, later: Array) -> Array:
+        """Whether accesses, which last until `ends`, come before events of the same core. Data barriers aside."""
+        table = self._table
+        source, target = table.pipe[earlier], table.pipe[later]
+        by_issue = (source == target) & (
+            (source == S) | (source == V) & table.settings.chip.vector_calls_in_order
+        )
+        ordered: Array = np.where(by_issue, later, self.completed(later, source)) > ends
+        return ordered
+
     def completed(self, events: Array, pipe: Array | int, on: Array | int | None = None) -> Array:
         """For each event: its core's accesses on `pipe` before this position have completed when it starts.
 

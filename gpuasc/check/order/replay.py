@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.check.accesses import ISSUED, WRITTEN
 from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.check.order.clocks import Clock
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.steps import ACQUIRES, ONE_PIPE, RELEASES, REPLACES, Steps
+from gpuasc.check.roles import ISSUED, WRITTEN
 from gpuasc.sorted_groups import heads, numbered, ranks
 from gpuasc.spec.dtypes import Array
 from gpuasc.spec.events import ALL, MTE2, MTE3, Kind, S, V

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuasc.check.accesses import Accesses, Roles
+from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import NONE, EventTable
+from gpuasc.check.roles import Roles
 from gpuasc.sorted_groups import heads, numbered, ranks, tails
 from gpuasc.spec.events import MTE2, MTE3, Kind, V
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpuasc.check.accesses import Roles
 from gpuasc.check.event_table import EventTable
+from gpuasc.check.roles import Roles
 from gpuasc.sorted_groups import windows
 from gpuasc.spec.atomics import DMA_DTYPES
 from gpuasc.spec.dtypes import TYPE_CODES, UINT8, UNSIGNED, Array, DType, is_float

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from gpuasc.backends.protocol import Memory, Stream
-from gpuasc.check.accesses import Roles, without_padding
+from gpuasc.check.accesses import without_padding
 from gpuasc.check.event_table import EventTable
 from gpuasc.check.finding import Cause
+from gpuasc.check.roles import Roles
 from gpuasc.spec.dtypes import Array
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpuasc.check.accesses import ISSUED, Roles
 from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.check.finding import Cause
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
 from gpuasc.check.order.signals import CoreOrder
+from gpuasc.check.roles import ISSUED, Roles
 from gpuasc.check.rules.sum_error import Element, account
 from gpuasc.check.rules.sums import Sums
 from gpuasc.sorted_groups import ranks

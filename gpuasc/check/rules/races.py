@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 import numpy as np
 
-from gpuasc.backends.trace import kinds
-from gpuasc.check.accesses import ISSUED, WRITTEN, Accesses, Roles, in_gm, in_ub
+from gpuasc.check.accesses import Accesses, in_gm
 from gpuasc.check.event_table import NONE, EventTable
-from gpuasc.check.finding import Cause
-from gpuasc.check.order.conflicts import ALONE, Conflicts, find_conflicts, write_labels
+from gpuasc.check.finding import Cause, short
+from gpuasc.check.order.comparisons import READ, Comparison, comparisons
+from gpuasc.check.order.conflicts import Conflicts, find_conflicts
+from gpuasc.check.order.in_ub import unordered_in_ub
 from gpuasc.check.order.pipes import PipeOrder
 from gpuasc.check.order.replay import Members
 from gpuasc.check.order.signals import CoreOrder
+from gpuasc.check.roles import ISSUED, WRITTEN, Roles
 from gpuasc.check.rules.auto_sync import GM_STORE, reliance
 from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.spec.dtypes import Array
@@ -36,6 +35,16 @@ CAUSES = {
         "data-race", "error", "{a} and {b} of different cores are not ordered, on {place}",
         "either may come first, so an update can be lost or a value read too early",
         "make both the same atomic, or put a barrier, flag or lock between them, after the first has completed",
+    ),
+    "early read": Cause(
+        "data-race", "error", "{a} and {b} of different cores are not ordered, on {place}",
+        "the read may come before or after the write, and its value is used",
+        "read after a barrier, or poll until the value is there; to update it, use one atomic or a cas loop",
+    ),
+    "unlike atomics": Cause(
+        "data-race", "error", "{a} and {b} of different cores are not ordered, on {place}",
+        "each is atomic, but they do not commute, so the word's last value depends on which comes first",
+        "use one op on a word at a time, with a barrier between the phases; clear it before a barrier or on the host",
     ),
     "cores without a DSB": Cause(
         "data-race", "warning", "{a} may not have completed when its core signals the one that does {b}, on {place}",
@@ -62,8 +71,6 @@ CAUSES = {
     ),
 }  # fmt: skip
 
-_READ, _WRITE, _SCALAR_ATOMIC, _MODES = range(4)
-
 
 class RaceRules(Family):
     causes = (*CAUSES.values(), GM_STORE)
@@ -75,14 +82,7 @@ class RaceRules(Family):
         if evidence.races.reliance and not self._told_of_auto_sync:
             evidence.notes.append(evidence.races.reliance)
             self._told_of_auto_sync = True
-
-
-class _Comparison(NamedTuple):
-    """Being free to meet is not transitive, so GM's accesses are compared in several sets, in each of which it is."""
-
-    accesses: Accesses
-    label: Array
-    of_lines: bool = False  # then _READ marks the neighbours in dirty lines
+        evidence.notes += evidence.races.doubts()
 
 
 class Races:
@@ -91,34 +91,17 @@ class Races:
     def __init__(self, table: EventTable, roles: Roles, sizes: Array, auto_sync: bool) -> None:
         self._table, self._roles = table, roles
         self.gm, neighbours = in_gm(table, sizes)
-        self._comparisons = list(self._compare(neighbours))
-        ub = in_ub(table)
-        writes = kinds(table.kind[ub.event], Kind.UB_WRITE, Kind.COPY_IN)
-        self._in_ub = find_conflicts(table, ub, np.where(writes, ALONE, _READ), within_cores=True)
-        self._in_gm = [
-            find_conflicts(table, c.accesses, c.label, within_cores=True) for c in self._comparisons
-        ]
         self.pipes = PipeOrder(table)
+        self._in_ub = unordered_in_ub(table, self.pipes)
+        self._comparisons = list(comparisons(table, roles, self.gm, neighbours))
+        self._within_cores = [c for c in self._comparisons if not c.scalar]
+        self._in_gm = [
+            find_conflicts(table, c.accesses, c.label, within_cores=True) for c in self._within_cores
+        ]
         self.reliance: str | None = None  # a note, if some accesses are in order only by automatic syncs
         if auto_sync and (table.flags & Flag.TENSOR_CALL).any():
             self._add_automatic_syncs()
         self.cores = CoreOrder(table, roles, self.gm, self.pipes)
-
-    def _compare(self, neighbours: Accesses) -> Iterator[_Comparison]:
-        table, roles, gm = self._table, self._roles, self.gm
-        looks, polls, writes = roles.looks[gm.event], roles.polls[gm.event], roles.writes[gm.event]
-        event = gm.event[~looks & ~polls]
-        atomics = np.where(table.kind[event] == Kind.ATOMIC, _SCALAR_ATOMIC, _MODES + table.mode[event])
-        plain = np.where(roles.writes[event], write_labels(table, event), _READ)
-        yield _Comparison(gm[~looks & ~polls], np.where(roles.combines[event], atomics, plain))
-        if (looks & ~polls).any():  # these never race with uncached stores and scalar atomics
-            chosen = looks & ~polls | kinds(table.kind[gm.event], Kind.STORE, Kind.COPY_OUT)
-            yield _Comparison(gm[chosen], np.where(writes[chosen], _WRITE, _READ))
-        if neighbours.event.size:
-            order = np.argsort(np.append(gm.event[writes], neighbours.event), kind="stable")
-            yield _Comparison(
-                gm[writes] + neighbours, np.where(order < writes.sum(), _WRITE, _READ), of_lines=True
-            )
 
     def _add_automatic_syncs(self) -> None:
         """Between tensor calls the compiler orders the scalar pipe against the others, and V against V."""
@@ -143,8 +126,7 @@ class Races:
         source, target = table.pipe[a.event], table.pipe[b.event]
         seen = table.flags[a.event] & table.flags[b.event] & Flag.TENSOR_CALL != 0
         covered = ((source == S) != (target == S)) | (source == V) & (target == V)
-        chosen = np.flatnonzero(seen & covered & ~self._in_order(a, b.event))
-        return chosen[~self._in_one_call(a.event[chosen], b.event[chosen])]
+        return np.flatnonzero(seen & covered & ~self._in_order(a, b.event))
 
     def _warn_of_gm_stores(self) -> None:
         """A store that is still dirty is left to dcache-hazard, because no sync would help it."""
@@ -158,29 +140,33 @@ class Races:
             words=lambda at: {"sync": _sync_between(table, first[at], second[at])},
         )  # fmt: skip
 
-    def _in_one_call(self, a: Array, b: Array) -> Array:
-        """Whether both accesses belong to the same vector call."""
-        table = self._table
-        calls = np.flatnonzero(
-            (table.pipe == V) & (table.kind <= Kind.UB_WRITE) & (table.flags & Flag.CONTINUES == 0)
-        )
-        same: Array = (table.pipe[a] == V) & (table.pipe[b] == V) & (table.flags[b] & Flag.CONTINUES != 0)
-        return same & (table.latest(calls, b) <= a)
-
     def _in_order(self, a: Accesses, points: Array) -> Array:
-        """Whether accesses come before events of the same core, leaving data barriers aside."""
-        table = self._table
-        source, target = table.pipe[a.event], table.pipe[points]
-        by_issue = (source == target) & (
-            (source == S) | (source == V) & table.settings.chip.vector_calls_in_order
-        )
-        ordered: Array = np.where(by_issue, points, self.pipes.completed(points, source)) > a.ends
-        return ordered
+        return self.pipes.in_order(a.event, a.ends, points)
+
+    def doubts(self) -> list[str]:
+        """Notes on what could not be found out, where it bears on this launch."""
+        table, notes = self._table, []
+        if any(site.unplaced for site in table.sites):
+            notes.append(
+                "addr2line is missing or failed, so plain accesses are given their kernel's line; install binutils"
+            )
+        if self.cores.was_needed and any(site.undecided for site in table.sites):
+            steps = self.cores.steps
+            signals = steps.event[
+                (steps.source != NONE) & (table.core[steps.source] != table.core[steps.event])
+            ]
+            notes += [
+                f"could not tell whether the value read at {short(table.sites[site].location)} is used, "
+                "so it counts as a signal; if it is not used, a race may be hidden"
+                for site in np.unique(table.site[signals[table.fact("undecided", signals)]]).tolist()
+            ]
+        return notes
 
     def report(self) -> None:
         self._report_ub()
-        for comparison, conflicts in zip(self._comparisons, self._in_gm, strict=True):
+        for comparison, conflicts in zip(self._within_cores, self._in_gm, strict=True):
             self._report_within_cores(comparison, conflicts)
+        for comparison in self._comparisons:
             self._report_between_cores(comparison)
         self._report_cached_flags()
         findings = self._table.findings
@@ -193,14 +179,16 @@ class Races:
         table, conflicts = self._table, self._in_ub
         a, b = _pairs(conflicts)
         late = np.flatnonzero(~self._in_order(a, b.event))
-        one_call = self._in_one_call(a.event[late], b.event[late])
-        # A wait has branched on what it read before it copies again.
-        polled = (table.kind[a.event[late]] == Kind.UB_READ) & (table.pipe[a.event[late]] == S)
-        polled &= table.fact("waits", a.event[late])
-        late = late[~one_call & ~polled]
+        if (
+            late.size and self._roles.polls.any()
+        ):  # a wait has branched on what it copied before it copies again
+            read = a.event[late]
+            copy = table.latest(table.having(Kind.COPY_IN), read)
+            polled = (table.kind[read] == Kind.UB_READ) & (table.pipe[read] == S)
+            late = late[~(polled & (copy != NONE) & self._roles.polls[copy])]
         self._say("pipes", conflicts, late, a.event[late], "UB")
 
-    def _report_within_cores(self, comparison: _Comparison, conflicts: Conflicts) -> None:
+    def _report_within_cores(self, comparison: Comparison, conflicts: Conflicts) -> None:
         roles = self._roles
         a, b = _pairs(conflicts)
         issued = self._in_order(Accesses(a.event, a.start, a.end, a.begins, a.event), b.event)
@@ -219,18 +207,22 @@ class Races:
             "pipes": late,
             "pipes without a DSB": unfenced & ~wrong,
         }
-        if comparison.of_lines:
+        if comparison.cause == "shared line":
             causes = {"shared line": wrong, "shared line without a DSB": unfenced & ~wrong}
         for cause, chosen in causes.items():
             chosen = np.flatnonzero(chosen & ~(roles.cached[a.event] & roles.cached[b.event]))
             self._say(cause, conflicts, chosen, a.event[chosen], comparison=comparison)
 
-    def _report_between_cores(self, comparison: _Comparison) -> None:
+    def _report_between_cores(self, comparison: Comparison) -> None:
         """Asks the strictest question first. Where that fails, the weakest one that fails too names the cause."""
         table, roles = self._table, self._roles
         conflicts = find_conflicts(table, comparison.accesses, comparison.label, within_cores=False)
         a, b = comparison.accesses[conflicts.members], comparison.accesses[conflicts.later]
-        stage = roles.stage[a.event]
+        stage, of_lines, locks = (
+            roles.stage[a.event],
+            comparison.cause == "shared line",
+            not comparison.scalar,
+        )
         issued = np.where(stage == WRITTEN, ISSUED, stage)
         questions = {
             "cores": (issued, a.event, b.event),
@@ -238,12 +230,12 @@ class Races:
             "stale line": (issued, a.ends, b.begins),
         }
         found = self.cores.unordered(
-            Members(a.event, stage, a.ends, conflicts.starts), conflicts.group, b.begins
+            Members(a.event, stage, a.ends, conflicts.starts), conflicts.group, b.begins, locks
         )
         left = np.flatnonzero(found != NONE)
         for cause, (stages, positions, points) in questions.items():
             members = Members(a.event, stages, positions, conflicts.starts)
-            witness = self.cores.unordered(members, conflicts.group[left], points[left])
+            witness = self.cores.unordered(members, conflicts.group[left], points[left], locks)
             chosen, earlier, left = (
                 left[witness != NONE],
                 a.event[witness[witness != NONE]],
@@ -252,14 +244,14 @@ class Races:
             # A poll that never refreshes its line is wrong whether or not it is in time.
             spins = (roles.spins[earlier] | roles.spins[b.event[chosen]]) & (cause == "cores")
             self._say(
-                "shared line" if comparison.of_lines else cause,
+                comparison.cause if of_lines or cause == "cores" else cause,
                 conflicts,
                 chosen[~spins],
                 earlier[~spins],
                 comparison=comparison,
             )
             self._say("stale line", conflicts, chosen[spins], earlier[spins])
-        cause = "shared line without a DSB" if comparison.of_lines else "cores without a DSB"
+        cause = "shared line without a DSB" if of_lines else "cores without a DSB"
         self._say(cause, conflicts, left, a.event[found[left]], comparison=comparison)
 
     def _report_cached_flags(self) -> None:
@@ -290,14 +282,14 @@ class Races:
 
     def _say(
         self, cause: str, conflicts: Conflicts, chosen: Array, earlier: Array, space: str = "GM",
-        comparison: _Comparison | None = None,
+        comparison: Comparison | None = None,
     ) -> None:  # fmt: skip
         table, rows = self._table, conflicts.later[chosen]
         later = conflicts.accesses.event[rows]
         # In these causes' texts, {a} is the store that dirties the line, and {b} is the load that hits it.
         swap = np.zeros(rows.size, bool)
-        if comparison and comparison.of_lines:
-            swap = comparison.label[rows] == _READ
+        if comparison and comparison.cause == "shared line":
+            swap = comparison.label[rows] == READ
         elif cause == "stale line":
             swap = table.kind[later] != Kind.LOAD
         a, b = np.where(swap, later, earlier), np.where(swap, earlier, later)

@@ -10,9 +10,9 @@ import numpy as np
 
 from gpuasc.backends.protocol import Memory
 from gpuasc.backends.trace import kinds
-from gpuasc.check.accesses import Roles
 from gpuasc.check.event_table import NONE, EventTable
 from gpuasc.check.finding import Cause
+from gpuasc.check.roles import Roles
 from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, POISON, UINT8, UINT32, Array
 from gpuasc.spec.events import Flag, Kind, S, V
