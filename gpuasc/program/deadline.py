@@ -7,6 +7,7 @@ import signal
 from collections.abc import Iterator
 from types import FrameType
 
+from gpuasc.backends.stopwatch import LONGEST_IDLE_GAP, Stopwatch
 from gpuasc.errors import Error
 
 TIMED_OUT = 124  # as timeout(1) has it
@@ -24,17 +25,23 @@ class ProgramEnded(Error):
 def ended_by_signals(timeout: float | None) -> Iterator[None]:
     """An exception from a handler also stops a kernel, which takes signals between its slices."""
 
+    stopwatch = Stopwatch()
+
     def end(number: int, _: FrameType | None) -> None:
-        if number == signal.SIGALRM:
+        if number != signal.SIGALRM or not timeout:
+            raise ProgramEnded(f"stopped by {signal.Signals(number).name}", 128 + number)
+        if stopwatch.seconds() >= timeout:
+            signal.setitimer(signal.ITIMER_REAL, 0)
             raise ProgramEnded(
                 f"the program did not finish within --timeout {timeout:g} s, and was stopped", TIMED_OUT
             )
-        raise ProgramEnded(f"stopped by {signal.Signals(number).name}", 128 + number)
 
     earlier = {
         number: signal.signal(number, end) for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP)
     }
-    signal.setitimer(signal.ITIMER_REAL, min(timeout or 0, 1e8))
+    # In short steps, because one long timer would run on while the program is stopped by Ctrl-Z.
+    step = min(timeout or 0, LONGEST_IDLE_GAP / 2)
+    signal.setitimer(signal.ITIMER_REAL, step, step)
     try:
         yield
     finally:

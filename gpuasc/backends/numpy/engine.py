@@ -7,7 +7,6 @@ round a loop wait for the next sweep. So each core advances, whatever the others
 from __future__ import annotations
 
 import heapq
-import time
 import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
@@ -22,6 +21,7 @@ from gpuasc.backends.numpy.machine import Cores, Machine, first_core
 from gpuasc.backends.numpy.tracer import traced
 from gpuasc.backends.numpy.watch import Watch
 from gpuasc.backends.protocol import Launch, Memory, Settings
+from gpuasc.backends.stopwatch import Stopwatch
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
 from gpuasc.spec.chips import Chip
@@ -99,14 +99,14 @@ class Engine:
     def run(self) -> None:
         machine = self._machine
         self._start(np.arange(machine.resident))
-        idle_sweeps, deadline = 0, time.monotonic() + machine.settings.timeout
+        stopwatch, idle_sweeps, deadline = Stopwatch(), 0, machine.settings.timeout
         while self._later:
             self._sweep(jostle=idle_sweeps % _PATIENCE == _PATIENCE // 2 and idle_sweeps > _PATIENCE)
             idle_sweeps += 1
             if self._freed:
                 self._replace_finished()
-                idle_sweeps, deadline = 0, time.monotonic() + machine.settings.timeout
-            elif time.monotonic() > deadline:
+                idle_sweeps, deadline = 0, stopwatch.seconds() + machine.settings.timeout
+            elif stopwatch.seconds() > deadline:
                 self._fail("timeout")
             if not machine.quiet:
                 machine.quiet = idle_sweeps % _PATIENCE == _PATIENCE - 1 and self._program.traits.spins
