@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +13,22 @@ from gpuasc.lang import ir
 from gpuasc.spec.dtypes import INT64, UINT64
 
 Instruction = ir.Assign | ir.Call | ir.Require
+
+
+@dataclass
+class _Selection:
+    """Those of `variables` whose bits are set in `mask`. Most are never listed, so that is put off until needed."""
+
+    variables: list[ir.Var]
+    mask: int
+
+    def __iter__(self) -> Iterator[ir.Var]:
+        return iter(self._listed)
+
+    @functools.cached_property
+    def _listed(self) -> list[ir.Var]:
+        digits = np.frombuffer(f"{self.mask:b}".encode(), np.uint8)[::-1]
+        return [self.variables[bit] for bit in np.flatnonzero(digits == ord("1"))]
 
 
 @dataclass(eq=False)
@@ -24,7 +42,7 @@ class Block:
     is_head: bool = False
     enters: Block | None = None  # the head of the while loop that it starts afresh
     number: int = 0
-    live: set[ir.Var] = field(default_factory=set)  # on entry
+    live: Iterable[ir.Var] = ()  # on entry
 
 
 class _Targets(NamedTuple):
@@ -127,17 +145,34 @@ class Graph:
         self._go_on_in(after)
 
     def _find_live_variables(self) -> None:
+        """Sets of variables are the bits of integers, so that thousands stay cheap across thousands of blocks."""
+        summaries = [_reads_and_writes(block) for block in self.blocks]
+        variables = list(dict.fromkeys(variable for reads, _ in summaries for variable in reads))
+        bit_of = {variable: bit for bit, variable in enumerate(variables)}
+        live = [sum(1 << bit_of[variable] for variable in reads) for reads, _ in summaries]
+        written = [sum(1 << bit_of[v] for v in writes if v in bit_of) for _, writes in summaries]
         changed = True
         while changed:
             changed = False
             for block in reversed(self.blocks):
-                live = set(ir.variables(block.condition)) if block.condition else set()
-                live.update(*(successor.live for successor in block.successors))
-                for instruction in reversed(block.instructions):
-                    live -= {ir.target_of(instruction)}
-                    live.update(ir.variables(*_operands(instruction)))
-                changed |= live != block.live
-                block.live = live
+                before = live[block.number]
+                for successor in block.successors:
+                    live[block.number] |= live[successor.number] & ~written[block.number]
+                changed |= live[block.number] != before
+        for block, mask in zip(self.blocks, live, strict=True):
+            block.live = _Selection(variables, mask)
+
+
+def _reads_and_writes(block: Block) -> tuple[set[ir.Var], set[ir.Var]]:
+    """The variables that the block reads before it writes them, and those that it writes."""
+    reads = set(ir.variables(block.condition)) if block.condition else set()
+    writes = set()
+    for instruction in reversed(block.instructions):
+        if target := ir.target_of(instruction):
+            writes.add(target)
+            reads.discard(target)
+        reads.update(ir.variables(*_operands(instruction)))
+    return reads, writes
 
 
 def _operands(instruction: Instruction) -> tuple[ir.Expr, ...]:

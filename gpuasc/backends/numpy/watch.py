@@ -34,7 +34,8 @@ class Watch:
         """
         machine, slots = self._machine, frame[SLOT]
         now = [register[slots] for register in machine.registers.values()]
-        for value in (frame[variable] for variable in loop.steering if variable in head.live):
+        live = set(head.live)
+        for value in (frame[variable] for variable in loop.steering if variable in live):
             parts = (np.int64(hash(value.array)), value.at) if isinstance(value, Address) else (value,)
             now += [np.broadcast_to(bits(part).astype(UINT64), slots.shape)[:, None] for part in parts]
         if head not in self._rounds or len(now) != len(self._earlier[head]):
