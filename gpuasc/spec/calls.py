@@ -54,7 +54,7 @@ _ROWS = [
         Effect.ANY_MODE,
         "asc_set_store_atomic_config_v1 asc_set_ctrl SetStoreAtomicConfig SetAtomicType SetCtrlSpr",
     ),
-    (Effect.PRINTS, "DumpTensor"),
+    (Effect.PRINTS, "DumpTensor DumpAccChkPoint"),
     (
         Effect.TAKES_TENSORS,
         """Abs Add Adds And Ands Arange ArithProgression Axpy BlockReduceMax BlockReduceMin BlockReduceSum Brcb
