@@ -36,7 +36,7 @@ template <Op op, class T, bool saturate = false> struct Copy {
     }
 
 private:
-    // Does the piece with one instruction, if there is an exact one.
+    // Does the piece with the hardware's own instructions, if they are exact.
     static GPUASC_INLINE bool whole(T* to, Piece values) {
         if constexpr (op == Op::exch) {
             hw::store_pack(to, values);
@@ -44,7 +44,7 @@ private:
             bool exact = true;
             GPUASC_UNROLL
             for (int i = 0; i < width; ++i) exact &= hw::fetch_is_exact<op>(values.at[i]);
-            if (!exact) return false;
+            if (!exact) return hw::add_around_zeros(to, values);
             hw::add_pack(to, values);
         }
         return op == Op::exch || packed;

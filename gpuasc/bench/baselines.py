@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gpuasc.backends.cuda.gpu import current_gpu
 from gpuasc.backends.host import cpu_count
+from gpuasc.bench.gpu_cells import GpuYardsticks
 from gpuasc.bench.timing import Baseline
 from gpuasc.device.device import Device, settings_of
 from gpuasc.spec.dtypes import FLOAT32, INT32, Array, is_float
@@ -91,39 +91,6 @@ class NativeYardsticks(CpuYardsticks):
         bins, threads = updates.initial.copy(), settings_of(self._dev).threads or cpu_count()
         counts = [ctypes.c_long(count) for count in (cores, updates.index.size // cores, threads)]
         return Baseline("bare C++ loop", functools.partial(library.bare_loop, bins.ctypes, *counts), 0.7)
-
-
-class GpuYardsticks:
-    """The same addresses with int32 adds, the one thing that every baseline can do."""
-
-    kernels: tuple[str, ...] = ("histogram", "launch")
-
-    def __init__(self, dev: Device) -> None:
-        self._dev = dev
-        self._gpu = current_gpu()
-
-    def place(self, array: Array) -> Any:
-        return self._dev.array(array)
-
-    def for_bulk(self, job: Job) -> Iterator[Baseline]:
-        case, cupy, lanes = job.case, self._gpu.cupy, job.updates.index.size
-        gm = cupy.zeros(job.updates.initial.size, INT32)
-        index, value = cupy.asarray(job.updates.index), cupy.asarray(np.ones(lanes, INT32))
-        has_target = case.form != "tile" or case.op == "add"
-        yield Baseline("cupy.add.at", lambda: cupy.add.at(gm, index, value), 1.0 if has_target else None)
-        old = (cupy.empty(lanes, INT32),) if case.form == "old" else ()
-        kernel = self._gpu.function("baselines.cu", "bare_fetch_add" if old else "bare_add")
-        bare = functools.partial(kernel, (-(-lanes // 256),), (256,), (gm, index, value, lanes, *old))
-        yield Baseline("bare atomic kernel", bare, 0.9 if has_target else None)
-        if (case.form, case.op, case.dtype, case.contention) == ("tile", "add", FLOAT32, "spread"):
-            copy = functools.partial(cupy.copyto, cupy.empty(lanes, INT32), value)
-            # An add moves 12 bytes for each element (source, GM in, GM out), and a copy 8.
-            yield Baseline("device copy, in bytes", copy, 0.7, weight=1.5)
-
-    def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
-        cupy, kernel = self._gpu.cupy, self._gpu.function("baselines.cu", "bare_histogram")
-        arguments = cupy.zeros(updates.initial.size, INT32), cupy.asarray(updates.index), cores
-        return Baseline("the same in CUDA", lambda: kernel((-(-cores // 256),), (256,), arguments), 0.8)
 
 
 YARDSTICKS: dict[str, Callable[[Device], Yardsticks]] = {

@@ -10,6 +10,7 @@ import numpy as np
 from gpuasc.backends.host import cpu_count
 from gpuasc.bench.baselines import YARDSTICKS
 from gpuasc.bench.checker_cells import CHECKS, CROWD, check_trial
+from gpuasc.bench.gpu_cells import OPERATOR_ELEMENTS, OPERATOR_TARGETS, GpuYardsticks
 from gpuasc.bench.operator_cells import OPERATORS, operator_trial
 from gpuasc.bench.peers import Peers, has_peers
 from gpuasc.bench.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
@@ -58,6 +59,8 @@ class Bench:
         chip = settings_of(dev).chip
         usual = _CURVE_SIZES if curves else _USUAL_SIZES
         usual_elements = not (sizes or curves)
+        self._gpu = self._yardsticks if isinstance(self._yardsticks, GpuYardsticks) else None
+        self._repeats = usual_elements and not peers  # whether a GPU's largest cells are enlarged
         sizes = sizes or sorted({min(size, chip.max_cores) for size in usual})
         check_size(chip, max(sizes))
         cases = selection.cases(all_cases(chip, BENCH_CONTENTIONS))
@@ -74,11 +77,15 @@ class Bench:
         names = [*self._yardsticks.kernels, *checks] if chip.scalar_atomics else []
         if dev.backend == "native":
             names += OPERATORS
+        elif self._gpu:
+            names += OPERATOR_TARGETS
         kernels = selection.workloads(map(Workload, names))
         self.plan: list[tuple[Case | Workload, int]] = [(case, size) for size in sizes for case in cases]
         for kernel in kernels:
             if kernel.name in OPERATORS and usual_elements:
-                self.plan.append((kernel, OPERATORS[kernel.name].elements))
+                self.plan.append(
+                    (kernel, OPERATOR_ELEMENTS if self._gpu else OPERATORS[kernel.name].elements)
+                )
             else:
                 self.plan += [(kernel, size) for size in _ONE_SIZE.get(kernel.name, sizes)]
         if curves:
@@ -109,7 +116,10 @@ class Bench:
         job = self._job(case, lanes)
         gm, call = job.prepare(dev, place)
         reset = functools.partial(gm.write, dev.array(gm))
-        problem, baselines = job.judge(gm, call()), list(self._yardsticks.for_bulk(job))
+        problem = job.judge(gm, call())
+        if self._gpu and self._repeats and lanes == TARGET_LANES:
+            return self._gpu.repeated_bulk(job, problem)
+        baselines = list(self._yardsticks.for_bulk(job))
         if self.peers:
             baselines += self.peers.baselines(case, job.updates, case.form == "old", job.length)
         return Trial(dev, job.starts.size, job.updates.index.size, call, reset, problem, baselines)
@@ -123,7 +133,7 @@ class Bench:
         if name in CHECKS:
             return check_trial(dev, name, lanes)
         if name in OPERATORS:
-            return operator_trial(dev, name, lanes)
+            return self._gpu.operator(name, lanes) if self._gpu else operator_trial(dev, name, lanes)
         if name == "loop_on_threads" and not settings_of(dev).threads:
             dev = Device(dev.backend, dev.arch, dev.seed, threads=cpu_count())
         bins = dev.zeros(1024, np.int32)
@@ -133,6 +143,8 @@ class Bench:
             call = functools.partial(loop_of_atomics[cores], bins, rounds)
         else:
             cores, index = lanes, np.random.default_rng(dev.seed).integers(0, 1024, lanes)
+            if self._gpu and self._repeats and lanes == TARGET_LANES:
+                return self._gpu.repeated_histogram(index, bins.size)
             call = functools.partial(example("histogram").histogram[cores], bins, dev.array(index))
         call()
         updates = oracle.Updates("add", np.zeros(1024, np.int32), index, np.ones(index.size, np.int32))

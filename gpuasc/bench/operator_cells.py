@@ -110,7 +110,7 @@ def swish(dev: Device, elements: int, cores: int = CORES) -> Work:
 
 @dataclass(frozen=True)
 class Operator:
-    prepare: Callable[[Device, int], Work]
+    prepare: Callable[..., Work]  # from a device, the elements and optionally the cores
     elements: int  # the usual size, at which the target applies
     target: float | None  # as a ratio to NumPy
 

@@ -90,6 +90,10 @@ def function(name, frame, *statements):
     ],
 )
 def test_the_need_is_that_of_the_deepest_chain_of_calls(last, frames, recurses):
-    ptx = function("a", 1000, "call.uni b, ();", "call.uni c, ();") + function("b", 4000) + function("c", 4000, last)
+    ptx = (
+        function("a", 1000, "call.uni b, ();", "call.uni c, ();")
+        + function("b", 4000)
+        + function("c", 4000, last)
+    )
     need = stack_need(".func c(\n.param .b64 a\n)\n;\n" + ptx)
     assert need.frames in frames and need.recurses == recurses

@@ -35,6 +35,7 @@ template <Op op, class T> GPUASC_INLINE T fetch(T* p, T value) {
 
 template <class T> constexpr int add_pack_bytes = 0;
 template <class T, int count> void add_pack(T*, Pack<T, count>) = delete;
+template <class T, int count> bool add_around_zeros(T*, Pack<T, count>) = delete;
 
 template <class U, class Operand, class Step> GPUASC_INLINE U retry(U* word, U seen, Operand operand, Step step) {
     for (U old = seen; (seen = cas(word, old, step(old, operand))) != old;) old = seen;

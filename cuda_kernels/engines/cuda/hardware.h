@@ -82,6 +82,27 @@ template <class T, int count> GPUASC_INLINE void add_pack(T* p, Pack<T, count> v
     ptx::add(reinterpret_cast<Pack<T, count>*>(p), values);
 }
 
+// Adds a pack in which every addend is either exact or a zero, and otherwise returns false and does nothing.
+// The instruction cannot be given a zero, because it would flush a subnormal in memory. But adding zero changes only
+// -0 and NaN, so one load that finds neither stands for all the zeros of the pack.
+template <class T, int count> GPUASC_INLINE bool add_around_zeros(T* p, Pack<T, count> values) {
+    if constexpr (same<T, float>) {
+        const Pack<T, count> found = load_pack(p);
+        bool possible = true;
+        GPUASC_UNROLL
+        for (int i = 0; i < count; ++i) {
+            const bool unchanged = bits(found.at[i]) != sign_bit<T> && !is_nan(found.at[i]);
+            possible &= magnitude(values.at[i]) == 0 ? unchanged : fetch_is_exact<Op::add>(values.at[i]);
+        }
+        if (!possible) return false;
+        GPUASC_UNROLL
+        for (int i = 0; i < count; ++i) {
+            if (magnitude(values.at[i]) != 0) fetch<Op::add>(p + i, values.at[i]);
+        }
+    }
+    return same<T, float>;
+}
+
 // Goes on after a failed CAS. Alone, n threads on one word would need n^2 attempts, so the threads of a warp
 // that want the same word apply their steps in lane order and share one CAS: a serial order like any other.
 template <class U, class Operand, class Step> GPUASC_INLINE U retry(U* word, U seen, Operand operand, Step step) {
