@@ -1,12 +1,14 @@
-"""What only a GPU needs to know of device code: where it may recurse, and whether its cores need fences.
+"""What only a GPU needs to know of device code: where it may recurse, whether its cores need fences, and which
+atomic copies it may make.
 
-Both questions are answered from the text. A wrong yes only costs time, so every doubt counts as a yes.
+The answers come from the text. A wrong yes only costs time, so every doubt counts as a yes.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import graphlib
+import re
 from collections import defaultdict
 
 import tree_sitter
@@ -15,11 +17,17 @@ from tree_sitter import Node
 
 from gpuasc.backends.code import Code
 from gpuasc.source.syntax import Edits, descendants, hollowed, names_in
-from gpuasc.spec.calls import Effect, calls_that, effects_of
+from gpuasc.spec.calls import Effect, calls_that, effects_of, possible_modes
+from gpuasc.spec.ops import dma_mode
 
 _GUARD = " ::gpuasc::recursive_call(::gpuasc::here()); "
 _NAMES = {"identifier", "field_identifier", "operator_name"}
 _LOOPS = {"while_statement", "do_statement", "for_statement"}
+_TYPES = {
+    "float": "float32", "half": "float16", "bfloat16_t": "bfloat16", "int8_t": "int8", "int16_t": "int16",
+    "int32_t": "int32",
+}  # fmt: skip
+_TYPED_SETTER = re.compile(rf"\bSetAtomic(Add|Max|Min)\s*<\s*({'|'.join(_TYPES)})\s*>")
 
 
 def _text(node: Node) -> str:
@@ -59,7 +67,8 @@ class GpuText:
         self._root = (
             tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language())).parse(plain).root_node
         )
-        self._names = names_in(plain.decode())
+        self._code = plain.decode()
+        self._names = names_in(self._code)
         self._recursive = self._recursive_bodies()
 
     @property
@@ -100,6 +109,11 @@ class GpuText:
                 found += bodies[name]
                 del callees[name]
 
+    def modes(self) -> int:
+        """Bit n is set if the DMA mode register can hold n. Each mode adds a copy loop to the build."""
+        typed = {dma_mode(op.lower(), _TYPES[name]) for op, name in _TYPED_SETTER.findall(self._code)}
+        return sum(1 << mode for mode in typed) | possible_modes(names_in(_TYPED_SETTER.sub(" ", self._code)))
+
     def communicates(self) -> bool:
         """Whether a core could learn of another's progress, so that the order of their accesses could show."""
         effects = effects_of(*self._names)
@@ -120,4 +134,6 @@ class GpuText:
 def for_gpu(code: Code) -> Code:
     text = GpuText(code.text)
     loops = code.loops or text.may_recurse
-    return dataclasses.replace(code, text=text.guarded(), loops=loops, communicates=text.communicates())
+    return dataclasses.replace(
+        code, text=text.guarded(), modes=text.modes(), loops=loops, communicates=text.communicates()
+    )

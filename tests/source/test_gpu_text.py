@@ -1,4 +1,4 @@
-"""Which C++ kernels get fences and stack checks on a GPU."""
+"""Which C++ kernels get fences, stack checks and atomic copies on a GPU."""
 
 import pytest
 
@@ -46,3 +46,16 @@ def test_every_cycle_of_calls_has_a_guard(text, guards):
     guarded = GpuText(text).guarded()
     assert guarded.count("{ ::gpuasc::recursive_call(") == guards
     assert guarded.count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("body", "modes"),
+    [
+        ("SetAtomicNone();", 0),
+        ("SetAtomicAdd<float>(); AscendC::SetAtomicMax< half >();", 2),
+        ("SetAtomicAdd<float>(); SetAtomicMin<T>();", 1 + 6),
+        ("SetAtomicAdd<float>(); SetAtomicType<half>();", 32),
+    ],
+)
+def test_only_the_atomic_copies_that_can_happen_are_built(body, modes):
+    assert GpuText(f"void k() {{ {body} }}").modes().bit_count() == modes

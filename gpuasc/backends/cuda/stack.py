@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_BYTES, _MOST_BYTES = 1 << 10, 511 << 10  # CUDA's, for one thread
 _SPILL_BYTES = 256  # for the registers that a function saves, which its PTX does not show
-_KEPT_BYTES = 1 << 30  # a larger reservation is given back after the launch
+_KEPT_SHARE = 1 / 16  # of the GPU's memory; a larger reservation is given back after the launch
 
 _FUNCTION = re.compile(r"\.(?:entry|func)\s+(?:\([^)]*\)\s*)?([\w$]+)\s*\([^)]*\)[^;{]*\{")
 _FRAME = re.compile(r"__local_depot\d+\[(\d+)\]")
@@ -62,7 +62,7 @@ def stack_for(gpu: Gpu, need: StackNeed, most_for_recursion: int) -> Iterator[in
         yield 0
         return
     # CUDA reserves the stack for every thread that the GPU can hold, however few are launched.
-    free = runtime.memGetInfo()[0]
+    free, total = runtime.memGetInfo()
     affordable = min(_MOST_BYTES, before + free * 9 // 10 // gpu.most_threads)
     if need.frames > affordable:
         raise UsageError(
@@ -75,5 +75,5 @@ def stack_for(gpu: Gpu, need: StackNeed, most_for_recursion: int) -> Iterator[in
     try:
         yield recursion
     finally:
-        if limit * gpu.most_threads > _KEPT_BYTES:
+        if limit * gpu.most_threads > _KEPT_SHARE * total:
             runtime.deviceSetLimit(runtime.cudaLimitStackSize, before)
