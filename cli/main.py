@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
+import os
+import sys
 from typing import Any
 
 import click
@@ -18,8 +21,29 @@ from .output import emit_error, emit_json
 from .run import run
 from .stress import stress
 
+_CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
+
+
+def _discard_writes_to(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    os.set_inheritable(descriptor, True)
+
 
 class _Group(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for descriptor, name in (1, "stdout"), (2, "stderr"):
+            if getattr(sys, name) is None:  # it was closed; the next file that we open would take its place
+                _discard_writes_to(descriptor)
+                setattr(sys, name, open(descriptor, "w"))  # noqa: SIM115
+        try:
+            return super().main(*args, **kwargs)
+        except OSError as error:
+            if error.errno not in _CANNOT_WRITE:
+                raise
+            _discard_writes_to(1)  # or Python tries again as it exits
+            click.echo(f"error: cannot write {error.filename or 'the output'}: {error.strerror}", err=True)
+            sys.exit(2)
+
     def invoke(self, context: click.Context) -> Any:
         words = list(context.args)
         try:

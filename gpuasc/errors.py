@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import linecache
 import sys
 from collections.abc import Iterable
 from types import FrameType
 from typing import Any, NamedTuple
+
+from gpuasc.text import source_line
 
 
 class Location(NamedTuple):
@@ -29,8 +30,7 @@ class Error(Exception):
         if self.location is None:
             return self.message
         first, _, rest = self.message.partition("\n")
-        linecache.checkcache(self.location.file)
-        text = linecache.getline(*self.location).strip()[:200]
+        text = source_line(self.location)[:200]
         return "\n".join(filter(None, [f"{self.location}: {first}", text and f"    {text}", rest]))
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import linecache
 import os
 import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gpuasc.errors import Location
+from gpuasc.text import source_line
 
 
 class Cause(NamedTuple):
@@ -83,16 +83,3 @@ class Finding:
 def short(location: Location) -> str:
     """With its path from the working directory, if it is below that."""
     return str(location).removeprefix(os.getcwd() + os.sep)
-
-
-def source_line(location: Location) -> str:
-    """A C++ file is in UTF-8 or GBK, and a notebook's cell is in no file."""
-    if location.file.endswith(".py") or not os.path.isfile(location.file):
-        linecache.checkcache(location.file)
-        return linecache.getline(*location).strip()
-    with open(location.file, "rb") as file:
-        raw = b"".join(file.read().splitlines()[location.line - 1 : location.line])
-    try:
-        return raw.decode("utf-8-sig").strip()
-    except UnicodeDecodeError:
-        return raw.decode("gb18030", "replace").strip()

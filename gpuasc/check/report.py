@@ -7,9 +7,12 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from gpuasc.check.catalogue import RULES
-from gpuasc.check.finding import Finding, source_line
+from gpuasc.check.finding import Finding
 from gpuasc.errors import Location, UsageError, counted, either
+from gpuasc.text import source_line
 
 _IGNORE = re.compile(r"(?:#|//|/\*).*\bgpuasc: *ignore(?: *\[([^\]]*)\]|(?![\w\[-])(.*))")
 
@@ -26,9 +29,11 @@ class Report:
     """What a check has found so far."""
 
     def __init__(self, ignore: Collection[str] | None = ()) -> None:
-        self._ignored_rules = [ignore] if isinstance(ignore, str) else list(ignore or ())
+        if ignore is not None and not np.iterable(ignore):
+            raise UsageError(f"ignore must be a list of rules, not {ignore!r}")
+        self._ignored_rules = [] if ignore is None else [ignore] if isinstance(ignore, str) else list(ignore)
         for rule in self._ignored_rules:
-            if rule not in RULES:
+            if not isinstance(rule, str) or rule not in RULES:
                 raise UsageError(f"there is no rule {rule!r} to ignore; use {either(RULES)}")
         self._found: dict[tuple[str, frozenset[Location]], Finding] = {}
         self._ignored: set[tuple[str, frozenset[Location]]] = set()

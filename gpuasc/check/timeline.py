@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpuasc.check.event_table import EventTable
-from gpuasc.check.finding import Finding, source_line
+from gpuasc.check.finding import Finding
 from gpuasc.errors import UsageError
 from gpuasc.spec.events import ALL, PIPES, Kind
+from gpuasc.text import source_line
 
 VERSION = 1
 MOST_SLICES = 1 << 18

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
 
-from gpuasc.backends import open_backend
+from gpuasc.backends import BACKENDS, open_backend
 from gpuasc.backends.protocol import SCHEDULES, Backend, Settings
 from gpuasc.backends.trace import LARGEST_LIMIT, MOST_EVENTS
 from gpuasc.device import overrides
@@ -43,6 +43,13 @@ def whole_number(name: str, given: Any, least: int, most: float = math.inf) -> i
     if number > most:
         raise UsageError(f"{name} can be at most {most:,}, not {number:,}")
     return number
+
+
+def true_or_false(name: str, given: object) -> bool:
+    try:
+        return bool(given)
+    except (TypeError, ValueError):
+        raise UsageError(f"{name} must be True or False, not {given!r}") from None
 
 
 class Device:
@@ -75,6 +82,8 @@ class Device:
         resident, threads = over.choose("resident", resident), over.choose("threads", threads)
         if over.schedule != "random":
             schedule, threads, backend = over.schedule, over.threads, over.choose("backend", "native")
+        if not isinstance(backend, str):
+            raise UsageError(f"unknown backend {backend!r}; use {either(['auto', *BACKENDS])}")
         if not isinstance(schedule, str) or schedule not in SCHEDULES:
             raise UsageError(f"unknown schedule {schedule!r}; use {either(SCHEDULES)}")
         if not isinstance(saturate, bool | np.bool_):
@@ -169,7 +178,7 @@ class Device:
         positions = where.guarded(buffer._memory) or where.positions(buffer.size, 1)
         values = operands[0].values(dtype)
         compares = None if compare is None else operands[1].values(dtype)
-        old = backend.allocate(cores, dtype, None) if return_old else None
+        old = backend.allocate(cores, dtype, None) if true_or_false("return_old", return_old) else None
         try:
             if cores:
                 backend.atomic(op, buffer._for_writing(), cores, positions, values, compares, old)
@@ -206,7 +215,9 @@ class Device:
         from gpuasc.check.checker import check  # not at the top: most programs never need it
 
         limit = whole_number("limit", limit, 1, LARGEST_LIMIT)
-        return check(functools.partial(wrapped, self), repr(self), ignore, bool(auto_sync), limit)
+        return check(
+            functools.partial(wrapped, self), repr(self), ignore, true_or_false("auto_sync", auto_sync), limit
+        )
 
     def synchronize(self) -> None:
         """Wait for all earlier work. Reading a buffer does so by itself; this is for timing."""
@@ -262,6 +273,9 @@ def wrapped(dev: Device, wrap: Callable[[Backend], Wrapper]) -> Iterator[Wrapper
 
 def device_of(arguments: dict[str, Any], dev: Device | None = None) -> Device | None:
     """The one device that the buffers among a kernel's arguments are on."""
+    if not isinstance(dev, Device | None):
+        example = f"gpuasc.Device({dev!r})" if isinstance(dev, str) else "gpuasc.Device()"
+        raise UsageError(f"device must be a Device, such as {example}, not {type(dev).__name__}")
     for name, given in arguments.items():
         if isinstance(given, Buffer):
             dev = dev or given.device

@@ -6,6 +6,7 @@ A request is a REQUEST_HEADER and its payload. An answer is one 64-bit word, and
 from __future__ import annotations
 
 import bisect
+import contextlib
 import os
 import re
 import socket
@@ -46,6 +47,14 @@ def _expression(entries: Entries, name: str, tags: str, signature: str) -> str:
     return f"static_cast<::gpuasc::FunctionPointer<{signature}>>(&{name}{given})"
 
 
+def _receive(channel: socket.socket, size: int) -> bytes:
+    """Fewer bytes if the program has gone."""
+    try:
+        return channel.recv(size, socket.MSG_WAITALL) if size else b""
+    except ConnectionError:
+        return b""
+
+
 class Server:
     def __init__(self, dev: Device, entries: Sequence[Entries]) -> None:
         """`entries` has the kernels of each source file."""
@@ -63,11 +72,11 @@ class Server:
 
     def serve(self, channel: socket.socket) -> bool:
         """Answer one request. False once the program has closed its end."""
-        header = channel.recv(REQUEST_HEADER.size, socket.MSG_WAITALL)
+        header = _receive(channel, REQUEST_HEADER.size)
         if len(header) < REQUEST_HEADER.size:
             return False
         kind, a, b, size = REQUEST_HEADER.unpack(header)
-        payload = channel.recv(size, socket.MSG_WAITALL) if size else b""
+        payload = _receive(channel, size)
         if len(payload) < size:
             return False
         backend, data = backend_of(self._dev), b""
@@ -86,8 +95,9 @@ class Server:
                 answer, data = b, backend.read(self._part(a, b)).tobytes()
             case Request.LAUNCH:
                 answer = self._launch(a, b, payload)
-        channel.sendall(struct.pack("Q", answer))
-        channel.sendall(data)
+        with contextlib.suppress(ConnectionError):  # the next request finds that it has gone
+            channel.sendall(struct.pack("Q", answer))
+            channel.sendall(data)
         return True
 
     def _allocate(self, size: int) -> int:

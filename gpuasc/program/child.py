@@ -27,7 +27,17 @@ def device_for(options: dict[str, Any], timeout: float | None) -> Device:
 
 def _has_exited(child: subprocess.Popen[bytes], wait: bool) -> bool:
     """Without reaping it, so that its process group is still its own when we end that."""
-    return os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG * (not wait)) is not None
+    return os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT | (0 if wait else os.WNOHANG)) is not None
+
+
+def _serve(server: Server, channel: socket.socket, child: subprocess.Popen[bytes]) -> None:
+    """Until the program ends. A process that it forked could keep the channel open after that."""
+    while True:
+        if select.select([channel], [], [], 0.1)[0]:
+            if not server.serve(channel):
+                return
+        elif _has_exited(child, False):
+            return
 
 
 def run_program(
@@ -51,23 +61,16 @@ def run_program(
             child = from_private_file(image, start)
         try:
             with ended_by_signals(timeout):
-                with contextlib.suppress(ConnectionError):
-                    # A process that it forked could keep the channel open after it has gone.
-                    while (
-                        server.serve(ours)
-                        if select.select([ours], [], [], 0.1)[0]
-                        else not _has_exited(child, False)
-                    ):
-                        pass
+                _serve(server, ours, child)
                 _has_exited(child, True)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(child.pid, signal.SIGKILL)
             status = child.wait()
     if status < 0:
-        hint = ". One cause: host code cannot read or write through a pointer from aclrtMalloc" * (
-            status == -signal.SIGSEGV
-        )
+        hint = ""
+        if status == -signal.SIGSEGV:
+            hint = ". One cause: host code cannot read or write through a pointer from aclrtMalloc"
         raise ProgramEnded(
             f"the program crashed in host code: {signal.strsignal(-status)} (signal {-status}){hint}",
             128 - status,

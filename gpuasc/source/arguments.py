@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +12,11 @@ import numpy as np
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.device import Device
 from gpuasc.errors import UsageError
+from gpuasc.source.layouts import Layout, dtype_of
+from gpuasc.source.matching import matched, require_size
 from gpuasc.source.records import require_cpp_layout
 from gpuasc.spec.casting import cast, host_array
-from gpuasc.spec.dtypes import BFLOAT16, UINT8, UINT64, Array, DType, is_float
+from gpuasc.spec.dtypes import UINT8, UINT64, Array, DType, is_float
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,7 @@ def read_signature(library: ctypes.CDLL, number: int, names: list[str | None]) -
     rows = (ctypes.c_int32 * 3 * count.value).from_address(ctypes.addressof(count) + 4)
     parameters = []
     for position, (is_pointer, kind, size) in enumerate(rows):
-        known = chr(kind) != "V" and size <= 8
-        dtype = None if not known else BFLOAT16 if chr(kind) == "E" else np.dtype(f"{chr(kind)}{size}")
+        dtype = dtype_of(kind, size)
         name = names[position] if len(names) == count.value else None
         parameters.append(
             Parameter(name or f"argument {position + 1}", bool(is_pointer), dtype, 8 if is_pointer else size)
@@ -43,23 +45,29 @@ def read_signature(library: ctypes.CDLL, number: int, names: list[str | None]) -
     return parameters
 
 
-def _bytes_of(struct: Any) -> bytes:
-    if isinstance(struct, np.ndarray | np.void):
-        return struct.astype(struct.dtype.newbyteorder("=")).tobytes()
-    return bytes(memoryview(struct))
+def _bytes_of(parameter: Parameter, struct: Any, layouts: list[Layout]) -> bytes:
+    if not isinstance(struct, np.ndarray | np.void):
+        data = bytes(memoryview(struct))
+        require_size(parameter.name, data, layouts)
+        return data
+    if layouts:
+        return matched(parameter.name, struct, layouts)
+    if parameter.is_pointer:
+        require_cpp_layout(f"the record given for {parameter.name}", struct.dtype)
+    return struct.astype(struct.dtype.newbyteorder("=")).tobytes()
 
 
-def marshal(parameter: Parameter, given: Any, dev: Device) -> Buffer | Array:
-    """A buffer, or the bytes to pass."""
+def marshal(
+    parameter: Parameter, given: Any, dev: Device, layouts: Callable[[], list[Layout]]
+) -> Buffer | Array:
+    """A buffer, or the bytes to pass. `layouts` gives the structs that the kernel reads the argument as."""
     name, dtype = parameter.name, parameter.dtype
     record = isinstance(given, np.ndarray | np.void) and given.dtype.names and not given.dtype.hasobject
     is_struct = record or isinstance(given, bytes | bytearray | memoryview | ctypes.Structure)
     if parameter.is_pointer:
         if given is None:
             return np.zeros((), UINT64)
-        if is_struct and dtype in (None, UINT8) and (data := _bytes_of(given)):  # such as tiling data
-            if record:
-                require_cpp_layout(f"the record given for {name}", given.dtype)
+        if is_struct and dtype in (None, UINT8) and (data := _bytes_of(parameter, given, layouts())):
             return dev.array(np.frombuffer(data, UINT8))
         if not isinstance(given, Buffer):
             raise UsageError(
@@ -74,9 +82,9 @@ def marshal(parameter: Parameter, given: Any, dev: Device) -> Buffer | Array:
     if dtype is None:
         if not is_struct:
             raise UsageError(f"{parameter} needs bytes or a NumPy record, not {type(given).__name__}")
-        data = _bytes_of(given)
+        data = _bytes_of(parameter, given, layouts())
         if len(data) != parameter.size:
-            hint = "; a record needs np.dtype(..., align=True) to be laid out as in C++" * bool(record)
+            hint = "; a record needs np.dtype(..., align=True) to be laid out as in C++" if record else ""
             raise UsageError(f"{parameter} was given {len(data)} bytes{hint}")
         return np.frombuffer(data, UINT8)
     array = None if isinstance(given, Buffer) else host_array(given, name, integers=not is_float(dtype))

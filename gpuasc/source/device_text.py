@@ -20,6 +20,8 @@ _RENAMED = re.compile(
 _SPARE_TEMPLATE = re.compile(
     r"(?<=[.>])\s*(template)\s+\w+\s*\("
 )  # in `a.template f(x)`, which NVRTC refuses
+_STATIC_CONFIG = re.compile(r"\b(?:static\s+constexpr|constexpr\s+static)\s+[\w:]*Config\s+(\w+)\s*[={]")
+_TEMPLATE_ARGUMENTS = re.compile(r"\w\s*<([\w\s:,]{1,400})>\s*\(")
 _BUILTIN_VARIABLES = {"block_idx", "block_num"}
 _CUDA_NAMES = re.compile(
     r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(u?(char|short|int|long|longlong)|float|double)[1-4]"
@@ -43,9 +45,11 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -
     outer_names = {
         syntax.text(innermost(d)) for i in members for d in i.core.children_by_field_name("declarator")
     }
+    configs = set(_STATIC_CONFIG.findall(syntax.code))
     for function in syntax.functions(items):
         if not is_host_function(syntax, function):
             _rewrite_function(syntax, function, dynamic, edits)
+            _avoid_compiler_crash(syntax, function, configs, edits)
             if "global" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
                 _, vector_cores = group_of(syntax, function, key)
                 edits.insert(
@@ -54,6 +58,14 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -
                 )
             _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
     return clear_of_cuda(syntax.source.alone(edits.result()))
+
+
+def _avoid_compiler_crash(syntax: Syntax, function: Item, configs: set[str], edits: Edits) -> None:
+    """In a template, g++ 12 crashes on `Div<float, config>(...)` if `config` is static. It takes `*&config`."""
+    for call in _TEMPLATE_ARGUMENTS.finditer(syntax.code, *function.core.byte_range) if configs else ():
+        for argument in re.finditer(r"[\w:]+", call[1]):
+            if argument[0].rpartition(":")[2] in configs:
+                edits.insert(call.start(1) + argument.start(), "*&")
 
 
 def clear_of_cuda(text: str) -> str:

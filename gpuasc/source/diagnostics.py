@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import re
 from collections.abc import Collection
 
@@ -12,7 +13,12 @@ SUPPORTED = "`gpuasc docs ascend-c` lists what gpuasc supports"
 
 # Our static_asserts start with "unsupported: " if gpuasc lacks something, and with GPUASC_CHIP_LACKS if the chip does.
 _OWN_ASSERTION = re.compile(r'unsupported(?P<chip> by the chip)?: (?P<what>[^"]*)')
-_PLACED = re.compile(r"(?:In file included from |\s+from )?(.+?)(?::(\d+)(?::\d+)?[:,]|\((\d+)\):) *(.*)")
+_PLACED = re.compile(
+    r"(?:In file included from |\s+from )?(.+?)(?::(\d+)(?::\d+)?[:,]|\((\d+)\):) *(.*)", re.DOTALL
+)
+_CRASH = re.compile(
+    r"internal compiler error:.*|unable to execute command:.*|failed due to signal|Killed signal terminated"
+)
 _UNKNOWN = re.compile(
     r"'(?P<a>[\w:]+)' (?:was not declared|has not been declared|is not a member|does not name|in namespace)"
     r"|(?:undeclared identifier|no member named|unknown type name|no template named|no type named) '(?P<b>\w+)'"
@@ -47,6 +53,58 @@ def unsupported(what: str, location: Location | None) -> CompileError:
     return CompileError(f"{what} is unsupported; {SUPPORTED}", location)
 
 
+def _lines(output: bytes | str, files: Collection[str]) -> list[str]:
+    """A line break in the path of one of the user's files does not end a line."""
+    text = os.fsdecode(output)
+    for file in sorted(files, key=len, reverse=True):
+        text = text.replace(file, file.replace("\n", "\0"))
+    return [line.replace("\0", "\n") for line in text.split("\n")]
+
+
+def _place(line: str, files: Collection[str]) -> Location | None:
+    """Where a line of the compiler's says that it is, if that is in one of the user's files."""
+    found = _PLACED.match(line)
+    return Location(found[1], int(found[2] or found[3])) if found and found[1] in files else None
+
+
+def warnings_in(output: bytes, files: Collection[str]) -> list[tuple[Location, str]]:
+    """Those about the user's files."""
+    lines = (line for line in _lines(output, files) if " warning: " in line)
+    return [(place, line) for line in lines if (place := _place(line, files))]
+
+
+def _link_error(lines: list[str], files: Collection[str]) -> CompileError:
+    text, first_file = "\n".join(lines), next(iter(files))
+    if missing := re.search(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", text, re.MULTILINE):
+        hint = "name the file that defines it too; device code must be in its kernel's own file or a header"
+        if missing[1] == "main":
+            hint = "to launch its kernels from Python, use gpuasc.load"
+        return CompileError(f"{first_file}: {missing[1]} is not defined in this file; {hint}")
+    if twice := re.search(r"multiple definition of [`'](.*?)'|duplicate symbol: (.*)", text):
+        return CompileError(
+            f"{first_file}: {twice[1] or twice[2]} is defined in several of the program's files"
+        )
+    return CompileError("the compiler failed:\n" + "\n".join(lines[:20]).strip())
+
+
+def _crash(lines: list[str]) -> CompileError | None:
+    """It has no location, since the line that the compiler had reached need not be the cause."""
+    if (crash := _CRASH.search("\n".join(lines))) is None:
+        return None
+    if "Killed" in crash[0]:
+        return CompileError("the C++ compiler was killed, most likely because memory ran out")
+    return CompileError(
+        "the C++ compiler itself crashed. That is its own bug, and your code may be right; "
+        "try another, as with CXX=clang++ or CXX=g++\n" + "\n".join(lines[-3:]).strip()
+    )
+
+
+def _scope_of(cause: str) -> str | None:
+    """The namespace or class of the vendor's in which the compiler did not find a name."""
+    found = re.search(r"'(?:struct |class )?(AscendC(?:::\w+)*)['<]", cause.partition("did you mean")[0])
+    return found[1] if found else None
+
+
 def compile_error(
     output: bytes | str, files: Collection[str], host_functions: Collection[str] = (), tensors: bool = False
 ) -> CompileError:
@@ -54,21 +112,16 @@ def compile_error(
 
     `tensors` says that the source uses the C++ API, where any unknown name may be one of the vendor's.
     """
-    lines = (output.decode(errors="replace") if isinstance(output, bytes) else output).splitlines()
+    lines = _lines(output, files)
     first = next((i for i, line in enumerate(lines) if re.search(r"\berror( #[\w-]+)?:", line)), None)
+    if crash := _crash(lines if first is None else lines[: first + 1]):
+        return crash
     if first is None or "ld returned" in lines[first] or "linker command" in lines[first]:
-        missing = re.search(
-            r"undefined (?:reference to [`']|symbol: )(.*?)'?$", "\n".join(lines), re.MULTILINE
-        )
-        if missing:
-            hint = "; to launch its kernels from Python, use gpuasc.load" * (missing[1] == "main")
-            return CompileError(f"{next(iter(files))}: {missing[1]} is not defined in this file{hint}")
-        return CompileError("the compiler failed:\n" + "\n".join(lines[:20]))
+        return _link_error(lines, files)
     cause = re.split(r"\berror(?: #[\w-]+)?: *", lines[first], maxsplit=1)[1]
     # An error inside a header comes with the chain of calls that led there: before it in g++, after it in clang++,
     # and innermost first in both.
-    places = (_PLACED.match(line) for line in [lines[first], *lines])
-    location = next((Location(m[1], int(m[2] or m[3])) for m in places if m and m[1] in files), None)
+    location = next(filter(None, (_place(line, files) for line in [lines[first], *lines])), None)
     if own := _OWN_ASSERTION.search(cause):
         kind = KernelNotForChip if own["chip"] else CompileError
         return kind(f"unsupported: {own['what']}; {SUPPORTED}", location)
@@ -85,8 +138,8 @@ def compile_error(
             )
         if advice := next((text for pattern, text in _ADVICE if re.fullmatch(pattern, name)), None):
             return CompileError(advice.format(name), location)
-        if "AscendC" in cause.partition("did you mean")[0] and "AscendC" not in name:
-            return unsupported(f"AscendC::{name}", location)
+        if not name.startswith("AscendC::") and name != "AscendC" and (scope := _scope_of(cause)):
+            return unsupported(f"{scope}::{name}", location)
         if _VENDORS.match(name):
             return unsupported(name.removesuffix("_"), location)
         if tensors:
@@ -106,10 +159,13 @@ def compile_error(
     cause = cause.replace("gpuasc::Float16<gpuasc::Half>", "half").replace(
         "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
     )
-    notes = itertools.takewhile(lambda line: " error: " not in line, lines[first + 1 :])
+    notes = list(itertools.takewhile(lambda line: " error: " not in line, lines[first + 1 :]))
     if call and any("cuda_kernels/api/cpp/" in line and "candidate" in line for line in notes):
         types = list(dict.fromkeys(re.findall(r"(?:Local|Global)Tensor<([\w ]+?) ?>", cause)))
-        hint = f"; its tensors are of {' and '.join(types)}, so check each DTYPE too" * (len(types) > 1)
+        hint = ""
+        # Many calls mix types by right, as Select does with its bits. The hint is for tensors that must be alike.
+        if len(types) > 1 and any("deduced conflicting types" in line for line in notes):
+            hint = f"; its tensors are of {' and '.join(types)}, so check each DTYPE too"
         return CompileError(f"this form of {call[1]} is unsupported{hint}; {SUPPORTED}", location)
     others = [
         line

@@ -9,18 +9,22 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.device.buffer import Buffer, memory_for_writing
-from gpuasc.device.device import Device, device_of, settings_of, whole_number
+from gpuasc.device.device import Device, device_of, settings_of, true_or_false, whole_number
 from gpuasc.errors import CompileError, UsageError, either
 from gpuasc.source.arguments import marshal
 from gpuasc.source.entries import Entries, Entry
+from gpuasc.source.layouts import Layout, Layouts
 from gpuasc.source.records import structs_of, type_name
 from gpuasc.source.tiling import KEY
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import CHIPS, GENERIC, Chip
 from gpuasc.spec.dtypes import DType
 from gpuasc.spec.faults import Extent
+from gpuasc.toolchain.flags import Flags
 
 
 class NoSuchKernel(UsageError, AttributeError):
@@ -33,6 +37,7 @@ class Module:
     def __init__(self, make_unit: Callable[[Chip, int | None], Unit]) -> None:
         self._make_unit = make_unit
         self._built: dict[tuple[Chip, int | None], Entries] = {}
+        self._layouts: dict[Unit, Layouts] = {}
         # Each chip has its own build, and which one will run is not known yet. Fail now if none can.
         errors: dict[str, CompileError] = {}
         for chip in CHIPS.values():
@@ -55,9 +60,17 @@ class Module:
             return self._for(chip, key)[expression]
         except CompileError as error:
             if chip is GENERIC and self._unit.tests_arch:
-                hint = 'This source tests for the chip, and generic passes for dav-3510; try Device(arch="dav-2201").'
+                alike = either(c.name for c in CHIPS.values() if c is not chip and c.macros == chip.macros)
+                others = either(f'Device(arch="{c.name}")' for c in CHIPS.values() if c.macros != chip.macros)
+                hint = f"This source tests for the chip, and {chip.name} passes for {alike}; try {others}."
                 raise type(error)(f"{error.message}\n{hint}", error.location) from None
             raise
+
+    def _layouts_of(self, chip: Chip, key: int | None, expression: str, position: int) -> list[Layout]:
+        unit = self._for(chip, key).unit
+        if unit not in self._layouts:
+            self._layouts[unit] = Layouts(unit)
+        return self._layouts[unit].of_argument(expression, position)
 
     def __repr__(self) -> str:
         return f"<gpuasc module {self._unit.path!r}>"
@@ -127,7 +140,12 @@ class LoadedKernel:
         *args: Any,
         device: Device | None = None,
         tiling_key: int | None = None,
+        **unknown: Any,
     ) -> None:
+        if unknown:
+            raise UsageError(
+                f"{self._expression} takes its arguments by position, and has no {either(unknown)}="
+            )
         dev = device_of({f"argument {i}": given for i, given in enumerate(args, 1)}, device)
         if dev is None:
             raise UsageError(f"{self._expression} has no buffer to say which device runs it; pass device=")
@@ -138,8 +156,10 @@ class LoadedKernel:
         if len(args) != len(entry.parameters):
             signature = ", ".join(map(str, entry.parameters))
             raise UsageError(f"{self._expression} takes ({signature}), and was given {len(args)} arguments")
+        layouts = functools.partial(self._module._layouts_of, chip, key, self._expression)
         checked = [
-            marshal(parameter, given, dev) for parameter, given in zip(entry.parameters, args, strict=True)
+            marshal(parameter, given, dev, functools.partial(layouts, position))
+            for position, (parameter, given) in enumerate(zip(entry.parameters, args, strict=True))
         ]
         values = [memory_for_writing(given) if isinstance(given, Buffer) else given for given in checked]
         regions = {p.name: v for p, v in zip(entry.parameters, values, strict=True) if isinstance(v, Memory)}
@@ -147,23 +167,41 @@ class LoadedKernel:
         entry.run(dev, launch, [Extent("GM", memory.address, name) for name, memory in regions.items()])
 
 
+def _absolute(rule: str, path: object) -> str:
+    if not isinstance(path, str | bytes | os.PathLike) or "\0" in os.fsdecode(path):
+        raise UsageError(f"{rule}, not {path!r}")
+    return os.path.abspath(os.fsdecode(path))
+
+
 def load(
     path: str | os.PathLike[str],
     defines: Mapping[str, object] | None = None,
-    include_dirs: Sequence[str | os.PathLike[str]] = (),
+    include_dirs: Sequence[str | os.PathLike[str]] | None = (),
     tiling: DType | Mapping[str, DType] | None = None,
+    *,
+    debug: bool = False,
 ) -> Module:
     """Compile the kernels of an Ascend C file. They run with your own rights, as any C++ would.
 
     `tiling` gives, as record dtypes by name, the structs that the vendor's build would generate for an operator.
+    With `debug`, a debugger can show the kernels' variables.
     """
-    if not isinstance(path, str | os.PathLike) or not isinstance(defines, Mapping | None):
-        raise UsageError("load takes a path, and defines as a dict of names and values")
-    folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
-    where, folders = os.path.abspath(path), [os.path.abspath(f) for f in folders]
+    if not isinstance(defines, Mapping | None):
+        raise UsageError(f"load takes a path, and defines as a dict of names and values, not {defines!r}")
+    if isinstance(include_dirs, str | bytes | os.PathLike):
+        include_dirs = [include_dirs]
+    if include_dirs is not None and not np.iterable(include_dirs):
+        raise UsageError(f"include_dirs must be a list of folders, not {include_dirs!r}")
+    where = _absolute("load takes a path", path)
+    folders = [
+        _absolute("include_dirs takes paths", f) for f in (() if include_dirs is None else include_dirs)
+    ]
+    flags = Flags(debug=true_or_false("debug", debug))
     macros, structs = {name: type_name(value) for name, value in (defines or {}).items()}, structs_of(tiling)
 
     def make_unit(chip: Chip, key: int | None) -> Unit:
-        return Unit(where, chip, macros if key is None else {**macros, KEY: f"{key}UL"}, folders, structs)
+        return Unit(
+            where, chip, macros if key is None else {**macros, KEY: f"{key}UL"}, folders, structs, flags
+        )
 
     return Module(make_unit)

@@ -3,40 +3,48 @@
 from __future__ import annotations
 
 import bisect
-import codecs
 import functools
 import os
 import re
-import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from gpuasc.errors import CompileError, Location, UsageError
-from gpuasc.source.diagnostics import compile_error
+from gpuasc.source import constants
+from gpuasc.source.diagnostics import compile_error, warnings_in
+from gpuasc.source.includes import ALIAS_FOLDER, MOST_FILE_BYTES, Includes
 from gpuasc.toolchain import runtime
-from gpuasc.toolchain.compiler import (
-    Compiler,
-)
+from gpuasc.toolchain.compiler import Compiler
 from gpuasc.toolchain.workspace import MOST_OUTPUT, workspace
 
 MOST_BYTES = 4 << 20  # of the user's own text, after preprocessing
 
-_PARTS = "gpuasc-parts"
-_MISSING_PART = re.compile(
-    r"error: '?((?:(?:basic_api|adv_api|simt_api|lib/ma(?:th|trix))/[\w/]{1,99}"
-    r"|(?:lib/\w{1,99}/)?kernel_(?:operator_\w{1,99}|tpipe_impl|cube_intf))\.h)(?:' file not found|: No such file)"
-)
-_UNDEFINED_TYPE = re.compile(
-    r"^(.+?):(\d+):(?:\d+:)? warning: ['\"]ORIG_(DTYPE_\w+)['\"] is not defined", re.M
-)
+_OPTIONS = (
+    "-E", "-fmax-errors=20", "-Wundef", "-DGPUASC_HOST_PASS", "-include", "cuda_kernels/api/acl/host_program.h",
+    "-x", "c++",
+)  # fmt: skip
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
 _SYSTEM = re.compile(r"^#system_headers_gpuasc (\d+)\n", re.MULTILINE)
 
 
 def _unescaped(name: str) -> str:
-    raw = re.sub(r"\\([0-7]{3}|.)", lambda m: chr(int(m[1], 8)) if len(m[1]) == 3 else m[1], name)
-    return os.fsdecode(raw.encode("latin-1"))
+    """The path that a line marker names."""
+
+    def character(escape: re.Match[str]) -> str:
+        return (
+            chr(int(escape[1], 8))
+            if len(escape[1]) == 3
+            else {"n": "\n", "t": "\t"}.get(escape[1], escape[1])
+        )
+
+    return os.fsdecode(re.sub(r"\\([0-7]{3}|.)", character, name).encode("latin-1"))
+
+
+def _line_directive(marker: re.Match[str]) -> str:
+    """Bytes of the path that are not UTF-8, as in a GBK name, become escapes, so that they survive as text."""
+    name = marker[2].encode("latin-1").decode(errors="surrogateescape")
+    name = re.sub("[\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 0xFF:03o}", name)
+    return f'#line {max(1, int(marker[1]))} "{name.encode().decode("latin-1")}"\n'
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Preprocessed:
     @staticmethod
     def alone(text: str) -> str:
         """An edited `text` as ordinary source."""
-        text = _MARKER.sub(lambda m: f'#line {max(1, int(m[1]))} "{m[2]}"\n', _SYSTEM.sub("", text))
+        text = _MARKER.sub(_line_directive, _SYSTEM.sub("", text))
         return text.encode("latin-1").decode(errors="replace")
 
     def locate(self, offset: int) -> Location:
@@ -69,6 +77,7 @@ class Preprocessed:
 
 
 def _split(output: str) -> Preprocessed:
+    """Tells the user's files from the rest: the system's, the runtime's, and the aliases."""
     is_users: dict[str, bool] = {}
     mine: list[str] = []
     system: list[list[str]] = []
@@ -76,11 +85,11 @@ def _split(output: str) -> Preprocessed:
     for marker, following in zip(markers, [*markers[1:], None], strict=False):
         name = marker[2]
         if name not in is_users:  # later markers say "system" also for a system macro in the user's file
-            ours = _unescaped(name).startswith(f"{runtime.FOLDER}{os.sep}")
+            ours = _unescaped(name).startswith((f"{runtime.FOLDER}/", f"{ALIAS_FOLDER}/"))
             is_users[name] = not (ours or "3" in marker[3] or name.startswith("<") or name.endswith("/"))
         body = output[marker.end() : following.start() if following else None]
         # Without their flags, markers need not nest, so any part of the text can be dropped.
-        piece = f'# {marker[1]} "{name}"{" 3" * (not is_users[name])}\n{body}'
+        piece = f'# {marker[1]} "{name}"{"" if is_users[name] else " 3"}\n{body}'
         if is_users[name]:
             mine.append(piece)
         elif mine and mine[-1].startswith("#system"):
@@ -90,42 +99,6 @@ def _split(output: str) -> Preprocessed:
             system.append([piece])
     files = [_unescaped(name) for name, user in is_users.items() if user]
     return Preprocessed("".join(mine), ["".join(pieces) for pieces in system], files)
-
-
-def _as_utf8(path: str) -> bytes | None:
-    """The file recoded, or None if it is UTF-8 already. In GBK, a character can end in a backslash."""
-    try:
-        data = Path(path).read_bytes()
-        data.decode("utf-8")
-    except OSError:
-        return None
-    except UnicodeDecodeError:
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "gb18030", errors="replace").encode()
-    return None
-
-
-def _supply_part(folder: Path, done: subprocess.CompletedProcess[bytes]) -> bool:
-    """If a part of the vendor's C++ API was not found, make it lead to all of ours. Its calls are judged later."""
-    missing = _MISSING_PART.search(os.fsdecode(done.stderr))
-    if not missing or (header := folder / missing[1]).exists():
-        return False
-    if missing[1].startswith("simt_api") and b"kernel_operator.h" not in done.stdout:
-        return False  # only an operator can have a tiling key that does without it
-    header.parent.mkdir(parents=True, exist_ok=True)
-    header.write_text('#include "kernel_operator.h"\n')
-    return True
-
-
-def _require_types(complaints: str) -> None:
-    """An undefined ORIG_DTYPE_X would count as 0, which is DT_FLOAT, and pick that branch without a word."""
-    if tests := list(_UNDEFINED_TYPE.finditer(complaints)):
-        names = ", ".join(dict.fromkeys(test[3] for test in tests))
-        raise CompileError(
-            f"this line needs {names}; give an argument's type as with -D DTYPE_X=float, or in defines=, "
-            "and for a type that NumPy lacks, its ORIG_DTYPE_X too",
-            Location(tests[0][1], int(tests[0][2])),
-        )
 
 
 class Preprocessor:
@@ -140,9 +113,8 @@ class Preprocessor:
         self.path = os.path.abspath(path)
         if not os.path.isfile(self.path):
             raise UsageError(f"{os.fspath(path)} is not a file")
-        if os.path.getsize(self.path) > 4 * MOST_BYTES:
-            raise UsageError(f"{os.fspath(path)} is larger than {4 * MOST_BYTES >> 20} MiB")
-        self._folders = [os.path.abspath(folder) for folder in include_dirs]
+        if os.path.getsize(self.path) > MOST_FILE_BYTES:
+            raise UsageError(f"{os.fspath(path)} is larger than {MOST_FILE_BYTES >> 20} MiB")
         self._defines = []
         for name, value in defines.items():
             text = "1" if value is None or value is True else "0" if value is False else str(value)
@@ -151,63 +123,24 @@ class Preprocessor:
                     f"{name!r} = {value!r} cannot be a macro: it needs a C name, and a value on one line"
                 )
             self._defines.append(f"-D{name}={text}")
+        self._includes = Includes(self.path, [os.path.abspath(f) for f in include_dirs], self._defines)
+        if "kernel_operator.h" in self._includes.ours or any(
+            str(n).startswith("ORIG_DTYPE_") for n in defines
+        ):
+            self._defines[:0] = constants.definitions(self._includes.texts)
 
     def run(self, *options: str) -> Preprocessed:
-        """Files that are not UTF-8 are recoded into a mirror of their folders, which takes further passes."""
         with workspace() as place:
-            mirror = place.folder
-            mirrored: set[str] = set()
-            while True:
-                prefix = mirror * bool(mirrored)
-                folders = [prefix + folder for folder in self._folders if prefix] + self._folders
-                arguments = [
-                    "-E",
-                    "-fmax-errors=20",
-                    "-Wundef",
-                    "-DGPUASC_HOST_PASS",
-                    *options,
-                    *self._defines,
-                    f"-I{runtime.VENDOR_NAMES}",
-                ]
-                arguments += [
-                    f"-I{folder}"
-                    for folder in (*folders, runtime.VENDOR_NAMES / "other_names", runtime.FOLDER.parent)
-                ]
-                arguments += [f"-isystem{mirror}/{_PARTS}"]
-                arguments += [f"-iquote{folder}" for folder in sorted({os.path.dirname(f) for f in mirrored})]
-                done = self._compiler.run(
-                    [
-                        *arguments,
-                        "-include",
-                        "cuda_kernels/api/acl/host_program.h",
-                        "-x",
-                        "c++",
-                        prefix + self.path,
-                    ],
-                    place,
-                )
-                if len(done.stdout) > MOST_OUTPUT:
-                    raise CompileError(f"{self.path} expands to more than {MOST_OUTPUT >> 20} MiB")
-                if done.returncode and _supply_part(Path(mirror, _PARTS), done):
-                    continue
-                result = _split(done.stdout.replace(os.fsencode(mirror), b"").decode("latin-1"))
-                refused = re.findall(
-                    r"byte order mark detected in '(.*)'", os.fsdecode(done.stderr)
-                )  # by clang++
-                new = {
-                    os.path.normpath(file)
-                    for file in (self.path, *result.files, *refused)
-                    if os.path.isfile(file)
-                } - mirrored
-                if not new or not (mirrored or any(map(_as_utf8, new))):
-                    break
-                for file in new:
-                    Path(mirror + file).parent.mkdir(parents=True, exist_ok=True)
-                    Path(mirror + file).write_bytes(_as_utf8(file) or Path(file).read_bytes())
-                mirrored |= new
+            mirror = os.path.join(place.folder, "mirror")
+            files = self._includes.lay_out(place.folder, mirror)
+            done = self._compiler.run([*_OPTIONS, *options, *self._defines, *files], place)
+        if len(done.stdout) > MOST_OUTPUT:
+            raise CompileError(f"{self.path} expands to more than {MOST_OUTPUT >> 20} MiB")
+        output, complaints = (text.replace(os.fsencode(mirror), b"") for text in (done.stdout, done.stderr))
+        result = _split(output.decode("latin-1"))
         if done.returncode:
-            raise compile_error(done.stderr.replace(os.fsencode(mirror), b""), [self.path, *result.files])
-        _require_types(os.fsdecode(done.stderr).replace(mirror, ""))
+            raise compile_error(complaints, [self.path, *result.files])
+        constants.refuse_undefined(warnings_in(complaints, result.files))
         if len(result.text) > MOST_BYTES:
             raise CompileError(f"{self.path} and its own headers come to more than {MOST_BYTES >> 20} MiB")
         return result

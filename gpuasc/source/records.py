@@ -69,4 +69,8 @@ def structs_of(tiling: Any) -> Structs | None:
         texts.append(f"namespace {space} {{ {text} }}" if space else text)
         earlier[full] = dtype
     members = [dtype[name].base for dtype in given.values() for name in dtype.names]
-    return Structs(next(n for n in given if given[n] not in members), " ".join(texts)) if given else None
+    return (
+        Structs(next(n for n in given if given[n] not in members), " ".join(texts), earlier)
+        if given
+        else None
+    )

@@ -9,11 +9,14 @@ import ast
 import dataclasses
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gpuasc.errors import UsageError, either
 from gpuasc.source.preprocess import Preprocessed
 from gpuasc.source.syntax import Edits, hollowed
+
+if TYPE_CHECKING:
+    from gpuasc.spec.dtypes import DType
 
 KEY = "TILING_KEY_VAR"
 
@@ -41,6 +44,7 @@ _ARITHMETIC = (
 class Structs(NamedTuple):
     default: str  # the name of the one that GET_TILING_DATA reads
     text: str
+    dtypes: Mapping[str, DType]  # by name
 
 
 class _Branch(NamedTuple):

@@ -1,4 +1,5 @@
 // The macros that the vendor's operator build provides. gpuasc/source/tiling.py reads what the tiling ones leave.
+// DT_* and FORMAT_* come from gpuasc/source/constants.py.
 #pragma once
 
 #define TILING_KEY_IS(key) gpuasc_key_is(TILING_KEY_VAR, key)
@@ -35,28 +36,6 @@
 #define ASCENDC_TPL_2_BW 2
 #define ASCENDC_TPL_4_BW 4
 #define ASCENDC_TPL_8_BW 8
-
-// The values of ORIG_DTYPE_*. gpuasc/source/tiling.py has the same names.
-#define DT_FLOAT 0
-#define DT_FLOAT16 1
-#define DT_INT8 2
-#define DT_INT32 3
-#define DT_UINT8 4
-#define DT_INT16 6
-#define DT_UINT16 7
-#define DT_UINT32 8
-#define DT_INT64 9
-#define DT_UINT64 10
-#define DT_DOUBLE 11
-#define DT_BOOL 12
-#define DT_BF16 27
-#define DT_INT4 29
-#define DT_HIFLOAT8 34
-#define DT_FLOAT8_E5M2 35
-#define DT_FLOAT8_E4M3FN 36
-#define DT_FLOAT8_E8M0 37
-#define DT_FLOAT4_E2M1 40
-#define DT_FLOAT4_E1M2 41
 
 #define __VEC_SCOPE__ if (__VEC_SCOPE__)  // so that its function still parses, and can be refused
 #define LAUNCH_BOUND(threads)             // likewise

@@ -1,1 +1,0 @@
-#include "acl/acl.h"

@@ -1,0 +1,30 @@
+"""Users' C++ files as text, in whichever encoding they were saved."""
+
+from __future__ import annotations
+
+import linecache
+import os
+from pathlib import Path
+
+
+def decode(data: bytes) -> str:
+    """By the byte order mark if there is one, and else in the first of these encodings that fits."""
+    if data.isascii():
+        return data.decode()  # most files are, and the import takes a tenth of a second
+    from bs4 import UnicodeDammit
+
+    return str(UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "latin-1"]).unicode_markup)
+
+
+def source_line(location: tuple[str, int]) -> str:
+    """The text at a file and line, or an empty one if it cannot be read."""
+    file, line = location
+    if file.endswith(".py") or not os.path.isfile(file):  # Python knows its own files, and a notebook's cells
+        linecache.checkcache(file)
+        return linecache.getline(file, line).strip()
+    try:
+        text = decode(Path(file).read_bytes())
+    except OSError:
+        return ""
+    # As bytes, since str.splitlines also breaks at a form feed and others that a compiler does not count.
+    return b"".join(text.encode().splitlines()[line - 1 : line]).decode().strip()
