@@ -12,6 +12,10 @@ from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, INTEGERS, DType, bits
 Site: TypeAlias = ir.Call | ir.Require | ir.While | ir.For  # the statements at which a core can stop
 _Line: TypeAlias = tuple[str, Site | None]
 
+# A kernel is too long for the host's optimiser past this many lines. A line at which a core can stop brings much
+# of the runtime with it, and counts as several.
+_MOST_OPTIMISED, _SITE_COST = 1200, 12
+
 _ELEMENTS: dict[DType, str] = {
     **{dtype: f"{dtype}_t" for dtype in INTEGERS},
     FLOAT32: "float",
@@ -226,19 +230,15 @@ class Source:
     def __init__(self, kernel: ir.Function, shares_helpers: bool = True) -> None:
         self.names, self._shares_helpers = _Names(), shares_helpers
         self._helpers: dict[object, str] = {}
-        self._lines: list[_Line] = [
-            (line, None)
-            for line in (
-                '#include "c_api/asc_simd.h"',
-                '#include "cuda_kernels/api/python.h"',
-                "",
-                "namespace kernels {",
-                "",
-            )
-        ]
+        self._lines: list[_Line] = []
         name = self.names.fresh(kernel.name)
         body = _Writer(self, kernel).write(name, is_kernel=True)
         self._lines += [*body, ("}  // namespace kernels", None)]
+        headers = ["c_api/asc_simd.h", "cuda_kernels/api/python.h"]
+        if sum(_SITE_COST if site else 1 for _, site in self._lines) > _MOST_OPTIMISED:
+            headers = ["cuda_kernels/api/python_long.h"]
+        opening = [*(f'#include "{header}"' for header in headers), "", "namespace kernels {", ""]
+        self._lines[:0] = [(line, None) for line in opening]
         self.entry = f"kernels::{name}"
         self.text = "".join(f"{line}\n" for line, _ in self._lines)
         self.sites = {number: site for number, (_, site) in enumerate(self._lines, 1) if site}

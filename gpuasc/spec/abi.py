@@ -142,6 +142,24 @@ REHEARSAL_REPORT = Struct(
     refreshes="uint64_t",  # it made a dcci before one of them
 )
 
+# One thread's part of dev.atomic or dev.store on the native backend. An operand is an array, or null and a scalar.
+BULK_CALL = Struct(
+    "BulkCall",
+    seed="uint64_t",
+    thread="uint64_t",
+    threads="uint64_t",  # 0 for a seeded order
+    cores="uint64_t",
+    gm="void*",
+    size="uint64_t",  # the elements of GM for an atomic, and of a tile for a copy
+    index="const void*",
+    index_scalar="uint64_t",  # with an array, the size of its elements
+    value="const void*",
+    value_scalar="uint64_t",  # for a copy, the elements from one core's tile to the next core's
+    compare="const void*",
+    compare_scalar="uint64_t",
+    old="void*",  # or null
+)
+
 # What the native engine needs besides a Launch.
 NATIVE_OPTIONS = Struct(
     "NativeOptions",

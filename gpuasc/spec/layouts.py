@@ -62,6 +62,10 @@ class Struct:
             raise TypeError(f"{self.name} has the fields {[field.name for field in self.fields]}")
         return self._plain.pack(*[values[field.name] for field in self.fields]).ljust(self.size, b"\0")
 
+    def pack_in_order(self, *values: int) -> bytes:
+        """Like `pack`, for where a microsecond counts."""
+        return self._plain.pack(*values).ljust(self.size, b"\0")
+
     def unpack(self, data: bytes) -> tuple[int, ...]:
         return self._plain.unpack_from(data)
 

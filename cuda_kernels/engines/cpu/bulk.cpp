@@ -1,15 +1,35 @@
 // dev.atomic and dev.store on a CPU.
 #include "cuda_kernels/core/bulk.h"
 
+#include "cuda_kernels/engines/cpu/random.h"
+#include "gpuasc/spec/abi.h"
+
 using namespace gpuasc;
 
 namespace {
 
-// Cores arrive in runs of `width` neighbours; `runs` lists the ones that this call does, in order.
+// Cores arrive in runs of `width` neighbours, in an order that the seed picks. Each thread does a part of the runs.
 struct Arrivals {
-    const int64_t* runs;
-    uint64_t run_count, width, cores;
-    uint64_t contended;  // other threads are at work too
+    static constexpr uint64_t most_runs = 512;
+
+    uint64_t cores, width, run_count;
+    bool contended;  // other threads are at work too
+    uint16_t runs[most_runs];
+
+    explicit Arrivals(const BulkCall& call)
+        : cores(call.cores), width((cores + most_runs - 1) / most_runs), contended(call.threads != 0) {
+        Random random(call.seed);
+        run_count = (cores + width - 1) / width;
+        for (uint64_t run = 0; run < run_count; ++run) {  // the inside-out shuffle of Fisher and Yates
+            const uint64_t place = random.below(run + 1);
+            runs[run] = place == run ? 0 : runs[place];
+            runs[place] = uint16_t(run);
+        }
+        if (!contended) return;
+        const uint64_t start = run_count * call.thread / call.threads;
+        run_count = run_count * (call.thread + 1) / call.threads - start;
+        __builtin_memmove(runs, runs + start, run_count * sizeof *runs);
+    }
 
     GPUASC_INLINE uint64_t first(uint64_t run) const { return runs[run] * width; }
     GPUASC_INLINE uint64_t end(uint64_t run) const { return first(run) + width < cores ? first(run) + width : cores; }
@@ -43,9 +63,13 @@ template <Op op, class T> GPUASC_INLINE T alone(T* p, T value, T compare) {
 }
 
 // Stops at the first index that is not below `size`, and says whether there was none.
-template <Op op, class T>
-bool scalar_atomics(T* gm, uint64_t size, Arrivals arrivals, Positions index, Values<T> value, Values<T> compare,
-                    T* old) {
+template <Op op, class T> bool scalar_atomics(const BulkCall& call) {
+    const Arrivals arrivals(call);
+    const Positions index = {call.index, call.index_scalar};
+    const Values<T> value = {static_cast<const T*>(call.value), call.value_scalar};
+    const Values<T> compare = {static_cast<const T*>(call.compare), call.compare_scalar};
+    T *const gm = static_cast<T*>(call.gm), *const old = static_cast<T*>(call.old);
+    const uint64_t size = call.size;
     uint64_t widened[block];
     T same_value[block], same_compare[block], unwanted[block];
     for (int i = 0; i < block; ++i) same_value[i] = value[0], same_compare[i] = compare[0];
@@ -88,10 +112,14 @@ void combine_tile(T* __restrict to, const T* __restrict from, uint64_t length) {
     for (; i < length; ++i) to[i] = combine_copied<op, saturate>(to[i], from[i]);
 }
 
-template <Op op, bool saturate, class T>
-void copies(T* gm, Arrivals arrivals, Positions offset, const T* tiles, uint64_t pitch, uint64_t length) {
+template <Op op, bool saturate, class T> void copies(const BulkCall& call) {
+    const Arrivals arrivals(call);
+    const Positions offset = {call.index, call.index_scalar};
+    T* const gm = static_cast<T*>(call.gm);
+    const T* const tiles = static_cast<const T*>(call.value);
+    const uint64_t pitch = call.value_scalar, length = call.size;
     using Pieces = Copy<op, T, saturate>;
-    arrivals.each([=](uint64_t core) {
+    arrivals.each([&, gm, tiles, pitch, length, offset](uint64_t core) {
         T* const to = gm + offset[core];
         const T* const from = tiles + core * pitch;
         if (!arrivals.contended) return combine_tile<op, saturate>(to, from, length);
@@ -103,21 +131,12 @@ void copies(T* gm, Arrivals arrivals, Positions offset, const T* tiles, uint64_t
 
 #pragma GCC visibility push(default)
 
-#define SCALAR_ENTRY(name, op, T)                                                                                  \
-    extern "C" void fetch_##name(const Arrivals* arrivals, T* gm, uint64_t size, bool* strayed, const void* index, \
-                                 uint64_t index_scalar, const T* value, uint64_t value_scalar, const T* compare,   \
-                                 uint64_t compare_scalar, T* old) {                                                \
-        if (!scalar_atomics<Op::op, T>(gm, size, *arrivals, {index, index_scalar}, {value, value_scalar},          \
-                                       {compare, compare_scalar}, old))                                            \
-            *strayed = true;                                                                                       \
-    }
+#define SCALAR_ENTRY(name, op, T) \
+    extern "C" bool fetch_##name(const BulkCall* call) { return scalar_atomics<Op::op, T>(*call); }
 GPUASC_SCALAR_ATOMICS(SCALAR_ENTRY)
 
-#define COPY_ENTRY(name, op, T, saturate)                                                                     \
-    extern "C" void store_##name(const Arrivals* arrivals, T* gm, const void* offset, uint64_t offset_scalar, \
-                                 const T* tiles, uint64_t pitch, uint64_t length) {                           \
-        copies<Op::op, saturate>(gm, *arrivals, {offset, offset_scalar}, tiles, pitch, length);               \
-    }
+#define COPY_ENTRY(name, op, T, saturate) \
+    extern "C" bool store_##name(const BulkCall* call) { return copies<Op::op, saturate, T>(*call), true; }
 GPUASC_COPIES(COPY_ENTRY)
 
 #pragma GCC visibility pop

@@ -5,21 +5,20 @@ from __future__ import annotations
 import ctypes
 import functools
 import weakref
-from concurrent.futures import ThreadPoolExecutor
-from ctypes import c_bool, c_char_p, c_int64, c_uint64, c_void_p
-from typing import Any
+from ctypes import c_bool, c_char_p, c_uint64, c_void_p
 
 import numpy as np
 
 from gpuasc.backends import packing
 from gpuasc.backends.code import Code
-from gpuasc.backends.host import HostMemory, apart_from, cpu_name, elements
+from gpuasc.backends.host import cpu_name
+from gpuasc.backends.native.bulk import NativeBulk
 from gpuasc.backends.native.tracer import Tracer
-from gpuasc.backends.protocol import RESIDENT_BYTES, Launch, Memory, Operand, Settings
+from gpuasc.backends.protocol import RESIDENT_BYTES, Launch, Settings
 from gpuasc.backends.stopwatch import Stopwatch
 from gpuasc.errors import UsageError
 from gpuasc.spec import abi
-from gpuasc.spec.dtypes import INT64, UINT8, UINT64, Array, bits
+from gpuasc.spec.dtypes import UINT8, UINT64, Array
 from gpuasc.spec.faults import Stop
 from gpuasc.toolchain import runtime
 from gpuasc.toolchain.compiler import (
@@ -27,8 +26,6 @@ from gpuasc.toolchain.compiler import (
     find_compiler,
 )
 
-_SHUFFLED_RUNS = 1 << 9  # a bulk operation with more cores than this takes them in runs of neighbours
-_SCANNED = 1 << 16  # elements; for fewer, NumPy finds the extent as quickly
 _STACK_BYTES = 32 << 10  # a signal handler may need a third of this; only the pages in use cost memory
 _STACK_IN_USE = 16 << 10
 _SLICE_MS, _TRACED_SLICE_MS = 50, 10
@@ -47,107 +44,22 @@ def _engine(compiler: Compiler) -> ctypes.CDLL:
     return engine
 
 
-@functools.cache
-def _bulk(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(runtime.source("engines/cpu/bulk.cpp"), "bulk.cpp")
+def _stack_size(code: Code) -> int:
+    """The address space for one core's stack."""
+    size = _STACK_BYTES + code.stack_bytes
+    if not code.loaded:  # without the optimiser, each value in a long kernel has a place of its own
+        size += 16 * len(code.text)
+    # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
+    return (size // 512 * 8 + 9) * 64
 
 
-@functools.cache
-def _extent(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(runtime.source("engines/cpu/extent.cpp"), "extent.cpp")
-
-
-def _is_worth_scanning(array: Array) -> bool:
-    return (
-        array.size >= _SCANNED and array.dtype == INT64 and array.flags.c_contiguous and array.flags.aligned
-    )
-
-
-def _dense(gm: Memory, operand: Operand) -> Array:
-    array = apart_from(gm, operand)
-    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
-
-
-def _per_core(array: Array | None) -> tuple[int, int]:
-    """A Positions or Values of bulk.h."""
-    if array is None:
-        return 0, 0
-    return (array.ctypes.data, array.itemsize) if array.ndim else (0, int(bits(array)))
-
-
-class NativeBackend(HostMemory):
+class NativeBackend(NativeBulk):
     name = "native"
 
     def __init__(self, settings: Settings) -> None:
-        self._compiler = find_compiler()
-        self.settings = settings
-        self._rng = np.random.default_rng(settings.seed)
+        super().__init__(find_compiler(), settings)
         schedule = f"{settings.threads} threads" if settings.threads else "seeded"
         self.hardware = f"{cpu_name()}, {self._compiler.version}, {schedule}"
-
-    def borrow(self, foreign: Any) -> tuple[Memory, tuple[int, ...]] | None:  # type: ignore[override]
-        """A long index is used where it is, so that `extent` or `atomic` is what checks it."""
-        if type(foreign) is np.ndarray and _is_worth_scanning(foreign):
-            return Memory(bits(foreign).reshape(-1), INT64), foreign.shape
-        return None
-
-    def extent(self, integers: Memory) -> tuple[int, int]:
-        if not _is_worth_scanning(elements(integers)):
-            return super().extent(integers)
-        found = (c_int64 * 2)()
-        _extent(self._compiler).extent(c_void_p(integers.address), c_uint64(integers.bits.size), found)
-        return found[0], found[1]
-
-    def guards(self, gm: Memory, index: Memory) -> bool:
-        """Where GM is small beside the index, keeping a copy of it costs less than reading the index twice."""
-        return not self.settings.threads and index.dtype == INT64 and gm.bits.size * 16 <= index.bits.size
-
-    def atomic(
-        self,
-        op: str,
-        gm: Memory,
-        cores: int,
-        index: Operand,
-        value: Operand,
-        compare: Operand | None,
-        old: Memory | None,
-    ) -> None:
-        arrays = [None if operand is None else _dense(gm, operand) for operand in (index, value, compare)]
-        words = [word for array in arrays for word in _per_core(array)]
-        guarded = isinstance(index, Memory) and self.guards(gm, index)
-        before = (gm.bits.copy(), self._rng.bit_generator.state) if guarded else None
-        entry, strayed = packing.scalar_entry(op, gm.dtype, True), c_bool()
-        target = gm.address, gm.bits.size, ctypes.addressof(strayed)
-        self._serve(entry, cores, *target, *words, old.address if old else 0)
-        if strayed:
-            if before:
-                gm.bits[:], self._rng.bit_generator.state = before
-            raise IndexError
-
-    def store(
-        self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
-    ) -> None:
-        starts, source = _dense(gm, offsets), _dense(gm, tiles)
-        entry, pitch = (
-            packing.store_entry(op, gm.dtype, self.settings.saturate),
-            length * (source.size > length),
-        )
-        self._serve(entry, cores, gm.address, *_per_core(starts), source.ctypes.data, pitch, length)
-
-    def _serve(self, entry: str, cores: int, *words: int) -> None:
-        function, threads = getattr(_bulk(self._compiler), entry), self.settings.threads
-        width = -(-cores // _SHUFFLED_RUNS)
-
-        def serve(runs: Array) -> None:
-            arrivals = np.array([runs.ctypes.data, runs.size, width, cores, threads], UINT64)
-            function(*map(c_uint64, (arrivals.ctypes.data, *words)))
-
-        order = self._rng.permutation(-(-cores // width))
-        if threads:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(serve, np.array_split(order, threads)))
-        else:
-            serve(order)
 
     def launch(self, launch: Launch) -> Stop | None:
         code, settings, engine = (
@@ -169,11 +81,10 @@ class NativeBackend(HostMemory):
             launch, code, settings, resident, addresses, tracer.address if tracer else 0
         )
         options = abi.NATIVE_OPTIONS.pack(
-            seed=int(self._rng.integers(2**63)),
+            seed=self._take_seed(),
             threads=min(settings.threads, resident),
             slots=slots,
-            # An odd number of cache lines, so that the tops of the stacks do not compete for the same cache sets.
-            stack_bytes=((_STACK_BYTES + code.stack_bytes) // 512 * 8 + 9) * 64,
+            stack_bytes=_stack_size(code),
             state_bytes=stack_in_use,
             memory_bytes=RESIDENT_BYTES,
         )
