@@ -39,8 +39,15 @@ GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint6
     require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
     const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
     arrays[count++] = {declaration, function, offset, uint32_t(bytes), total};
-    poison_ub(ub_start() + offset, whole_blocks(bytes));
+    poison_ub(ub_start() + offset, declaration == manual_declaration ? 0 : whole_blocks(bytes));
     return ub_start() + offset;
+}
+
+// The start of UB for a kernel that lays it out by addresses, as one array. This much of it is made ready.
+GPUASC_INLINE char* manual_ub(uint64_t used_bytes, Site site) {
+    char* const start = declare_ub(manual_declaration, nullptr, ASC_UB_SIZE, site);
+    use_ub(start + used_bytes);
+    return start;
 }
 
 // `__ubuf__ T a[N];` becomes `T (&a)[N] = UbDeclaration{number, function, here()};`.
@@ -97,7 +104,7 @@ constexpr gpuasc::BuiltinVariable<get_block_idx> block_idx = {};
 constexpr gpuasc::BuiltinVariable<get_block_num> block_num = {};
 
 GPUASC_INLINE uint64_t asc_get_phy_buf_addr(uint64_t offset, GPUASC_SITE) {
-    return uint64_t(gpuasc::declare_ub(gpuasc::manual_declaration, nullptr, ASC_UB_SIZE, site)) + offset;
+    return uint64_t(gpuasc::manual_ub(ASC_UB_SIZE, site)) + offset;  // a GPU cannot see how far plain accesses go
 }
 
 template <class T> GPUASC_INLINE void asc_ub_dcci_single(T*) {}  // UB is never cached

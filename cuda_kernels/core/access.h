@@ -28,6 +28,13 @@ GPUASC_INLINE Region region_near(const void* address) {
 
 GPUASC_INLINE Region ub_near(const void* address) { return ub_array_near(ub_start(), core().ub_arrays, address); }
 
+// A user's C++ pays only for the UB that it uses. This poisons what lies between the core's high-water mark and `end`,
+// which must be within the chip's UB. It comes before any access that could pass the mark.
+GPUASC_INLINE void use_ub(const char* end) {
+    char* const mark = ub_start() + core().ub_used;
+    if (GPUASC_LOADED && end > mark) poison_ub(mark, whole_blocks(end - mark));
+}
+
 // A pointer that knows its array, so that an access is caught even if it would land in another one.
 template <class T, Space space> struct Pointer {
     using Element = T;
@@ -44,6 +51,7 @@ template <class T, Space space> struct Pointer {
 
     GPUASC_INLINE char* bytes(int64_t count, Site site) const {
         if (uint64_t(at) > uint64_t(size) || uint64_t(count) > (size - at) * sizeof(T)) overrun(count, site);
+        if constexpr (space == Space::ub) use_ub(reinterpret_cast<const char*>(base + at) + count);
         return hw::in_main_memory(reinterpret_cast<char*>(base + at));
     }
 

@@ -30,9 +30,10 @@ static_assert(sizeof(long) == 8, "gpuasc needs a platform with a 64-bit long");
 #if !defined(GPUASC_INSTRUMENTED)
 #define GPUASC_INLINE inline __attribute__((always_inline))
 #elif defined(__clang__)  // which copies structs by memcpy; the section tells the hooks that those are ours
-#define GPUASC_INLINE inline __attribute__((disable_sanitizer_instrumentation, section("gpuasc_runtime")))
+#define GPUASC_INLINE \
+    inline __attribute__((disable_sanitizer_instrumentation, no_sanitize("bounds"), section("gpuasc_runtime")))
 #else
-#define GPUASC_INLINE inline __attribute__((no_sanitize_thread))
+#define GPUASC_INLINE inline __attribute__((no_sanitize("thread", "bounds")))
 #endif
 #endif
 

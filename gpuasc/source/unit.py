@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuasc.errors import BackendUnavailable, CompileError, UsageError, either
-from gpuasc.source import tiling
+from gpuasc.source import native_build, tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.hardware import group_of, refusal
@@ -28,25 +28,8 @@ from gpuasc.toolchain.compiler import (
 )
 from gpuasc.toolchain.flags import NO_FLAGS, Flags
 
-# What device code may take from the standard library on the CPU, and the names that call for each header.
-_HEADERS = {
-    "cstdint": r"std",
-    "cstring": r"mem(cpy|move|set|cmp)|strlen",
-    "limits": r"numeric_limits",
-    "algorithm": r"min|max|clamp|swap|fill|copy|sort",
-    "array": r"array",
-    "utility": r"move|forward|pair|declval|\w*_sequence",
-    "math.h": r"(sqrt|exp2?|log2?|pow|sin|cos|tanh?|floor|ceil|round|rint|trunc|f?abs|fmod|fm(in|ax)"
-    r"|is(nan|inf|finite))f?",
-}
 _ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
 _STEM = re.compile(r"(?:^|&)([\w:]*)")  # a kernel's name, up to its template arguments
-_INSTRUMENTED = (
-    "-O0", "-gdwarf-4", "-g1", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions",
-    "-fsanitize=thread,integer-divide-by-zero", "-w", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
-)  # fmt: skip
-_NO_INLINING = "#define always_inline"  # so that the hooks see each call of the user's functions
-_WRAPPED = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now"
 
 
 @dataclass(frozen=True)
@@ -153,26 +136,16 @@ class Unit:
     def library(self, entries: Sequence[str]) -> bytes:
         """The entries for the native engine, as gpuasc_entry_0 and so on, with their signatures."""
         device = self.device(*entries)
-        headers = [
-            name for name, words in _HEADERS.items() if any(re.fullmatch(words, n) for n in device.names)
-        ]
-        lines = [
-            *(f"#include <{name}>" for name in headers),
-            '#include "cuda_kernels/engines/cpu/signature.h"',
-            _NO_INLINING,
-            device.text,
-        ]
+        lines = [*native_build.preamble(device.names, self._has_tensors), device.text]
         for number, entry in enumerate(entries):
             lines.append(
                 f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
             )
         hooks = functools.partial(self.compiler.runtime_object, "engines/cpu/hooks.cpp")
-        options = [*_INSTRUMENTED, *self.flags.language, f"-DGPUASC_CHIP={self.chip.number}"]
-        if self.flags.debug:
-            options.append("-g2")
+        options = native_build.compile_options(self.chip, self.flags)
         text, what = "\n".join(lines).encode(), os.path.basename(self.path)
         return self.compiler.build(
-            text, "kernel.cpp", options, ("-shared", _WRAPPED), [hooks], self.explain, what
+            text, "kernel.cpp", options, native_build.LINK_OPTIONS, [hooks], self.explain, what
         )
 
     def at_definition(self, entry: str) -> str:

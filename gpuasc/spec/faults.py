@@ -36,6 +36,7 @@ FAULTS = {
         "out-of-bounds",
         "an access of {0:,} bytes from byte {1:,} is outside the tensor's UB buffer ({2:,} bytes)",
     ),
+    "array_overrun": ("out-of-bounds", "element {0:,} is outside its array, of type {subject}"),
     "no_free_buffer": (
         "deadlock",
         "AllocTensor waits for ever: of the queue's buffers ({0}), none is free; call FreeTensor first",

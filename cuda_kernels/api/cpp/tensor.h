@@ -34,7 +34,7 @@ GPUASC_NOINLINE Span ub_span(int64_t address, int64_t bytes, Site site) {
     const int64_t end = address + whole_blocks(bytes);
     require_range("the size of a UB buffer", bytes, 0, 0xffffffff, site);
     if (end > ASC_UB_SIZE) fail(Fault::ub_full, site, "", end, ASC_UB_SIZE);
-    return {reinterpret_cast<char*>(asc_get_phy_buf_addr(address, site)), end - address, 0};
+    return {manual_ub(end, site) + address, end - address, 0};
 }
 
 // From a pointer or the number that GetPhyAddr gives, which have forgotten their buffer.

@@ -22,6 +22,7 @@ struct Span {
         const Region ub = ub_array_near(ub_start(), core().ub_arrays, start);
         const int64_t first = start - ub.base + at + offset;
         if (uint64_t(first) > ub.bytes || uint64_t(first + count) > ub.bytes) overrun(offset, count, site);
+        use_ub(start + at + offset + count);
         return start + at + offset;
     }
 

@@ -3,6 +3,7 @@
 
 #include <setjmp.h>
 #include <signal.h>
+#include <stdint.h>
 
 #include <mutex>
 #include <vector>
@@ -15,6 +16,7 @@ public:
     sigjmp_buf landing;
     volatile int signal = 0;
     void* volatile instruction = nullptr;
+    volatile uintptr_t stack_pointer = UINTPTR_MAX;
 
     CrashGuard() : spare_stack(64 << 10) {
         stack_t stack = {};
@@ -47,8 +49,10 @@ private:
         }
 #if defined(__linux__) && defined(__x86_64__)
         mine->instruction = reinterpret_cast<char*>(static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]) + 1;
+        mine->stack_pointer = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RSP];
 #elif defined(__linux__)
         mine->instruction = reinterpret_cast<char*>(static_cast<ucontext_t*>(context)->uc_mcontext.pc) + 1;
+        mine->stack_pointer = static_cast<ucontext_t*>(context)->uc_mcontext.sp;
 #endif
         mine->signal = number;
         siglongjmp(mine->landing, 1);

@@ -21,7 +21,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr uint32_t most_watched = 4096;  // words; a loop that polls more than this is never parked
+constexpr uint32_t most_watched = 4096;      // words; a loop that polls more than this is never parked
+constexpr uint64_t stack_margin = 64 << 20;  // so that a huge local array overflows into no memory of the host's
 
 // In a launch of very many cores, switching between them would take most of the time. So when a core finishes, its
 // fiber sprints: it runs up to this many surplus blocks one after another, and does not switch at their accesses to
@@ -128,7 +129,8 @@ public:
     Body* body;
     const char* arguments;
     NativeOptions options;
-    Mapping stacks{options.slots * options.stack_bytes, 0};  // guard pages would each count as a mapping
+    // Guard pages between the stacks would each count against the system's limit on mappings.
+    Mapping stacks{options.slots * options.stack_bytes, launch.loaded ? stack_margin : 0};
     std::unique_ptr<Mapping> ub;
     std::atomic<uint64_t> places{launch.resident};  // of all workers
     std::atomic<bool> timed_out{false};
@@ -332,8 +334,9 @@ bool Worker::work(Clock::time_point until) {
     if (!run.launch.loaded) return run_cores(until);
     CrashGuard guard;
     if (sigsetjmp(guard.landing, 1) == 0) return run_cores(until);
-    report(guard.signal == SIGFPE ? Fault::division_by_zero : Fault::crash, *current, code_site(guard.instruction),
-           guard.signal);
+    Fault fault = guard.signal == SIGFPE ? Fault::division_by_zero : Fault::crash;
+    if (guard.stack_pointer < uintptr_t(current->stack)) fault = Fault::stack_full;
+    report(fault, *current, code_site(guard.instruction), guard.signal);
     return true;
 }
 

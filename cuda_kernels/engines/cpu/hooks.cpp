@@ -1,5 +1,5 @@
-// Linked into users' kernels, which are built at -O0 with -fsanitize=thread but without its library. The
-// compiler then calls these functions before each plain access, so `p[i]` is checked and is a switch point.
+// Linked into users' kernels, which are built with -fsanitize=thread but without its library. The compiler then calls
+// these functions before each plain access, so `p[i]` is checked and is a switch point.
 #define GPUASC_LOADED 1
 #include "cuda_kernels/engines/cpu/loops.h"
 #include "cuda_kernels/engines/cpu/tile_calls.h"
@@ -15,8 +15,6 @@ void poison_ub(char* memory, uint64_t bytes) {
 }
 
 namespace {
-
-constexpr int64_t stack_reserve = 24 << 10;  // for the runtime and for signal handlers
 
 bool within(const char* address, size_t size, const void* start, const void* end) {
     return address >= start && address <= end && size <= size_t(static_cast<const char*>(end) - address);
@@ -36,6 +34,7 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
     const Call call(place == me->tensors.referenced[0] || place == me->tensors.referenced[1]);
     if (uintptr_t(address) - uintptr_t(me->ub_zone.base) < me->ub_zone.bytes) {
         check<Space::ub, U>(address, size, site);
+        use_ub(address + size);
         trace_ub(writes ? Kind::ub_write : Kind::ub_read, scalar_pipe, address, size, site);
     } else if (!within(address, size, __ehdr_start, _end) &&
                !within(address, size, me->arguments, me->arguments + launch().argument_bytes)) {
@@ -83,12 +82,27 @@ void __tsan_func_entry(void* caller) {
     gpuasc::Core* const me = gpuasc::running;
     if (me == nullptr) return;
     me->callers[me->depth++ % 16] = caller;
-    if (static_cast<char*>(__builtin_frame_address(0)) < me->stack + gpuasc::stack_reserve) {
-        gpuasc::fail(gpuasc::Fault::stack_full, gpuasc::code_site(CALLER));
-    }
+    gpuasc::require_stack(*me, __builtin_frame_address(0), gpuasc::code_site(CALLER));
 }
 
 void __ubsan_handle_divrem_overflow() { gpuasc::fail(gpuasc::Fault::division_by_zero, gpuasc::code_site(CALLER)); }
+
+// The compiler's descriptions of a subscript that it checks.
+struct TypeDescription {
+    uint16_t kind, integer;  // of an integer: 1 if it is signed, plus twice the logarithm of its bits
+    char name[1];
+};
+struct Subscript {
+    const char* file;
+    uint32_t line, column;
+    const TypeDescription *array, *index;
+};
+
+void __ubsan_handle_out_of_bounds(const Subscript* subscript, uint64_t index) {
+    const int bits = 1 << (subscript->index->integer >> 1), spare_bits = bits < 64 ? 64 - bits : 0;
+    const int64_t number = subscript->index->integer & 1 ? int64_t(index << spare_bits) >> spare_bits : int64_t(index);
+    gpuasc::fail(gpuasc::Fault::array_overrun, gpuasc::code_site(CALLER), subscript->array->name, number);
+}
 
 void* __real_memmove(void*, const void*, size_t);
 void* __real_memset(void*, int, size_t);

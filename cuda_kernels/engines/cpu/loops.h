@@ -13,6 +13,12 @@ constexpr uint32_t register_words = sizeof(Registers) / 8;
 constexpr uint32_t rounds_in_a_turn = 128;   // after these, a core gives way even if it has not touched GM
 constexpr uint32_t longest_distance = 8192;  // rounds between two probes, unless the stack is large
 
+constexpr int64_t stack_reserve = 24 << 10;  // for the runtime and for signal handlers
+
+inline void require_stack(const Core& me, const void* stack_pointer, Site site) {
+    if (stack_pointer < me.stack + stack_reserve) fail(Fault::stack_full, site);
+}
+
 // A core's registers and then its stack, as one row of words.
 struct Variables {
     const uint64_t *registers, *stack;
@@ -51,6 +57,7 @@ void start_probe(Core& me, const void* place, const Variables& now) {
 }
 
 __attribute__((noinline)) void look_at_loop(Core& me, Site site, const void* place, const void* stack_pointer) {
+    require_stack(me, stack_pointer, site);  // an array of variable length grows it between calls
     Probe& probe = me.probe;
     const Variables now(me, stack_pointer);
     if (me.ticks % rounds_in_a_turn == 0) give_way(me, site);

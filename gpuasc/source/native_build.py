@@ -1,0 +1,56 @@
+"""How the host compiler builds a user's device code for the native engine."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from gpuasc.spec.chips import Chip
+from gpuasc.toolchain.flags import Flags
+
+LINK_OPTIONS = ("-shared", "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now")
+
+# The sanitizers make the compiler call engines/cpu/hooks.cpp, which is linked in place of their libraries.
+_INSTRUMENTED = (
+    "-gdwarf-4", "-fPIC", "-fvisibility=hidden", "-fwrapv", "-fno-builtin", "-fno-exceptions", "-w",
+    "-fsanitize=thread,integer-divide-by-zero,bounds", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
+    "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls",  # for engines/cpu/call_path.h
+)  # fmt: skip
+
+# What device code may take from the standard library on the CPU, and the names that call for each header.
+_HEADERS = {
+    "cstdint": r"std",
+    "cstring": r"mem(cpy|move|set|cmp)|strlen",
+    "limits": r"numeric_limits",
+    "algorithm": r"min|max|clamp|swap|fill|copy|sort",
+    "array": r"array",
+    "utility": r"move|forward|pair|declval|\w*_sequence",
+    "math.h": r"(sqrt|exp2?|log2?|pow|sin|cos|tanh?|floor|ceil|round|rint|trunc|f?abs|fmod|fm(in|ax)"
+    r"|is(nan|inf|finite))f?",
+}
+
+# Only our runtime is optimised. In the user's code the optimiser would merge accesses and delete spins.
+# Each compiler skips the other's pragmas.
+_OPTIMISER_OFF = '#pragma GCC push_options\n#pragma GCC optimize("O0", "wrapv")\n#pragma clang optimize off'
+_OPTIMISER_ON = "#pragma GCC pop_options\n#pragma clang optimize on"
+_NO_INLINING = "#define always_inline"  # so that the hooks see each call of the user's functions
+
+
+def compile_options(chip: Chip, flags: Flags) -> list[str]:
+    level = ("-O0", "-g2") if flags.debug else ("-O1", "-g1")
+    return [*_INSTRUMENTED, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
+
+
+def preamble(names: Collection[str], has_tensors: bool) -> list[str]:
+    """The lines that come before device code with these identifiers."""
+    headers = [name for name, words in _HEADERS.items() if any(re.fullmatch(words, n) for n in names)]
+    api = "cuda_kernels/api/cpp/api.h" if has_tensors else "cuda_kernels/api/loaded.h"
+    return [
+        _OPTIMISER_OFF,
+        *(f"#include <{name}>" for name in headers),
+        _OPTIMISER_ON,
+        '#include "cuda_kernels/engines/cpu/signature.h"',
+        _NO_INLINING,
+        f'#include "{api}"',
+        _OPTIMISER_OFF,
+    ]
