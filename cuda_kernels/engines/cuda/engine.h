@@ -84,7 +84,7 @@ GPUASC_INLINE void recursive_call(Site site) {
 
 // Every byte of UB comes here before its first use. The host may have reserved less than the chip has for a user's
 // C++; a core that needs more stops the launch, and the host runs it again with more.
-GPUASC_INLINE void poison_ub(char* memory, uint64_t bytes) {
+GPUASC_NOINLINE void poison_ub(char* memory, uint64_t bytes) {
     const uint64_t end = memory + bytes - ub_start();
     if (end > core().ub_used) core().ub_used = uint32_t(end);
     if (GPUASC_LOADED && end > launch().ub_bytes) {
