@@ -47,10 +47,9 @@ def copied_header(name: str, includer: str) -> tuple[str, str] | None:
     kernels = next((folder for folder in path.parents if folder.name == "op_kernel"), None)
     if kernels is None or not name.startswith("../"):
         return None
-    in_the_copy = os.path.normpath(Path(kernels.parent.name, path.parent.relative_to(kernels), name))
-    operator, _, header = in_the_copy.partition("/")
-    if operator != "..":
-        for group in _groups_of_operators(kernels.parent):
+    for start in dict.fromkeys([path.parent.relative_to(kernels), Path()]):  # `OPERATOR/` is on the include path too
+        operator, _, header = os.path.normpath(Path(kernels.parent.name, start, name)).partition("/")
+        for group in () if operator == ".." else _groups_of_operators(kernels.parent):
             if os.path.isfile(group / operator / "op_kernel" / header):
                 return str(group), f"{operator}/op_kernel/{header}"
     return None
@@ -60,7 +59,7 @@ def _groups_of_operators(operator: Path) -> Iterator[Path]:
     """The folders that may hold other operators of the same repository, nearest first."""
     yield operator.parent
     above = operator.parents[:_MOST_LEVELS]
-    marks = ("common/inc", ".git", "build.sh")
+    marks = ("common/inc/op_kernel", ".git", "build.sh")
     if root := next((folder for folder in above if any(os.path.exists(folder / m) for m in marks)), None):
         yield root / "common"
         yield from above[1 : above.index(root) + 1]
