@@ -65,11 +65,21 @@ class KernelFault(Error):
     """A core did something illegal. `rule` says what, and `core` is its block index."""
 
     def __init__(
-        self, message: str, location: Location | None = None, *, rule: str, core: int | None = None
+        self,
+        message: str,
+        location: Location | None = None,
+        *,
+        rule: str,
+        core: int | None = None,
+        callers: tuple[Location, ...] = (),
     ) -> None:
         super().__init__(message, location)
         self.rule = rule
         self.core = core
+        self.callers = callers  # the calls that led to `location`, innermost first
+
+    def __str__(self) -> str:
+        return "\n".join([super().__str__(), *(f"Called from {caller}." for caller in self.callers)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Exception.__new__, (type(self), *self.args), self.__dict__

@@ -37,9 +37,9 @@ struct Details {
     int64_t at[5];
 };
 
-// Only the first to come is kept.
-GPUASC_INLINE void file(Report& report, Fault fault, int64_t core, Site site, const char* subject, Details details) {
-    if (hw::cas<uint32_t>(&report.state, no_report, report_filed) != no_report) return;
+// Only the first to come is kept. Says whether this was it.
+GPUASC_INLINE bool file(Report& report, Fault fault, int64_t core, Site site, const char* subject, Details details) {
+    if (hw::cas<uint32_t>(&report.state, no_report, report_filed) != no_report) return false;
     report.fault = fault;
     report.core = core;
     report.line = site.line < 0 ? int64_t(site.file) : site.line;
@@ -47,6 +47,7 @@ GPUASC_INLINE void file(Report& report, Fault fault, int64_t core, Site site, co
     for (int i = 0; i < 5; ++i) report.details[i] = details.at[i];
     keep_tail(report.subject, subject);
     keep_tail(report.file, site.line < 0 ? "" : site.file);
+    return true;
 }
 
 GPUASC_INLINE void poison(char* memory, uint64_t bytes) {

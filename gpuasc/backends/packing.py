@@ -74,12 +74,20 @@ def pack_arguments(launch: Launch) -> bytes:
 
 def _stop(report: Any, code: Code, resident: int) -> Stop:
     kind, core, line = list(FAULTS)[report["fault"]], int(report["core"]), int(report["line"])
+    place = os.fsdecode(report["file"]), line
+    (site,) = code.describe([[place, *(("", address) for address in report["callers"].tolist() if address)]])
     if kind == "requirement":
         failed = code.requirements[line]
-        raise kernel_fault(failed.rule, failed.message, core, failed.location)
-    location = code.locate(os.fsdecode(report["file"]), line)
+        raise kernel_fault(failed.rule, failed.message, core, failed.location, site.callers)
+    location = code.locate(*place)
     return Stop(
-        kind, core, location, report["subject"].decode(errors="replace"), report["details"].tolist(), resident
+        kind,
+        core,
+        location,
+        report["subject"].decode(errors="replace"),
+        report["details"].tolist(),
+        resident,
+        site.callers,
     )
 
 

@@ -17,7 +17,7 @@ from gpuasc.check.limits import OUT_OF_MEMORY
 from gpuasc.check.report import Report
 from gpuasc.check.timeline import Timeline
 from gpuasc.check.tracing_backend import TracingBackend
-from gpuasc.errors import ChipLacks, Error, KernelFault
+from gpuasc.errors import ChipLacks, Error, KernelFault, Location
 
 
 class Checker:
@@ -62,7 +62,9 @@ class Checker:
         """Makes a finding of an error, if it is the kernel's fault."""
         if error is self._last_error:
             return True
+        callers: tuple[Location, ...] = ()
         if isinstance(error, KernelFault):
+            callers = error.callers
             rule, core, text = error.rule, error.core, error.message.partition(": ")[2]
         elif isinstance(error, ChipLacks):
             rule, core, text = "unsupported", None, error.message.removeprefix("unsupported: ")
@@ -70,7 +72,7 @@ class Checker:
             return False
         self._last_error = error
         message, *notes = text.split("\n")
-        parties = [Party(error.location, core)] if error.location else []
+        parties = [Party(error.location, core, callers=callers)] if error.location else []
         finding = Finding(rule, "error", message, parties, *FAULTS[rule], notes=notes, seed=seed)
         self.report.add(finding)
         if not self.report.wants(rule, finding.locations):

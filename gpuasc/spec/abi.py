@@ -58,6 +58,7 @@ REPORT = Struct(
     core="int64_t",
     line="int64_t",
     details="int64_t[5]",
+    callers="const void*[4]",  # on a CPU, the return addresses of the user's functions: innermost first, or null
     subject="char[128]",
     file="char[512]",
 )
@@ -73,6 +74,9 @@ SHARED = Struct(
     released="uint32_t[16]",  # for each flag id, how many barriers have been passed
     arrivals="uint32_t[16][16]",  # for each flag id, the arrivals at each of its next 16 barriers
 )
+
+# A core that is parked when the native engine finds a deadlock. `word` is the first that its loop reads, or null.
+WAITER = Struct("Waiter", core="uint64_t", site="Site", word="const void*")
 
 REGION = Struct("Region", base="char*", bytes="uint64_t")
 

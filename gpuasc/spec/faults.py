@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpuasc.errors import KernelFault, Location
+from gpuasc.spec.deadlocks import Waiter, describe_deadlock
 
 # For each kind of fault: its rule, and a message made from its subject and details. C++ has these kinds as `Fault`.
 FAULTS = {
@@ -20,7 +22,7 @@ FAULTS = {
     "lock_misused": ("deadlock", "mutex {0} must be locked and unlocked in turn"),
     "barrier_overrun": ("bad-argument", "a 16th arrival at flag {0} without a wait; the counter stops at 15"),
     "requirement": ("", ""),  # the kernel's own statement has both
-    "deadlock": ("deadlock", "it waits for a change in GM, and so does every other running core"),
+    "deadlock": ("deadlock", ""),  # deadlocks.py has the words
     "timeout": (
         "timeout",
         "no core has finished for {timeout:g} s; if that is expected, raise Device(timeout=...)",
@@ -55,6 +57,9 @@ class Stop(Exception):
     subject: str = ""
     details: Sequence[int] = ()
     resident: int = 0
+    callers: tuple[Location, ...] = ()  # of the function that holds `location`, innermost first
+    waiters: Sequence[Waiter] = ()  # in a deadlock
+    started: int = 0  # how many cores had started by then
 
 
 @dataclass(frozen=True)
@@ -73,16 +78,25 @@ def explain(
     text = template.format(*stop.details, subject=stop.subject, timeout=timeout)
     if stop.kind == "out_of_bounds":
         text = _out_of_bounds(stop, arrays, plain_pointers)
-    elif stop.kind in ("deadlock", "timeout") and stop.details[0]:
+    elif stop.kind == "deadlock":
+        text = describe_deadlock(stop.waiters, stop.started, functools.partial(_array_at, arrays))
+    if stop.kind in ("deadlock", "timeout") and stop.details[0]:
         text += (
             f"\nOnly {stop.resident:,} cores are resident, and the others start as those finish. "
             "If it waits for one of the others, launch fewer cores or raise Device(resident=...)."
         )
-    return kernel_fault(rule, text, stop.core, stop.location)
+    return kernel_fault(rule, text, stop.core, stop.location, stop.callers)
 
 
-def kernel_fault(rule: str, text: str, core: int, location: Location) -> KernelFault:
-    return KernelFault(f"{rule} on core {core}: {text}", location, rule=rule, core=core)
+def kernel_fault(
+    rule: str, text: str, core: int, location: Location, callers: tuple[Location, ...] = ()
+) -> KernelFault:
+    return KernelFault(f"{rule} on core {core}: {text}", location, rule=rule, core=core, callers=callers)
+
+
+def _array_at(arrays: Sequence[Extent], address: int) -> str | None:
+    below = [array for array in arrays if array.space == "GM" and array.start <= address]
+    return max(below, key=lambda array: array.start).name if below else None
 
 
 def _out_of_bounds(stop: Stop, arrays: Sequence[Extent], plain_pointers: bool) -> str:

@@ -24,7 +24,7 @@ FAULTS = [
     ("assertion-failed", r"\[ASSERT\] p\[0\] == 1"),
     ("out-of-bounds", "brings the UB to 254,016 bytes"),
     ("unsupported", "cannot be mixed"),
-    ("deadlock", "waits for a change"),
+    ("deadlock", "waits in a loop"),
     # From here on, plain C++, which only the CPU checks.
     ("out-of-bounds", "element 8 is outside p"),
     ("out-of-bounds", r"element 8 is outside its array, of type .int ?\[8]"),
@@ -32,7 +32,7 @@ FAULTS = [
     ("out-of-bounds", "address 0x0 is outside all the GM"),
     ("out-of-bounds", "33 bytes from byte 0 is outside p"),
     ("division-by-zero", "the divisor is 0"),
-    ("deadlock", "waits for a change"),
+    ("deadlock", "waits in a loop"),
 ]
 
 

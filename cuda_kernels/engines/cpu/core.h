@@ -60,6 +60,13 @@ struct Core {
     GPUASC_INLINE void stop_watching() { watching = false, watched = 0, ++epoch; }
 };
 
+// Files a core's fault, with the calls that led to it.
+GPUASC_INLINE void file_fault(const Core& me, Fault fault, Site site, const char* subject, Details details) {
+    Report& report = me.launch->shared->fault;
+    if (!file(report, fault, me.block, site, subject, details)) return;
+    for (uint32_t i = 0; i < 4 && i < me.depth; ++i) report.callers[i] = me.callers[(me.depth - 1 - i) % 16];
+}
+
 using Body = void(Core*);
 
 }  // namespace gpuasc

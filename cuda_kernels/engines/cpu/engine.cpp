@@ -71,6 +71,7 @@ public:
     Worker(Run& run, uint64_t number);
     ~Worker();
     bool work(Clock::time_point until);  // true when nothing is left to do
+    void list_parked(std::vector<Waiter>&) const;
 
     // The last value of Run::writes at which no core of this worker could go on. Guarded by Run::lock.
     uint64_t stuck_at = never;
@@ -326,8 +327,15 @@ void Worker::wait_for_others() {
     stuck_at = never;
 }
 
+void Worker::list_parked(std::vector<Waiter>& waiters) const {
+    for (const Crowd& crowd : crowds) {
+        const void* const word = crowd.words.empty() ? nullptr : crowd.words.front().address;
+        for (const Turn& turn : crowd.turns) waiters.push_back({turn.core->block, turn.core->site, word});
+    }
+}
+
 void Worker::report(Fault fault, const Core& core, Site site, int64_t detail) {
-    file(run.launch.shared->fault, fault, core.block, site, "", {{detail}});
+    file_fault(core, fault, site, "", {{detail}});
 }
 
 bool Worker::work(Clock::time_point until) {
@@ -402,6 +410,13 @@ extern "C" bool gpuasc_advance(void* handle, uint64_t milliseconds) {
 
 // Makes a core that is still running report a timeout, as the launch advances.
 extern "C" void gpuasc_time_out(void* handle) { static_cast<Run*>(handle)->timed_out = true; }
+
+// Once a launch has ended in a deadlock: fills in the parked cores, and says how many there are.
+extern "C" uint64_t gpuasc_waiters(void* handle, Waiter* room_for_all_slots) {
+    std::vector<Waiter> waiters;
+    for (const auto& worker : static_cast<Run*>(handle)->workers) worker->list_parked(waiters);
+    return std::copy(waiters.begin(), waiters.end(), room_for_all_slots) - room_for_all_slots;
+}
 
 // Ends the launch, wherever its cores are. Returns how many of them could run at once.
 extern "C" uint64_t gpuasc_finish(void* handle) {

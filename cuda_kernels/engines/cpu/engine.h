@@ -23,7 +23,7 @@ GPUASC_INLINE char* ub_start() { return core().ub; }
 [[noreturn]] __attribute__((cold, noinline)) GPUASC_OUTLINE void fail(Fault fault, Site site, const char* subject = "",
                                                                       int64_t a = 0, int64_t b = 0, int64_t c = 0,
                                                                       int64_t d = 0, int64_t e = 0) {
-    file(launch().shared->fault, fault, core().block, site, subject, {{a, b, c, d, e}});
+    file_fault(core(), fault, site, subject, {{a, b, c, d, e}});
     core().scheduler->stop(core());
     __builtin_unreachable();
 }

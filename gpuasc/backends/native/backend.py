@@ -14,6 +14,7 @@ from gpuasc.backends.code import Code
 from gpuasc.backends.host import cpu_name
 from gpuasc.backends.native.bulk import NativeBulk
 from gpuasc.backends.native.tracer import Tracer
+from gpuasc.backends.native.waiters import is_deadlocked, list_waiters
 from gpuasc.backends.protocol import RESIDENT_BYTES, Launch, Settings
 from gpuasc.backends.stopwatch import Stopwatch
 from gpuasc.errors import UsageError
@@ -93,11 +94,17 @@ class NativeBackend(NativeBulk):
             raise UsageError(f"the system refused the memory or threads for {slots:,} cores; lower resident=")
         try:
             self._run_to_end(engine, run, shared, tracer)
-            if tracer:
+            waiters = list_waiters(engine, run, slots, launch, code, shared) if is_deadlocked(shared) else []
+            if tracer:  # last, because its rehearsals disturb the parked cores
                 tracer.finish(code)
         finally:
-            resident = engine.gpuasc_finish(run)
-        return packing.outcome(shared, code, resident)
+            places = engine.gpuasc_finish(run)
+        try:
+            return packing.outcome(shared, code, places)
+        except Stop as stop:
+            queued_since = int(shared.view(abi.SHARED.dtype)["queue"][0])
+            stop.waiters, stop.started = waiters, min(launch.cores, resident + queued_since)
+            raise
 
     def _run_to_end(self, engine: ctypes.CDLL, run: int, shared: Array, tracer: Tracer | None) -> None:
         """In slices, between which Ctrl-C can arrive."""

@@ -7,8 +7,9 @@ round a loop wait for the next sweep. So each core advances, whatever the others
 from __future__ import annotations
 
 import heapq
+import itertools
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -25,6 +26,7 @@ from gpuasc.backends.stopwatch import Stopwatch
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program
 from gpuasc.spec.chips import Chip
+from gpuasc.spec.deadlocks import Waiter
 from gpuasc.spec.dtypes import Array
 from gpuasc.spec.events import Kind, Site
 from gpuasc.spec.faults import Stop, kernel_fault
@@ -195,4 +197,20 @@ class Engine:
         _, core, number = min(candidates)
         loop = self._code[number].block.loop
         assert loop is not None
-        raise Stop(kind, core, loop.location, "", [self._started < machine.launch.cores], machine.resident)
+        stop = Stop(kind, core, loop.location, "", [self._started < machine.launch.cores], machine.resident)
+        if kind == "deadlock":
+            stop.waiters, stop.started = list(self._waiters()), self._started
+        raise stop
+
+    def _waiters(self) -> Iterator[Waiter]:
+        assert self._watch is not None
+        for frame in itertools.chain(*self._later.values()):
+            for core, head in zip(
+                frame[BLOCK].tolist(), self._watch.stuck[frame[SLOT]].tolist(), strict=True
+            ):
+                block = self._code[head].block
+                assert block.loop is not None
+                names = {step.name for step in block.instructions if isinstance(step, ir.Call)}
+                yield Waiter(
+                    core, block.loop.location, "asc_sync_inter_wait" if "asc_sync_inter_wait" in names else ""
+                )

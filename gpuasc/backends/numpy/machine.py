@@ -96,7 +96,14 @@ class Cores:
     def fail(self, wrong: Any, kind: str, subject: str, *details: Any) -> NoReturn:
         lane = first_core(self.frame, wrong)
         numbers = [int(detail[lane] if np.ndim(detail) else detail) for detail in details]
-        raise Stop(kind, int(self.frame[BLOCK][lane]), self.call.location, subject, numbers)
+        raise Stop(
+            kind,
+            int(self.frame[BLOCK][lane]),
+            self.call.location,
+            subject,
+            numbers,
+            callers=self.site.callers,
+        )
 
     def require_range(self, subject: str, value: Any, low: Any, high: int) -> None:
         self.refuse((value < low) | (value > high), "out_of_range", subject, value, low, high)
