@@ -26,7 +26,7 @@ from .output import emit_json
     "--no-auto-sync", is_flag=True, help="The vendor's compiler adds no syncs between tensor calls."
 )
 @click.option(
-    "--limit", type=click.IntRange(1, 1 << 26), default=1 << 22, help="The most events in one launch."
+    "--limit", type=click.IntRange(1, 1 << 26), default=1 << 23, help="The most events in one launch."
 )
 @click.option("--timeline", metavar="FILE", help="Write the trace for Perfetto.")
 @options.defines

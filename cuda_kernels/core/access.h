@@ -149,6 +149,7 @@ template <bool uncached, class T, Space space> GPUASC_INLINE void store(Pointer<
         return write_ub(address, value);
     }
     switch_point(site);
+    if (uncached && tracing()) pace(site);
     trace_scalar(uncached ? Kind::store_dev : Kind::store, address, site, bits(value));
     if (watching()) note_write(address, bit_cast<T>(hw::load(word_at(address))), value);
     if (uncached && GPUASC_COMMUNICATES) hw::store_release(word_at(address), bits(value));
@@ -158,6 +159,7 @@ template <bool uncached, class T, Space space> GPUASC_INLINE void store(Pointer<
 template <Op op, class T> GPUASC_INLINE T scalar_atomic(Pointer<T, Space::gm> p, T value, T compare, Site site) {
     T* const address = p.element(site);
     switch_point(site);
+    if (tracing()) pace(site);
     order();
     const T old = atomic<op>(address, value, compare);
     order();

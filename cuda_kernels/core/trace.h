@@ -34,6 +34,7 @@ struct Facts {
 namespace gpuasc {
 GPUASC_INLINE constexpr bool tracing() { return false; }
 GPUASC_INLINE uint64_t record(Kind, int, Site, const Facts&) { return 0; }
+GPUASC_INLINE void pace(Site) {}
 GPUASC_INLINE uint64_t keep(const char*, uint64_t) { return 0; }
 struct Call {
     GPUASC_INLINE explicit Call(bool) {}

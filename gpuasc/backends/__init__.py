@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import os
 from collections.abc import Callable
 
@@ -31,6 +32,7 @@ def open_backend(name: object, settings: Settings) -> Backend:
     if settings.threads and name != "native":
         raise UsageError('threads is an option of the native backend; choose backend "native"')
     if name == "auto":
+        settings = dataclasses.replace(settings, backend_named=False)
         if gpu.might_have_gpu():
             with contextlib.suppress(BackendUnavailable):
                 return CudaBackend(settings)

@@ -32,6 +32,7 @@ class Settings:
     timeout: float
     threads: int  # 0 for a seeded schedule
     schedule: str = "random"
+    backend_named: bool = True  # by the user; if not, a check is free to choose its own
 
     def resident_cores(self, cores: int, bytes_per_core: int) -> int:
         """How many cores of a launch run at once. The others wait for a place."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.sorted_groups import heads, numbered, tails
+from gpuasc.sorted_groups import expand, heads, numbered, tails
 from gpuasc.spec import abi
 from gpuasc.spec.abi import MOST_SITES
 from gpuasc.spec.dtypes import UINT8, UINT64, Array
@@ -17,10 +17,11 @@ from gpuasc.spec.events import Flag, Kind, S, Site
 
 EVENT = abi.EVENT.dtype
 
-MOST_EVENTS, LARGEST_LIMIT = 1 << 22, 1 << 26  # in one launch: by default, and on request
+MOST_EVENTS, LARGEST_LIMIT = 1 << 23, 1 << 26  # in one launch: by default, and on request
 DATA_PER_EVENT = 64  # bytes of copied data that a trace may hold, for each event that it may
 _SPARE_EVENTS = 1 << 21  # more than an engine adds between two calls of `make_room`
 _KEPT_ROUNDS = 6
+_LONG_STRETCH = 256  # events
 _MIX = 0x9E3779B97F4A7C15
 
 
@@ -100,16 +101,22 @@ class Trace:
 
 def _repeated_rounds(events: Array) -> Array:
     """The middle rounds of loops that do the same thing every time and change nothing that others can see."""
-    kind, core = events["kind"], events["core"]
+    kind, core = events["kind"].copy(), events["core"].copy()
     active = kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.COPY_OUT, Kind.ARRIVE, Kind.PASS, Kind.EXIT)
     active |= (kind == Kind.ATOMIC) & (events["flags"] & Flag.UNCHANGED == 0)
     by_core = np.argsort(
         core.astype(np.min_scalar_type(core.max(initial=0))), kind="stable"
     )  # by radix, if it can
     active = active[by_core]
-    stretch = numbered(heads(core[by_core]) | active | np.roll(active, 1))
-    long = np.bincount(stretch)[stretch] > _KEPT_ROUNDS + 1
-    chosen, signature = by_core[long], stretch[long].astype(UINT64)
+    first = np.flatnonzero(heads(core[by_core]) | active | np.roll(active, 1))
+    if first.size == 0:
+        return first
+    # Only a stretch with several reads of GM can be a wait. Any other is worth searching only if it is very long.
+    reads = kinds(kind, Kind.LOAD, Kind.LOAD_DEV, Kind.ATOMIC, Kind.COPY_IN)[by_core]
+    lengths = np.diff(first, append=by_core.size)
+    searched = (np.add.reduceat(reads, first, dtype=np.int32) > _KEPT_ROUNDS) | (lengths > _LONG_STRETCH)
+    stretch, positions = expand(first[searched], lengths[searched])
+    chosen, signature = by_core[positions], stretch.astype(UINT64)
     words = events.view(UINT64).reshape(-1, 5)
     for column in (0, 1, 2, 4):  # all but `value`
         signature = (signature ^ signature >> 29) * _MIX + words[chosen, column]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpuasc.backends.host import cpu_count
 from gpuasc.bench.baselines import YARDSTICKS
+from gpuasc.bench.checked_operators import CHECKED_OPERATORS, checked_operator_trial
 from gpuasc.bench.checker_cells import CHECKS, CROWD, check_trial
 from gpuasc.bench.gpu_cells import OPERATOR_ELEMENTS, OPERATOR_TARGETS, GpuYardsticks
 from gpuasc.bench.operator_cells import OPERATORS, operator_trial
@@ -77,6 +78,12 @@ class Bench:
         names = [*self._yardsticks.kernels, *checks] if chip.scalar_atomics else []
         if dev.backend == "native":
             names += OPERATORS
+            if checks:
+                names += [
+                    name
+                    for name in CHECKED_OPERATORS
+                    if everything or selection.workload or name != "check_stream"
+                ]
         elif self._gpu:
             names += OPERATOR_TARGETS
         kernels = selection.workloads(map(Workload, names))
@@ -86,6 +93,8 @@ class Bench:
                 self.plan.append(
                     (kernel, OPERATOR_ELEMENTS if self._gpu else OPERATORS[kernel.name].elements)
                 )
+            elif kernel.name in CHECKED_OPERATORS and usual_elements:
+                self.plan.append((kernel, CHECKED_OPERATORS[kernel.name].elements))
             else:
                 self.plan += [(kernel, size) for size in _ONE_SIZE.get(kernel.name, sizes)]
         if curves:
@@ -132,6 +141,8 @@ class Bench:
         dev = self._dev
         if name in CHECKS:
             return check_trial(dev, name, lanes)
+        if name in CHECKED_OPERATORS:
+            return checked_operator_trial(dev, name, lanes)
         if name in OPERATORS:
             return self._gpu.operator(name, lanes) if self._gpu else operator_trial(dev, name, lanes)
         if name == "loop_on_threads" and not settings_of(dev).threads:

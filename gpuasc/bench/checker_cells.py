@@ -5,6 +5,7 @@ from __future__ import annotations
 import multiprocessing
 import re
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -54,18 +55,22 @@ class _Work:
         return None
 
 
-def _peak_bytes(dev: Device, *work: Any) -> int | None:
-    """Of a whole new process that makes one check."""
+def in_new_process(measure: Callable[..., int], dev: Device, *work: Any) -> int | None:
+    """The bytes that `measure` reports, given a device's backend, arch and seed, and then `work`. Linux only."""
     if sys.platform != "linux":
         return None
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_check_alone, dev.backend, dev.arch, dev.seed, *work).result()
+        return pool.submit(measure, dev.backend, dev.arch, dev.seed, *work).result()
+
+
+def peak_bytes() -> int:
+    """Of this process. getrusage would count the peak of its parent too."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) << 10
 
 
 def _check_alone(backend: str, arch: str, seed: int, name: str, cores: int, rounds: int) -> int:
-    """getrusage would count the peak of our parent too."""
     _Work(Device(backend, arch, seed), name, cores, rounds).check()
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) << 10
+    return peak_bytes()
 
 
 def check_trial(dev: Device, name: str, accesses: int) -> Trial:
@@ -85,5 +90,5 @@ def check_trial(dev: Device, name: str, accesses: int) -> Trial:
         Baseline(f"{_SLOWDOWN} times that, or {_SECONDS:g} s", budget, 1.0, at_any_size=True),
         Baseline(label, less.check, target, work.accesses / less.accesses, at_any_size=cores == CROWD),
     ]
-    peak = None if problem else _peak_bytes(dev, name, cores, rounds)
+    peak = None if problem else in_new_process(_check_alone, dev, name, cores, rounds)
     return Trial(dev, cores, work.accesses, work.check, lambda: None, problem, baselines, peak, 3)

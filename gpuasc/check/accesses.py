@@ -28,9 +28,15 @@ class Accesses:
     ends: Array
 
     def __getitem__(self, rows: Array) -> Accesses:
-        return Accesses(*(column[rows] for column in vars(self).values()))
+        event = self.event[rows]
+        begins, ends = (
+            event if column is self.event else column[rows] for column in (self.begins, self.ends)
+        )
+        return Accesses(event, self.start[rows], self.end[rows], begins, ends)
 
     def __add__(self, other: Accesses) -> Accesses:
+        if other.event.size == 0:
+            return self
         both = Accesses(*map(np.append, vars(self).values(), vars(other).values()))
         return both[np.argsort(both.event, kind="stable")]
 
@@ -41,8 +47,8 @@ def _direct(events: Array, start: Array, end: Array) -> Accesses:
 
 def without_padding(table: EventTable) -> Array:
     """Each event's size, less the identity elements that pad an atomic copy to a block: those change nothing."""
-    size = table.size.copy()
     copies = np.flatnonzero((table.kind == Kind.COPY_OUT) & (table.mode != 0))
+    size = table.size.copy() if copies.size else table.size
     for mode in np.unique(table.mode[copies]).tolist():
         dtype, events = mode_dtype(mode), copies[table.mode[copies] == mode]
         identity = (0, *((-np.inf, np.inf) if is_float(dtype) else LIMITS[dtype]))[mode >> 3]

@@ -14,12 +14,12 @@ from gpuasc.backends.host import HostMemory, apart_from, elements
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.numpy.serial import Serial
-from gpuasc.backends.protocol import Backend, Launch, Memory, Operand
+from gpuasc.backends.protocol import Backend, Launch, Memory, Operand, Settings
 from gpuasc.backends.trace import DATA_PER_EVENT, Trace
 from gpuasc.check.catalogue import FAMILIES
 from gpuasc.check.event_table import EventTable, TooMuch
 from gpuasc.check.rules.family import Evidence
-from gpuasc.errors import KernelFault, Location, caller
+from gpuasc.errors import BackendUnavailable, KernelFault, Location, caller
 from gpuasc.spec.abi import UB_TABLE_BYTES
 from gpuasc.spec.dtypes import TYPE_CODES
 from gpuasc.spec.events import Kind, Site
@@ -29,6 +29,18 @@ if TYPE_CHECKING:
     from gpuasc.check.checker import Checker
 
 ON_THE_CPU = "the check ran on the CPU, because a GPU leaves no trace"
+_IN_LOCKSTEP = (
+    "the numpy backend runs cores in lockstep, which can hide a barrier that waits for too few cores, or an update "
+    "that is lost in a loop; the native backend shows those, and needs a C++ compiler"
+)
+
+
+def _engine_for(backend: str, settings: Settings) -> Backend:
+    """The native one shows more, so it is used unless the user has asked for numpy or has no compiler."""
+    if backend != "numpy" or not settings.backend_named:
+        with contextlib.suppress(BackendUnavailable):
+            return NativeBackend(settings)
+    return NumpyBackend(settings)
 
 
 class TracingBackend:
@@ -40,7 +52,7 @@ class TracingBackend:
         # A named chip has only so many cores, and a block that waits for a queued one hangs it.
         resident = backend.settings.resident or backend.settings.chip.vector_cores
         self._settings = settings = dataclasses.replace(backend.settings, threads=0, resident=resident)
-        self._cpu: Backend = NativeBackend(settings) if backend.name == "native" else NumpyBackend(settings)
+        self._cpu: Backend = _engine_for(backend.name, settings)
         self._rng = np.random.default_rng(settings.seed)
         self._on_host = isinstance(self._own, HostMemory)
         if not self._on_host:
@@ -116,6 +128,8 @@ class TracingBackend:
             checker.timeline.add(table, [f for f in table.findings if report.wants(f.rule, f.locations)])
 
     def launch(self, launch: Launch) -> None:
+        if self._cpu.name == "numpy" and launch.cores > 1:
+            self.checker.report.note(_IN_LOCKSTEP)
         with self._mirrored([*launch.regions, launch.log]) as on_host:
             regions, arguments = list(map(on_host, launch.regions)), list(map(on_host, launch.arguments))
             moved = {old.address: new.address for old, new in zip(launch.regions, regions, strict=True)}

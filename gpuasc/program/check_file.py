@@ -14,10 +14,11 @@ from gpuasc.check.checker import Checker
 from gpuasc.check.timeline import MOST_SLICES
 from gpuasc.check.tracing_backend import ON_THE_CPU
 from gpuasc.device.device import Device, wrapped
-from gpuasc.errors import Error
+from gpuasc.errors import BackendUnavailable, Error
 from gpuasc.program.deadline import ProgramEnded
 from gpuasc.program.script import is_script, run_file
 from gpuasc.program.sources import Sources
+from gpuasc.toolchain.compiler import find_compiler
 
 
 def check_file(
@@ -34,6 +35,9 @@ def check_file(
     if (os.environ.get("GPUASC_BACKEND") if options["backend"] == "auto" else options["backend"]) == "cuda":
         report.note(ON_THE_CPU)
         options["backend"] = "numpy"
+        with contextlib.suppress(BackendUnavailable):
+            find_compiler()
+            options["backend"] = "native"
     elif options["backend"] == "auto" and not is_script(sources.files[0]):
         options["backend"] = "native"
     for seed in range(options["seed"], options["seed"] + seeds):

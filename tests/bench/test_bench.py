@@ -80,7 +80,7 @@ def test_the_checker_is_timed_against_less_work_and_its_memory_measured():
 
 @pytest.mark.parametrize("name", checker_cells.CHECKS)
 def test_the_checkers_kernels_are_clean_and_fully_traced(monkeypatch, name):
-    monkeypatch.setattr(checker_cells, "_peak_bytes", lambda *_: None)
+    monkeypatch.setattr(checker_cells, "in_new_process", lambda *_: None)
     assert checker_cells.check_trial(gpuasc.Device("numpy"), name, 1024).problem is None
 
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "cuda_kernels/engines/cpu/byte_set.h"
+#include "cuda_kernels/engines/cpu/pacing.h"
 #include "cuda_kernels/engines/cpu/rehearsal.h"
 
 namespace gpuasc {
@@ -35,6 +36,8 @@ public:
         if (scalar && in_ub && joins_a_run(me, event, path)) return 0;
         if (!scalar && open_stretches != 0) end(stretch_of(me));
 
+        if (kind == Kind::store_dev || (kind == Kind::atomic && !(event.flags & Flag::unchanged)))
+            pacing.note_write(me, site);
         event.core = me.block;
         event.site = site_number(me, site, path);
         if (scalar && in_ub) start_run(me, event, path);
@@ -58,6 +61,11 @@ public:
         memcpy(trace.data + at, from, bytes);
         trace.data_bytes += (bytes + 7) / 8 * 8;
         return at;
+    }
+
+    void pace(Core& me, Site site) override {
+        settle();
+        pacing.hold_back(me, site);
     }
 
     void settle() override {
@@ -159,6 +167,7 @@ private:
     }
 
     Trace& trace;
+    Pacing pacing;
     Event unsettled = {};  // a store that a hook announced; it is added when its value is in memory
     std::unordered_map<uint64_t, uint16_t> site_numbers;  // by call_path
     std::pair<uint64_t, uint16_t> recent_sites[256] = {};

@@ -12,6 +12,8 @@ public:
     virtual uint64_t record(Core&, Event&, Site, void* frame) = 0;
     // Takes bytes that the next event refers to, and says where they are in the trace's data.
     virtual uint64_t keep(const char* from, uint64_t bytes) = 0;
+    // Comes before an atomic or an uncached store, and may let other cores run first.
+    virtual void pace(Core&, Site) = 0;
     // A hook announces a store without its value. This says that the value is now in memory.
     virtual void settle() = 0;
 

@@ -155,6 +155,8 @@ private:
         return 0;
     }
 
+    void pace(Core&, Site) override {}
+
     void settle() override {
         digest(reinterpret_cast<const void*>(unsettled.address), unsettled.bytes);
         unsettled.bytes = 0;

@@ -26,6 +26,12 @@ __attribute__((noinline)) GPUASC_OUTLINE uint64_t record(Kind kind, int pipe, Si
     return old;
 }
 
+__attribute__((noinline)) GPUASC_OUTLINE void pace(Site site) {
+    Core& me = core();
+    static_cast<Recorder*>(me.launch->trace->recorder)->pace(me, site);
+    running = &me;
+}
+
 // Adds bytes to the trace's data, in a whole number of words, and says where.
 GPUASC_INLINE uint64_t keep(const char* from, uint64_t bytes) {
     return static_cast<Recorder*>(launch().trace->recorder)->keep(from, bytes);

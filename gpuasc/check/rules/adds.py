@@ -12,7 +12,7 @@ from gpuasc.spec.dtypes import TYPE_CODES, UINT8, UNSIGNED, Array, DType, is_flo
 from gpuasc.spec.events import Kind
 from gpuasc.spec.ops import OPS
 
-BATCH = 1 << 19  # elements to hold at once
+BATCH = 1 << 17  # elements to hold at once
 
 _BY_MODE = np.zeros(256, UINT8)
 _BY_MODE[1 : 1 + len(DMA_DTYPES)] = [TYPE_CODES[dtype] for dtype in DMA_DTYPES]
@@ -36,15 +36,21 @@ def numbers(
 ) -> Array:
     """A row of `count` elements for each event, from its GM address `start` on. A float sub adds the negative."""
     copies = table.kind[events] == Kind.COPY_OUT
+    if copies.all():
+        return _copied(table, events, start, count, dtype, old)
     rows = np.empty((events.size, count), dtype)
     rows[~copies, 0] = (
         (table.other if old else table.value)[events[~copies]].astype(UNSIGNED[dtype.itemsize]).view(dtype)
     )
     if is_float(dtype) and not old:
         rows[subtracts(table, events)] *= -1
-    events = events[copies]
-    at = table.value[events].astype(np.int64) + start[copies] - table.address[events]
-    rows[copies] = windows(table.data, count * dtype.itemsize)[
-        at + old * (-(-table.size[events] // 8) * 8)
-    ].view(dtype)
+    rows[copies] = _copied(table, events[copies], start[copies], count, dtype, old)
+    return rows
+
+
+def _copied(table: EventTable, events: Array, start: Array, count: int, dtype: DType, old: bool) -> Array:
+    at = table.value[events].astype(np.int64) + start - table.address[events]
+    if old:
+        at += -(-table.size[events] // 8) * 8
+    rows: Array = windows(table.data, count * dtype.itemsize)[at].view(dtype)
     return rows

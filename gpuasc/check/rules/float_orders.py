@@ -80,7 +80,7 @@ class Orders:
                     operands = part.operands[:, column]
                     counted = operands != 0
                     yield Element(
-                        int(part.address[0, column]),
+                        int(part.address(0, column)),
                         part.initial[0, column],
                         part.sums.events[counted],
                         operands[counted],

@@ -29,7 +29,8 @@ def check_overflow(table: EventTable, types: Array) -> None:
             start = table.address[events]
             old, operand = (numbers(table, events, start, count, dtype, old) for old in (True, False))
             over = _overflows(old, operand, subtracts(table, events)[:, None])
-            found.append(np.stack([events, start + over.argmax(1) * dtype.itemsize])[:, over.any(1)])
+            if over.any():
+                found.append(np.stack([events, start + over.argmax(1) * dtype.itemsize])[:, over.any(1)])
     events, start = np.concatenate(found, 1)
 
     def words(at: int) -> dict[str, Any]:
@@ -45,7 +46,9 @@ def check_overflow(table: EventTable, types: Array) -> None:
 
 def _overflows(old: Array, operand: Array, subtract: Array) -> Any:
     if is_float(old.dtype):
-        over = np.isfinite(old) & np.isfinite(operand) & ~np.isfinite(old + operand)
+        over = ~np.isfinite(old + operand)
+        if over.any():
+            over &= np.isfinite(old) & np.isfinite(operand)
     elif old.dtype.kind == "u":  # an operand with its top bit set is a complement, and is meant to wrap
         over = np.where(subtract, operand > old, old + operand < old) & (operand >> 8 * old.itemsize - 1 == 0)
     else:

@@ -8,14 +8,15 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import EventTable
 from gpuasc.check.finding import Cause
 from gpuasc.check.rules.adds import BATCH, numbers
-from gpuasc.sorted_groups import expand, groups, heads
-from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, TYPE_CODES, TYPES, UINT32, Array, DType
+from gpuasc.sorted_groups import expand, groups, heads, ranks
+from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, FLOAT32, FLOAT64, TYPE_CODES, TYPES, UINT64, Array, DType
 
 PRECISION_LOSS = Cause(
     "precision-loss", "warning", "{place} ends at {result:.9g}, but its adds sum to {exact:.9g}",
@@ -24,7 +25,7 @@ PRECISION_LOSS = Cause(
 
 # An error beyond this share of the sum of magnitudes is a loss. For the 16-bit types it is eight roundings.
 _TOLERANCES = {FLOAT16: 2.0**-8, BFLOAT16: 2.0**-5, FLOAT32: 2.0**-10}
-_CARRIED = np.dtype([("result", "f4"), ("error", "f4"), ("magnitude", "f4")])
+_FEWEST_COLUMNS = 8  # of a very long sum in one block
 
 
 @dataclass(frozen=True)
@@ -51,21 +52,19 @@ class Sums:
         )
 
     def parts(self, table: EventTable) -> Iterator[tuple[Array, Part]]:
-        """Sums of one type and width together, a few columns at a time."""
-        for chosen in groups((self.end - self.start) << 8 | self.types):
-            alike = self[chosen]
-            dtype = TYPES[alike.types[0]]
-            width, step = (
-                int(alike.end[0] - alike.start[0]) // dtype.itemsize,
-                max(1, BATCH // alike.events.size),
-            )
-            for column in range(0, width, step):
-                yield (
-                    chosen,
-                    Part(
-                        table, alike, dtype, alike.start + column * dtype.itemsize, min(step, width - column)
-                    ),
-                )
+        """Sums of one type, width and length together, in blocks that fit the processor's cache."""
+        shape = ranks((self.end - self.start) << 8 | self.types) * (self.events.size + 1) + self.lengths
+        for alike in groups(shape):
+            dtype, length = TYPES[self.types[alike[0]]], int(self.lengths[alike[0]])
+            width = int(self.end[alike[0]] - self.start[alike[0]]) // dtype.itemsize
+            columns = min(width, max(_FEWEST_COLUMNS, BATCH // length))
+            rows = max(1, BATCH // (length * columns))
+            for row in range(0, alike.size, rows):
+                chosen = alike[row : row + rows]
+                sums = self[chosen]
+                for column in range(0, width, columns):
+                    start = sums.start + column * dtype.itemsize
+                    yield chosen, Part(table, sums, dtype, start, min(columns, width - column))
 
 
 def find_sums(table: EventTable, writes: Accesses, types: Array) -> Sums:
@@ -82,43 +81,54 @@ def find_sums(table: EventTable, writes: Accesses, types: Array) -> Sums:
 
 
 class Part:
-    """Some columns of some sums. Except for `operands`, each array has a row for each sum."""
+    """Some columns of some sums of equal length. Except for `operands`, each array has a row for each sum."""
 
     def __init__(self, table: EventTable, sums: Sums, dtype: DType, start: Array, count: int) -> None:
-        self.sums, self.dtype = sums, dtype
-        self.address = start[:, None] + np.arange(count) * dtype.itemsize
+        self.sums, self.dtype, self.start = sums, dtype, start
         self.operands = numbers(table, sums.events, start.repeat(sums.lengths), count, dtype)
         last = sums.first + sums.lengths - 1
         self.initial = numbers(table, sums.events[sums.first], start, count, dtype, old=True)
-        self.result = (
-            numbers(table, sums.events[last], start, count, dtype, old=True) + self.operands[last]
-        ).astype(FLOAT32)
-        terms, initial = self.operands.astype(FLOAT32), self.initial.astype(FLOAT32)
-        self.total = np.add.reduceat(terms, sums.first, dtype=FLOAT64) + initial
-        self.magnitude = np.add.reduceat(abs(terms), sums.first, dtype=FLOAT64) + abs(initial)
-        self._terms, self._initial = terms, initial
+        result = numbers(table, sums.events[last], start, count, dtype, old=True) + self.operands[last]
+        self.result = result.astype(FLOAT32, copy=False)
+        self._terms = self.operands.astype(FLOAT32, copy=False).reshape(start.size, -1, count)
+        self._initial = self.initial.astype(FLOAT32, copy=False)
+        wide = self._terms.astype(FLOAT64)
+        self.total = wide.sum(1) + self._initial
+        self.magnitude = np.abs(wide, out=wide).sum(1) + abs(self._initial)
+
+    def address(self, row: Array | int, column: Array | int) -> Any:
+        return self.start[row] + column * self.dtype.itemsize
 
     def may_round(self) -> Array:
         """Three terms or more, and no proof that every partial sum is exact.
 
-        Each partial sum is a multiple of the lowest bit among the terms, and no larger than all the terms of one sign.
+        No partial sum is larger than all the terms of one sign. The type holds every multiple of some unit up to that
+        bound, so the sum is exact if each term is such a multiple.
         """
-        first, limits = self.sums.first, ml_dtypes.finfo(self.dtype)
-        terms = np.add.reduceat(self._terms != 0, first, dtype=np.int64) + (self._initial != 0)
-        unit = np.minimum(np.minimum.reduceat(_lowest_bit(self._terms), first), _lowest_bit(self._initial))
-        largest = np.minimum(unit.astype(FLOAT64) * 2.0 ** (limits.nmant + 1), float(limits.max))
-        risky: Array = (
-            (terms >= 3) & np.isfinite(self.magnitude) & ((self.magnitude + abs(self.total)) / 2 > largest)
-        )
-        return risky
+        limits = ml_dtypes.finfo(self.dtype)
+        bound = (self.magnitude + abs(self.total)) / 2
+        unit = np.maximum(_power_of_two_above(bound) / 2.0 ** (limits.nmant + 1), 2.0**-149).astype(FLOAT32)
+        risky = _is_fraction(self._terms, unit[:, None]).any(1) | _is_fraction(self._initial, unit)
+        risky = (risky | (bound > float(limits.max))) & np.isfinite(bound)
+        if risky.any():
+            risky &= (self._terms != 0).sum(1, np.int32) + (self._initial != 0) >= 3
+        found: Array = risky
+        return found
 
 
-def _lowest_bit(values: Array) -> Array:
-    """Infinite for zero."""
-    size = abs(values)
-    word = size.view(UINT32)
-    rest = np.where(word & 0x7FFFFF, word & word - 1, 0).view(FLOAT32)
-    return np.where(word, size - rest, np.float32(np.inf))
+def _power_of_two_above(values: Array) -> Array:
+    """The least that is not below each of these float64s."""
+    fraction = np.uint64(2**52 - 1)
+    found: Array = (values.view(UINT64) + fraction & ~fraction).view(FLOAT64)
+    return found
+
+
+def _is_fraction(values: Array, unit: Array) -> Array:
+    multiples = values / unit
+    np.rint(multiples, out=multiples)
+    multiples *= unit
+    found: Array = multiples != values
+    return found
 
 
 class Precision:
@@ -129,29 +139,28 @@ class Precision:
 
     def check(self, table: EventTable, part: Part) -> None:
         exact, magnitude = part.total.copy(), part.magnitude.copy()
-        regions = table.bases.searchsorted(part.address[:, 0], "right") - 1
+        regions, count = table.bases.searchsorted(part.start, "right") - 1, exact.shape[1]
         for number in np.unique(regions).tolist():
-            memory, rows = table.regions[number], regions == number
+            memory, rows = table.regions[number], np.flatnonzero(regions == number)
             key = memory.address, memory.bits.nbytes, part.dtype
             if key not in self._carried:
-                self._carried[key] = np.zeros(memory.bits.nbytes // part.dtype.itemsize, _CARRIED)
-            at, initial = (
-                (part.address[rows] - table.bases[number]) // part.dtype.itemsize,
-                part.initial[rows].astype(FLOAT32),
-            )
-            state = self._carried[key][at]
-            goes_on = (state["result"] == initial) & (initial != 0)
-            exact[rows] += np.where(goes_on, state["error"], 0)
-            magnitude[rows] += np.where(goes_on, state["magnitude"] - abs(initial), 0)
-            state["result"], state["magnitude"] = part.result[rows], magnitude[rows]
-            state["error"] = exact[rows] - part.result[rows]
-            self._carried[key][at] = state
+                self._carried[key] = np.zeros((3, memory.bits.nbytes // part.dtype.itemsize), FLOAT32)
+            # For each element: the result of its last sum, that result's error, and the sum of magnitudes behind it.
+            results, errors, magnitudes = sliding_window_view(self._carried[key], count, 1, writeable=True)
+            at = (part.start[rows] - table.bases[number]) // part.dtype.itemsize
+            initial, result = part.initial[rows].astype(FLOAT32, copy=False), part.result[rows]
+            if (goes_on := (results[at] == initial) & (initial != 0)).any():
+                exact[rows] += np.where(goes_on, errors[at], 0)
+                magnitude[rows] += np.where(goes_on, magnitudes[at] - abs(initial), 0)
+            results[at], errors[at], magnitudes[at] = result, exact[rows] - result, magnitude[rows]
 
         lost = abs(exact - part.result) > _TOLERANCES[part.dtype] * magnitude
+        if not lost.any():
+            return
         row, column = np.nonzero(
             lost & (abs(exact) <= float(ml_dtypes.finfo(part.dtype).max)) & np.isfinite(part.result)
         )
-        start, sums = part.address[row, column], part.sums
+        start, sums = part.address(row, column), part.sums
         wider = (
             "keep partial sums, and add those"
             if part.dtype == FLOAT32
