@@ -59,7 +59,7 @@ def dtype_of(kind: int, size: int) -> DType | None:
 
 class Layouts:
     def __init__(self, unit: Unit) -> None:
-        self._unit, self._syntax = unit, unit._device
+        self._unit, self._syntax = unit, unit.syntax
         self._known: dict[tuple[str, int], list[Layout]] = {}
         self._structs: list[_Struct] = []
         self._aliases: dict[str, str] = {}
@@ -114,8 +114,8 @@ class Layouts:
         return nearest or (next(iter(alike.values())) if len(alike) == 1 else None)
 
     def _dtype(self, struct: _Struct) -> DType:
-        if self._unit._structs and struct.name in self._unit._structs.dtypes:
-            return self._unit._structs.dtypes[struct.name]
+        if self._unit.structs and struct.name in self._unit.structs.dtypes:
+            return self._unit.structs.dtypes[struct.name]
         members = self._members(struct, f"::{struct.name}", 0)
         questions = [f"sizeof(::{struct.name})", *_questions(members)]
         answers = iter(self._evaluate(struct, questions))

@@ -6,7 +6,10 @@ import re
 from collections.abc import Collection
 
 from gpuasc.spec.chips import Chip
+from gpuasc.toolchain import runtime
+from gpuasc.toolchain.compiler import Compiler
 from gpuasc.toolchain.flags import Flags
+from gpuasc.toolchain.workspace import builders
 
 LINK_OPTIONS = ("-shared", "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,-z,defs,-z,now")
 
@@ -39,6 +42,13 @@ _NO_INLINING = "#define always_inline"  # so that the hooks see each call of the
 def compile_options(chip: Chip, flags: Flags) -> list[str]:
     level = ("-O0", "-g2") if flags.debug else ("-O1", "-g1")
     return [*_INSTRUMENTED, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
+
+
+def hooks_object(compiler: Compiler) -> bytes:
+    """What every kernel is linked with. The first launch will need the engine too, so that is built meanwhile."""
+    with builders() as pool:
+        pool.submit(compiler.library, runtime.source("engines/cpu/engine.cpp"), "engine.cpp")
+        return compiler.runtime_object("engines/cpu/hooks.cpp")
 
 
 def preamble(names: Collection[str], has_tensors: bool) -> list[str]:

@@ -50,7 +50,7 @@ class Unit:
     ) -> None:
         if sys.platform != "linux":
             raise BackendUnavailable("Ascend C sources need Linux")
-        self.chip, self.flags, self._structs = chip, flags, structs
+        self.chip, self.flags, self.structs = chip, flags, structs
         self._key = tiling.value_of(str(defines.get(tiling.KEY)))
         self.compiler = find_compiler()
         self._preprocessor = Preprocessor(
@@ -58,20 +58,20 @@ class Unit:
         )
         self.path = self._preprocessor.path
         # Like the vendor's compiler, we define the chip's macros for device code only.
-        self._device = self._read(*(f"-D{macro}" for macro in chip.macros))
-        source = self._device.source
+        self.syntax = self._read(*(f"-D{macro}" for macro in chip.macros))
+        source = self.syntax.source
         self.files = list(dict.fromkeys([self.path, *source.files]))
         texts = [Path(file).read_bytes().replace(b"\0", b"") for file in self.files if os.path.isfile(file)]
         self.tests_arch = any(_ARCH_TEST.search(text) for text in (*texts, ascii(defines).encode()))
         self._has_tensors = any("kernel_operator.h" in text for text in source.system) or bool(
-            re.search(r"\bAscendC\b(?!::AI[CV])", self._device.code)
+            re.search(r"\bAscendC\b(?!::AI[CV])", self.syntax.code)
         )
-        self.kernels = list(find_kernels(self._device))
+        self.kernels = list(find_kernels(self.syntax))
         self._by_stem: dict[str, list[Definition]] = {}
         for kernel in self.kernels:
             self._by_stem.setdefault(_STEM.findall(kernel.name)[0], []).append(kernel)
-        self._has_keys = tiling.KEY in self._device.code
-        self._reach = Reach(self._device)
+        self._has_keys = tiling.KEY in self.syntax.code
+        self._reach = Reach(self.syntax)
         # The kernels that a name alone picks out. Those that can be are built together, before anything runs.
         counts = Counter(kernel.name for kernel in self.kernels)
         self.unique = [k.name for k in self.kernels if not k.is_template and counts[k.name] == 1]
@@ -81,23 +81,23 @@ class Unit:
 
     def _read(self, *options: str) -> Syntax:
         source = self._preprocessor.run(f"-DGPUASC_CHIP={self.chip.number}", *self.flags.language, *options)
-        return Syntax(tiling.specialised(source, self._key, self._structs))
+        return Syntax(tiling.specialised(source, self._key, self.structs))
 
     def needed_keys(self, entry: str) -> list[int | None]:
         """The tiling keys that the kernel chooses between, if none has been given."""
         if not self._has_keys or tiling.KEY not in self._reach.needed(entry)[1]:
             return []
-        return tiling.keys_of(self._device.code) or [None]
+        return tiling.keys_of(self.syntax.code) or [None]
 
     def vector_cores(self, entry: str) -> int:
         """In each block."""
         kernel = self.definition(entry)
-        return group_of(self._device, kernel.item, self._key)[1] if kernel else 1
+        return group_of(self.syntax, kernel.item, self._key)[1] if kernel else 1
 
     def _refusal(self, entry: str) -> CompileError | None:
-        kernel, items = self.definition(entry), self._device.items
+        kernel, items = self.definition(entry), self.syntax.items
         needed = (items[number] for number in sorted(self._reach.needed(entry)[0]))
-        return refusal(self._device, kernel.item, self._key, needed) if kernel else None
+        return refusal(self.syntax, kernel.item, self._key, needed) if kernel else None
 
     def definition(self, entry: str) -> Definition | None:
         """The kernel that an expression such as `ns::k<float>` names."""
@@ -106,12 +106,12 @@ class Unit:
 
     def parameter_names(self, entry: str) -> list[str | None]:
         kernel = self.definition(entry)
-        return [name_of(self._device, parameter) for parameter in kernel.parameters] if kernel else []
+        return [name_of(self.syntax, parameter) for parameter in kernel.parameters] if kernel else []
 
     def device(self, *entries: str) -> DeviceText:
         for entry in entries:
             if keys := self.needed_keys(entry):
-                choice = f", which is {either(map(str, keys))}" * (None not in keys)
+                choice = "" if None in keys else f", which is {either(map(str, keys))}"
                 raise UsageError(
                     f"{entry} needs a tiling key{choice}; launch it with tiling_key=, or define {tiling.KEY}"
                 )
@@ -123,12 +123,12 @@ class Unit:
             # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
             found = (
                 names
-                & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self._device.code))
+                & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self.syntax.code))
                 & calls_that(Effect.TAKES_TENSORS)
             )
             headers += '#include "cuda_kernels/api/cpp/api.h"\n'
             headers += "".join(f"using AscendC::{name};\n" for name in sorted(found - self._reach.declared))
-        return DeviceText(f"{headers}{device_text(self._device, self._reach, kept, self._key)}\n", names)
+        return DeviceText(f"{headers}{device_text(self.syntax, self._reach, kept, self._key)}\n", names)
 
     def explain(self, output: bytes | str) -> Exception:
         return compile_error(output, self.files, self._reach.host_names, tensors=self._has_tensors)
@@ -141,7 +141,7 @@ class Unit:
             lines.append(
                 f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
             )
-        hooks = functools.partial(self.compiler.runtime_object, "engines/cpu/hooks.cpp")
+        hooks = functools.partial(native_build.hooks_object, self.compiler)
         options = native_build.compile_options(self.chip, self.flags)
         text, what = "\n".join(lines).encode(), os.path.basename(self.path)
         return self.compiler.build(
@@ -158,7 +158,7 @@ class Unit:
 
     def host_object(self, number: int = 0) -> bytes:
         """The host's half, compiled. `number` tells its kernels from those of the program's other files."""
-        host = self._read() if self.tests_arch else self._device
+        host = self._read() if self.tests_arch else self.syntax
         text, files = host_text(host, list(find_kernels(host)), number), [*self.files, *host.source.files]
         options = ["-O0", "-w", *self.flags.language, "-g" if self.flags.debug else "-g0"]
         explain = functools.partial(compile_error, files=files)
