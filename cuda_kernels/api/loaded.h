@@ -40,6 +40,7 @@ GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint6
     const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
     arrays[count++] = {declaration, function, offset, uint32_t(bytes), total};
     poison_ub(ub_start() + offset, declaration == manual_declaration ? 0 : whole_blocks(bytes));
+    if (declaration != manual_declaration) GPUASC_FOLLOW(label, ub_start() + offset, bytes, site);
     return ub_start() + offset;
 }
 
@@ -104,7 +105,9 @@ constexpr gpuasc::BuiltinVariable<get_block_idx> block_idx = {};
 constexpr gpuasc::BuiltinVariable<get_block_num> block_num = {};
 
 GPUASC_INLINE uint64_t asc_get_phy_buf_addr(uint64_t offset, GPUASC_SITE) {
-    return uint64_t(gpuasc::manual_ub(ASC_UB_SIZE, site)) + offset;  // a GPU cannot see how far plain accesses go
+    char* const start = gpuasc::manual_ub(ASC_UB_SIZE, site);  // a GPU cannot see how far plain accesses go
+    GPUASC_FOLLOW(expose, start, ASC_UB_SIZE, site);
+    return uint64_t(start) + offset;
 }
 
 template <class T> GPUASC_INLINE void asc_ub_dcci_single(T*) {}  // UB is never cached

@@ -6,7 +6,7 @@
 #define GPUASC_LOADED 0
 #endif
 
-#include "cuda_kernels/core/trace.h"
+#include "cuda_kernels/core/shadow.h"
 
 // 0 promises that no core can learn of another's progress, so that nothing needs a fence.
 #ifndef GPUASC_COMMUNICATES
@@ -136,8 +136,9 @@ template <class T> GPUASC_INLINE void trace_scalar(Kind kind, T* p, Site site, u
 
 template <bool uncached, class T, Space space> GPUASC_INLINE T load(Pointer<T, space> p, Site site) {
     T* const address = p.element(site);
+    if constexpr (space == Space::gm) switch_point(site);
+    GPUASC_FOLLOW(read, address, sizeof(T), site);
     if constexpr (space == Space::ub) return trace_ub(Kind::ub_read, scalar_pipe, address, sizeof(T), site), *address;
-    switch_point(site);
     trace_scalar(uncached ? Kind::load_dev : Kind::load, address, site);
     return read_gm<uncached>(address);
 }
@@ -145,11 +146,13 @@ template <bool uncached, class T, Space space> GPUASC_INLINE T load(Pointer<T, s
 template <bool uncached, class T, Space space> GPUASC_INLINE void store(Pointer<T, space> p, T value, Site site) {
     T* const address = p.element(site);
     if constexpr (space == Space::ub) {
+        GPUASC_FOLLOW(write, address, sizeof(T), site);
         trace_ub(Kind::ub_write, scalar_pipe, address, sizeof(T), site);
         return write_ub(address, value);
     }
     switch_point(site);
     if (uncached && tracing()) pace(site);
+    GPUASC_FOLLOW(write, address, sizeof(T), site);
     trace_scalar(uncached ? Kind::store_dev : Kind::store, address, site, bits(value));
     if (watching()) note_write(address, bit_cast<T>(hw::load(word_at(address))), value);
     if (uncached && GPUASC_COMMUNICATES) hw::store_release(word_at(address), bits(value));
@@ -160,6 +163,7 @@ template <Op op, class T> GPUASC_INLINE T scalar_atomic(Pointer<T, Space::gm> p,
     T* const address = p.element(site);
     switch_point(site);
     if (tracing()) pace(site);
+    GPUASC_FOLLOW(update, address, sizeof(T), op, site);
     order();
     const T old = atomic<op>(address, value, compare);
     order();

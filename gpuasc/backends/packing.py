@@ -59,6 +59,7 @@ def pack_launch(
         log=launch.log.address if launch.log else 0,
         schedule=abi.Schedule[settings.schedule.upper()],
         trace=trace,
+        shadow=launch.shadow,
     )
 
 

@@ -72,6 +72,7 @@ class Launch(NamedTuple):
     regions: Sequence[Memory]  # the GM that the cores may use
     arrays: Sequence[Extent] = ()  # the names of those regions, and of the arrays in UB
     trace: Trace | None = None  # to fill, on a CPU backend without threads
+    shadow: int = 0  # the address of a shadow memory to keep up, on the native engine without threads
     # For a user's C++:
     dynamic_ub: int = 0
     slack: bool = False  # the regions have the spare bytes of aclrtMalloc after them

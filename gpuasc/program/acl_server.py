@@ -20,6 +20,7 @@ import numpy as np
 from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.device.device import Device, backend_of, settings_of
 from gpuasc.errors import Error, KernelFault, Location, UsageError
+from gpuasc.program.poison_hint import poison_hint
 from gpuasc.source.entries import Entries
 from gpuasc.spec.abi import REQUEST_HEADER, Request
 from gpuasc.spec.dtypes import POISON, UINT8
@@ -64,6 +65,7 @@ class Server:
             int, tuple[Memory, Memory, int]
         ] = {}  # all, the part asked for, a serial number
         self._allocated = 0
+        self._hinted: set[int] = set()  # the serial numbers of the allocations whose poison the host has read
         self._said: set[tuple[str, Location | None]] = set()
         self._checker: Checker | None = getattr(
             backend_of(dev), "checker", None
@@ -92,7 +94,12 @@ class Server:
                     self._allocations[a][1].blank = False
                 answer = size
             case Request.READ_GM:
-                answer, data = b, backend.read(self._part(a, b)).tobytes()
+                answer, data = b, self._read(a, b)
+            case Request.COPY_GM:
+                source = self._part(int.from_bytes(payload, sys.byteorder), b)
+                backend.write(self._part(a, b), source)
+                self._allocations[self._start_of(a)][1].blank |= source.blank
+                answer = b
             case Request.LAUNCH:
                 answer = self._launch(a, b, payload)
         with contextlib.suppress(ConnectionError):  # the next request finds that it has gone
@@ -115,9 +122,23 @@ class Server:
         )
         return memory.address
 
+    def _start_of(self, address: int) -> int:
+        return self._starts[bisect.bisect_right(self._starts, address) - 1]
+
     def _part(self, address: int, size: int) -> Memory:
-        start = self._starts[bisect.bisect_right(self._starts, address) - 1]
-        return Memory(self._allocations[start][0].bits[address - start : address - start + size], UINT8)
+        start = self._start_of(address)
+        whole, asked, _ = self._allocations[start]
+        return Memory(whole.bits[address - start : address - start + size], UINT8, asked.blank)
+
+    def _read(self, address: int, size: int) -> bytes:
+        data, start = backend_of(self._dev).read(self._part(address, size)), self._start_of(address)
+        number = self._allocations[start][2]
+        if not self._checker and number not in self._hinted:
+            hint = poison_hint(data, address - start, f"allocation {number}")
+            if hint:
+                self._hinted.add(number)
+                print(hint, file=sys.stderr, flush=True)
+        return data.tobytes()
 
     def _launch(self, cores: int, dynamic_ub: int, payload: bytes) -> int:
         *texts, arguments = payload.split(b"\0", 6)

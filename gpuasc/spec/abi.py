@@ -41,6 +41,7 @@ class Request(enum.IntEnum):
     WRITE_GM = 2  # address; the payload is the data
     READ_GM = 3  # address, size
     LAUNCH = 4  # blocks, dynamic UB; the payload names the kernel and holds its arguments
+    COPY_GM = 5  # the destination's address, size; the payload is the source's address
 
 
 REQUEST_HEADER = Struct(
@@ -194,4 +195,5 @@ LAUNCH = Struct(
     log="uint64_t*",  # for printf, or null
     schedule="Schedule",
     trace="Trace*",  # or null
+    shadow="void*",  # the Shadow of core/shadow.h, or null
 )

@@ -47,6 +47,7 @@ class Chip:
     count_resets_mask: bool = False  # a call by count goes through the mask register, and leaves it reset
     compares_whole_repeats: bool = False  # whatever the mask or the rest of the count
     scalar_finishes_reductions: bool = False  # the scalar pipe adds up the repeats' results, in turn
+    extremes_use_work_area: bool = False  # ReduceMax and ReduceMin overwrite their temporary buffer
     vector_calls_in_order: bool = True  # a vector call finishes before the next starts, with no barrier
 
     # Synchronisation
@@ -105,6 +106,7 @@ _DAV_2201 = Chip(
     count_resets_mask=True,
     compares_whole_repeats=True,
     scalar_finishes_reductions=True,
+    extremes_use_work_area=True,
     vector_calls_in_order=False,
     mutexes=False,
     barriers_by_pipe=False,

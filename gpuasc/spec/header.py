@@ -9,8 +9,9 @@ import dataclasses
 import enum
 import functools
 from collections.abc import Iterable, Iterator
+from types import ModuleType
 
-from gpuasc.spec import abi, events
+from gpuasc.spec import abi, events, shadow
 from gpuasc.spec.chips import CHIPS
 from gpuasc.spec.faults import FAULTS
 from gpuasc.spec.layouts import Struct
@@ -37,6 +38,12 @@ def _struct(struct: Struct) -> Iterator[str]:
     yield "#endif"
 
 
+def _structs(module: ModuleType) -> Iterator[str]:
+    for value in vars(module).values():
+        if isinstance(value, Struct):
+            yield from _struct(value)
+
+
 def _abi() -> Iterator[str]:
     yield '#include "cuda_kernels/core/types.h"'
     yield "namespace gpuasc {"
@@ -52,8 +59,17 @@ def _abi() -> Iterator[str]:
     yield _enum("enum class Schedule : uint64_t", abi.Schedule)
     yield _enum("enum class Ending : uint64_t", abi.Ending)
     yield _enum("enum class Request : uint64_t", abi.Request)
-    for struct in Struct.known.values():
-        yield from _struct(struct)
+    yield from _structs(abi)
+    yield "}"
+
+
+def _shadow() -> Iterator[str]:
+    yield '#include "gpuasc/spec/abi.h"'
+    yield "namespace gpuasc {"
+    yield f"constexpr int scalar_atomics = {shadow.SCALAR_ATOMICS};"
+    yield _enum("enum class StepKind : uint32_t", shadow.StepKind)
+    yield _enum("enum class Sight : uint32_t", shadow.Sight)
+    yield from _structs(shadow)
     yield "}"
 
 
@@ -117,7 +133,7 @@ def _chip() -> Iterator[str]:
 @functools.cache
 def generated_headers() -> dict[str, str]:
     """The text of each, by the name that includes it."""
-    parts = {"abi": _abi(), "ops": _ops(), "chip": _chip()}
+    parts = {"abi": _abi(), "ops": _ops(), "chip": _chip(), "shadow": _shadow()}
     return {f"gpuasc/spec/{name}.h": "\n".join(["#pragma once", *lines, ""]) for name, lines in parts.items()}
 
 

@@ -266,10 +266,11 @@ aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, a
             "the kind does not match where the pointers point");
     REQUIRE(count <= uint64_t(to_room) && count <= uint64_t(from_room), RT_PARAM_INVALID,
             "count goes past the end of an allocation");
-    std::vector<char> between(real_kind == ACL_MEMCPY_DEVICE_TO_DEVICE ? count : 0);
-    if (from_room >= 0) read_chunks(to_room >= 0 ? between.data() : static_cast<char*>(dst), src, count);
-    if (to_room >= 0) write_chunks(dst, from_room >= 0 ? between.data() : static_cast<const char*>(src), count, true);
-    if (real_kind == ACL_MEMCPY_HOST_TO_HOST) memmove(dst, src, count);
+    if (to_room >= 0 && from_room >= 0)
+        ask(Request::copy_gm, reinterpret_cast<uintptr_t>(dst), count, &src, sizeof src);
+    else if (from_room >= 0) read_chunks(static_cast<char*>(dst), src, count);
+    else if (to_room >= 0) write_chunks(dst, static_cast<const char*>(src), count, true);
+    else memmove(dst, src, count);
     return ACL_SUCCESS;
 }
 

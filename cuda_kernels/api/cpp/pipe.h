@@ -18,7 +18,7 @@ public:
         require_range("the number of buffers", count, 1, most_buffers - used, site);
         given.queue = {buffers + used, uint8_t(count)};
         for (; count != 0; --count) {
-            const uint32_t address = take(bytes, site), key = inner_key + 1 + 2 * core().tensors.buffers++;
+            const uint32_t address = take_declared(bytes, site), key = inner_key + 1 + 2 * core().tensors.buffers++;
             buffers[used++] = {address, next - address, key, Given::filler, false, false, -1};
             if (QueueBuffer& buffer = buffers[used - 1]; depth == 0) {
                 buffer.keeps_flags = true;
@@ -32,7 +32,7 @@ public:
     template <AscendC::TPosition position>
     GPUASC_INLINE bool InitBuffer(AscendC::TBuf<position>& given, int64_t bytes, GPUASC_SITE) {
         static_assert(is_ub(position), "unsupported: a TBuf on the Cube core (TPosition A1, B1, CO1 and the like)");
-        given.span = ub_span(take(bytes, site), bytes, site);
+        given.span = ub_span(take_declared(bytes, site), bytes, site);
         return true;
     }
 
@@ -56,6 +56,7 @@ public:
 protected:
     GPUASC_INLINE void forget(Site site) {
         while (used != 0) buffers[--used].await_free(site);
+        if (next != start) GPUASC_FOLLOW(undeclare, ub_span(start, 0, site).start, next - start);
         next = start;
     }
 
@@ -64,6 +65,13 @@ private:
         const uint32_t address = next;
         next += ub_span(address, bytes, site).bytes;
         require_range("the number of bytes taken from this pool", next - start, 0, end - start, site);
+        return address;
+    }
+
+    // For a buffer, and not a pool of them.
+    GPUASC_INLINE uint32_t take_declared(int64_t bytes, Site site) {
+        const uint32_t address = take(bytes, site);
+        GPUASC_FOLLOW(declare, ub_span(address, 0, site).start, next - address, site);
         return address;
     }
 

@@ -28,6 +28,7 @@ GPUASC_NOINLINE QueueBuffer* take_buffer(Queue& queue, Site site) {
     if (!buffer) fail(Fault::no_free_buffer, site, "", queue.count);
     queue.next = buffer - queue.buffers + 1;
     buffer->taken = true;
+    GPUASC_FOLLOW(take, ub_span(buffer->address, 0, site).start, site);
     buffer->await_free(site);
     return buffer;
 }
@@ -87,6 +88,7 @@ public:
     template <class T> GPUASC_INLINE void FreeTensor(const LocalTensor<T>& used, GPUASC_SITE) {
         gpuasc::require_taken(used.owner, site);
         used.owner->taken = false, used.owner->freed = true;
+        GPUASC_FOLLOW(give_back, used.span.start, site);
         if constexpr (depth != 0) used.owner->when_freed.take(user, filler, site);
         used.owner->when_freed.trace(gpuasc::Kind::notify, user, used.owner->key + 1, site);
     }

@@ -128,9 +128,11 @@ public:
     GPUASC_INLINE LocalTensor(TPosition position, uint32_t address, uint32_t count, GPUASC_SITE)
         : span(gpuasc::ub_span(address, count * sizeof(T), site)), length(count * sizeof(T)), position(position) {
         if (!gpuasc::is_ub(position)) gpuasc::fail(gpuasc::Fault::unsupported, site, "a LocalTensor on the Cube core");
+        GPUASC_FOLLOW(label, span.start, span.bytes, site);
     }
 
-    GPUASC_INLINE uint64_t GetPhyAddr(uint32_t offset = 0) const {
+    GPUASC_INLINE uint64_t GetPhyAddr(uint32_t offset = 0, GPUASC_SITE) const {
+        GPUASC_FOLLOW(expose, span.start, span.bytes, site);
         return uint64_t(span.address()) + offset * sizeof(T);
     }
     GPUASC_INLINE int32_t GetPosition() const { return int32_t(position); }
@@ -169,6 +171,7 @@ public:
     }
 
     GPUASC_INLINE T& operator()(uint32_t index, GPUASC_SITE) const {
+        GPUASC_FOLLOW(expose, span.start, span.bytes, site);
         return gpuasc::referenced(element(index, site).base);
     }
 

@@ -25,6 +25,11 @@ template <Space space, class U> void check(char* address, size_t size, Site site
     else bound<space>(address, site).bytes(size, site);
 }
 
+template <bool writes> GPUASC_INLINE void follow(const char* address, size_t size, Site site) {
+    if (writes) GPUASC_FOLLOW(write, address, size, site);
+    else GPUASC_FOLLOW(read, address, size, site);
+}
+
 template <class U, bool writes> GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
     char* const address = static_cast<char*>(const_cast<void*>(place));
     Core* const me = running;
@@ -35,12 +40,15 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
     if (uintptr_t(address) - uintptr_t(me->ub_zone.base) < me->ub_zone.bytes) {
         check<Space::ub, U>(address, size, site);
         use_ub(address + size);
+        GPUASC_FOLLOW(use_pointer, address, size, site);
+        follow<writes>(address, size, site);
         trace_ub(writes ? Kind::ub_write : Kind::ub_read, scalar_pipe, address, size, site);
     } else if (!within(address, size, __ehdr_start, _end) &&
                !within(address, size, me->arguments, me->arguments + launch().argument_bytes)) {
         check<Space::gm, U>(address, size, site);
         if (tracing()) settle_store(*launch().trace);
         switch_point(site);
+        follow<writes>(address, size, site);
         if (tracing()) record(writes ? Kind::store : Kind::load, scalar_pipe, site, {uint64_t(address), size});
         for (size_t at = 0; !writes && at < size && watching(); at += sizeof(U))
             read_gm<false>(reinterpret_cast<U*>(address + at));

@@ -74,6 +74,7 @@ public:
         void* const real_recorder = launch.trace->recorder;
         const std::unique_ptr<void, void (*)(void*)> log(calloc(report.log_bytes, 1), free);
         launch.shared = &shared;
+        launch.shadow = nullptr;
         launch.log = real.log ? static_cast<uint64_t*>(log.get()) : nullptr;
         launch.trace->recorder = static_cast<Recorder*>(this);
         me.scheduler = this;

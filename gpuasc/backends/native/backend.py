@@ -63,12 +63,9 @@ class NativeBackend(NativeBulk):
         self.hardware = f"{cpu_name()}, {self._compiler.version}, {schedule}"
 
     def launch(self, launch: Launch) -> Stop | None:
-        code, settings, engine = (
-            launch.program.code(launch.trace is not None),
-            self.settings,
-            _engine(self._compiler),
-        )
-        body = code.native_entry or self._entry(code, launch.trace is not None)
+        is_checked = launch.trace is not None or launch.shadow != 0
+        code, settings, engine = launch.program.code(is_checked), self.settings, _engine(self._compiler)
+        body = code.native_entry or self._entry(code, is_checked)
         stack_in_use = _STACK_IN_USE + (0 if code.loaded else code.stack_bytes)
         resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)
         # A user's C++ shows only as it runs how much UB it uses, and the engine then admits more cores if it can.
