@@ -29,6 +29,7 @@ from .output import emit_json
     "--limit", type=click.IntRange(1, 1 << 26), default=1 << 23, help="The most events in one launch."
 )
 @click.option("--timeline", metavar="FILE", help="Write the trace for Perfetto.")
+@click.option("--sarif", metavar="FILE", help="Write the findings as SARIF, for pull requests.")
 @options.defines
 @options.include_dirs
 @options.timeout
@@ -47,6 +48,7 @@ def check(
     no_auto_sync: bool,
     limit: int,
     timeline: str | None,
+    sarif: str | None,
     defines: tuple[str, ...],
     include_dirs: tuple[str, ...],
     timeout: float | None,
@@ -55,12 +57,14 @@ def check(
 ) -> None:
     """Run an Ascend C program or a Python script, and report what another order could break."""
     from gpuasc.check.checker import Checker
+    from gpuasc.check.sarif import SarifFile
     from gpuasc.check.timeline import Timeline
     from gpuasc.program.check_file import check_file, output_to_stderr
 
     sources, arguments = sources_of(file, arguments, defines, include_dirs)
     auto_sync = read_flags(sources.flags).auto_sync and not no_auto_sync
     checker = Checker(ignore, auto_sync, limit, None if timeline is None else Timeline(timeline))
+    sarif_file = None if sarif is None else SarifFile(sarif)
     with output_to_stderr() if as_json else contextlib.nullcontext():
         status = check_file(checker, sources, arguments, timeout, device, seeds)
     report = checker.report
@@ -70,6 +74,8 @@ def check(
         emit_json(**report.as_json(), program_status=status)
     else:
         click.echo(_coloured(str(report)))
+    if sarif_file:
+        sarif_file.write(report, file)
     click.get_current_context().exit(int(report.verdict != "pass"))
 
 

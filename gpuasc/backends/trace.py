@@ -43,6 +43,7 @@ class Trace:
         self.count = self.data_bytes = 0
         self.merged = 0  # accesses that have no event of their own, because another's range includes them
         self.full = False
+        self.lost_events = self.lost_bytes = 0  # at most this much came after it was full
         self.sites: list[Site] = []
         self._numbers: dict[Site, int] = {}
         self._tidy_at = limit
@@ -58,6 +59,7 @@ class Trace:
             self.sites.append(site)
         self.full |= self.count + cores.size > self.buffer.size or len(self.sites) > MOST_SITES
         if self.full:
+            self.lost_events += cores.size
             return
         events = self.buffer[self.count : self.count + cores.size]
         events.view(UINT64)[:] = 0
@@ -82,6 +84,8 @@ class Trace:
             for number, part in enumerate(parts):
                 self.data[start:end].reshape(count, len(parts), pitch)[:, number, :length] = part
             self.data_bytes = end
+        else:
+            self.lost_bytes += end - start
         return np.arange(start, end, pitch * len(parts))
 
     def make_room(self) -> None:
@@ -96,6 +100,7 @@ class Trace:
             self.count = kept.size
             self.buffer[: self.count] = kept
         if self.count > self.limit:
+            self.lost_events += self.count - self.limit
             self.count, self.full = self.limit, True
 
 

@@ -34,6 +34,7 @@ class Checker:
         self.allows_caught_faults = False  # as a test that expects one needs
         self._last_error: Error | None = None
         self._out_of_memory: MemoryError | None = None
+        self.at_work: set[int] = set()  # the threads that are in a launch
         self._process, self._forked = os.getpid(), mmap.mmap(-1, 1)  # a byte that forks share
 
     def note_process(self) -> None:

@@ -31,6 +31,16 @@ class Party(NamedTuple):
     action: str = ""
     callers: tuple[Location, ...] = ()
 
+    @property
+    def role(self) -> str:
+        """Such as "core 3, pipe MTE3, a plain copy to GM", with whatever of that is known."""
+        parts = [
+            None if self.core is None else f"core {self.core}",
+            self.pipe and f"pipe {self.pipe}",
+            self.action,
+        ]
+        return ", ".join(filter(None, parts))
+
 
 @dataclass
 class Finding:
@@ -57,16 +67,17 @@ class Finding:
         lines = [
             f"{short(self.locations[0]) + ': ' if self.parties else ''}{self.severity}[{self.rule}]: {self.message}"
         ]
-        for location, core, pipe, action, callers in self.parties:
-            if who := ", ".join(
-                filter(None, [f"core {core}" * (core is not None), pipe and f"pipe {pipe}", action])
-            ):
-                lines.append(f"  {short(location)}: {who}")
-            lines += [f"    {location.line:>4} | {text}" for text in [source_line(location)[:200]] if text]
-            lines += [f"           called from {', from '.join(map(short, callers))}"] * bool(callers)
+        for party in self.parties:
+            if party.role:
+                lines.append(f"  {short(party.location)}: {party.role}")
+            if text := source_line(party.location)[:200]:
+                lines.append(f"    {party.location.line:>4} | {text}")
+            if party.callers:
+                lines.append(f"           called from {', from '.join(map(short, party.callers))}")
         labelled = [*(("note", note) for note in self.notes), ("hardware", self.hardware), ("fix", self.fix)]
         lines += [f"  {label}: {text}" for label, text in labelled if text]
-        lines += [f"  seen {self.count:,} times"] * (self.count > 1)
+        if self.count > 1:
+            lines.append(f"  seen {self.count:,} times")
         return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", "\n".join(lines))
 
     def as_json(self) -> dict[str, Any]:

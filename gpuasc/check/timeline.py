@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Sequence
 from typing import Any
 
 from gpuasc.check.event_table import EventTable
 from gpuasc.check.finding import Finding
-from gpuasc.errors import UsageError
+from gpuasc.check.output_file import reserve
 from gpuasc.spec.events import ALL, PIPES, Kind
 from gpuasc.text import source_line
 
@@ -21,14 +20,7 @@ _START = b'{"format": "gpuasc timeline"'
 class Timeline:
     def __init__(self, path: str) -> None:
         """Refuses at once a path that cannot be written, or that holds something else."""
-        self._path = os.path.abspath(path)
-        try:
-            with open(path, "a+b") as file:
-                file.seek(0)
-                if file.read(len(_START)) not in (b"", _START):
-                    raise UsageError(f"{path} exists and is not a timeline; choose another name")
-        except OSError as error:
-            raise UsageError(f"cannot write the timeline to {path}: {error.strerror}") from None
+        self._path = reserve(path, "timeline", _START)
         self._records: list[dict[str, Any]] = []
         self._tracks: set[tuple[int, int]] = set()
         self._now = self.left_out = 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +15,11 @@ from gpuasc.backends.host import HostMemory, apart_from, elements
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.numpy.serial import Serial
-from gpuasc.backends.protocol import Backend, Launch, Memory, Operand, Settings
-from gpuasc.backends.trace import DATA_PER_EVENT, Trace
+from gpuasc.backends.protocol import Backend, Launch, Memory, Operand, Settings, Stream
+from gpuasc.backends.trace import Trace
 from gpuasc.check.catalogue import FAMILIES
 from gpuasc.check.event_table import EventTable, TooMuch
+from gpuasc.check.limits import OUT_OF_MEMORY, too_many_overlaps, trace_was_full
 from gpuasc.check.rules.family import Evidence
 from gpuasc.errors import BackendUnavailable, KernelFault, Location, caller
 from gpuasc.spec.abi import UB_TABLE_BYTES
@@ -85,49 +87,65 @@ class TracingBackend:
                 self._own.write(memory, elements(on_host(memory)))
 
     @contextlib.contextmanager
-    def _traced(self, cores: int, regions: list[Memory], arrays: list[Extent]) -> Iterator[Trace]:
-        trace = Trace(self.checker.limit)
-        for family in self._families:
-            family.before_launch(regions)
+    def _traced(
+        self, cores: int, regions: list[Memory], arrays: list[Extent], stream: Stream | None = None
+    ) -> Iterator[Trace]:
+        """Without the memory to trace it, the work cannot go on. Without the memory to judge it, it can."""
         try:
+            trace = Trace(self.checker.limit)
+            for family in self._families:
+                family.before_launch(regions)
             with np.errstate(all="ignore"):
                 yield trace
         except (Stop, KernelFault):
-            self._judge(trace, cores, regions, arrays)
+            self._judge(trace, cores, regions, arrays, stream)
             raise
-        self._judge(trace, cores, regions, arrays)
+        except MemoryError as error:
+            self.checker.ran_out_of_memory(error)
+            raise
+        self._judge(trace, cores, regions, arrays, stream)
 
-    def _judge(self, trace: Trace, cores: int, regions: list[Memory], arrays: list[Extent]) -> None:
+    def _judge(
+        self, trace: Trace, cores: int, regions: list[Memory], arrays: list[Extent], stream: Stream | None
+    ) -> None:
         checker, report = self.checker, self.checker.report
         checker.note_process()
-        trace.finish()
-        table = EventTable(trace, cores, regions, arrays, self._settings)
         report.launches += 1
-        report.accesses += int(np.count_nonzero(table.kind <= Kind.UB_WRITE)) + trace.merged
-        advice = "check a smaller case, or raise the limit"
-        if trace.full:
-            size = f"{trace.limit:,} events or {trace.limit * DATA_PER_EVENT:,} bytes of copied data"
-            report.note(
-                f"a launch passed the limit of {size}, so only its start was checked; {advice}",
-                incomplete=True,
-            )
+        try:
+            trace.finish()
+            if trace.full:
+                report.note(trace_was_full(trace), incomplete=True)
+            table = EventTable(trace, cores, regions, arrays, self._settings)
+            report.accesses += int(np.count_nonzero(table.kind <= Kind.UB_WRITE)) + trace.merged
+            self._apply_rules(Evidence(table, checker.auto_sync, stream))
+            if checker.timeline:
+                checker.timeline.add(table, [f for f in table.findings if report.wants(f.rule, f.locations)])
+        except MemoryError:
+            report.note(OUT_OF_MEMORY, incomplete=True)
+
+    def _apply_rules(self, evidence: Evidence) -> None:
+        """Whatever stops the rules, their findings so far reach the report."""
+        report = self.checker.report
         try:
             with np.errstate(all="ignore"):
-                if table.count:
-                    evidence = Evidence(table, checker.auto_sync)
-                    for family in self._families:
-                        family.check(evidence)
-        except TooMuch:
-            report.note(
-                f"the accesses of a launch overlap in more ways than the limit allows; {advice}",
-                incomplete=True,
-            )
-        for finding in table.findings:
-            report.add(finding)
-        if checker.timeline:
-            checker.timeline.add(table, [f for f in table.findings if report.wants(f.rule, f.locations)])
+                for family in self._families if evidence.table.count else ():
+                    family.check(evidence)
+        except TooMuch as excess:
+            report.note(too_many_overlaps(excess.needed_limit), incomplete=True)
+        finally:
+            for finding in evidence.table.findings:
+                report.add(finding)
+            for note in evidence.notes:
+                report.note(note)
 
     def launch(self, launch: Launch) -> None:
+        self.checker.at_work.add(threading.get_ident())
+        try:
+            self._launch(launch)
+        finally:
+            self.checker.at_work.discard(threading.get_ident())
+
+    def _launch(self, launch: Launch) -> None:
         if self._cpu.name == "numpy" and launch.cores > 1:
             self.checker.report.note(_IN_LOCKSTEP)
         with self._mirrored([*launch.regions, launch.log]) as on_host:
@@ -142,7 +160,10 @@ class TracingBackend:
             loaded = isinstance(launch.program, Code)
             try:
                 with self._traced(
-                    launch.cores, regions, arrays + [Extent("UB", UB_TABLE_BYTES, "UB")] * loaded
+                    launch.cores,
+                    regions,
+                    arrays + [Extent("UB", UB_TABLE_BYTES, "UB")] * loaded,
+                    launch.stream,
                 ) as trace:
                     self._cpu.launch(launch._replace(trace=trace))
             except (Stop, KernelFault) as error:

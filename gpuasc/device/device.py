@@ -19,6 +19,7 @@ from gpuasc.backends.trace import LARGEST_LIMIT, MOST_EVENTS
 from gpuasc.device import overrides
 from gpuasc.device.buffer import Buffer
 from gpuasc.device.operands import Argument, check_owner, common_shape, tile_layout
+from gpuasc.device.other_processes import announce_device
 from gpuasc.errors import OperationNotForChip, UsageError, either
 from gpuasc.spec.atomics import SCALAR_OPS, why_not_dma, why_not_scalar
 from gpuasc.spec.chips import chip_named
@@ -100,6 +101,7 @@ class Device:
             schedule,
         )
         self._backend: Backend = open_backend(backend, settings)
+        announce_device()
         if over.opened:
             over.opened(self)
 

@@ -14,11 +14,14 @@ from gpuasc.check.checker import Checker
 from gpuasc.check.timeline import MOST_SLICES
 from gpuasc.check.tracing_backend import ON_THE_CPU
 from gpuasc.device.device import Device, wrapped
+from gpuasc.device.other_processes import listening
 from gpuasc.errors import BackendUnavailable, Error
 from gpuasc.program.deadline import ProgramEnded
 from gpuasc.program.script import is_script, run_file
 from gpuasc.program.sources import Sources
 from gpuasc.toolchain.compiler import find_compiler
+
+_OTHER_PROCESS = "a child process opened a Device, and its kernels were not checked; use dev.check() there"
 
 
 def check_file(
@@ -40,8 +43,9 @@ def check_file(
             options["backend"] = "native"
     elif options["backend"] == "auto" and not is_script(sources.files[0]):
         options["backend"] = "native"
+    unwatched = functools.partial(report.note, _OTHER_PROCESS, incomplete=True)
     for seed in range(options["seed"], options["seed"] + seeds):
-        with contextlib.ExitStack() as watches, _exits_by_exception():
+        with contextlib.ExitStack() as watches, _exits_by_exception(), listening(unwatched):
             opened = functools.partial(_watch, checker, watches)
             try:
                 if status := run_file(sources, arguments, timeout, {**options, "seed": seed}, opened):
@@ -49,6 +53,9 @@ def check_file(
             except ProgramEnded as ended:
                 report.note(ended.message, incomplete=True)
                 failures[seed] = ended.status
+                break
+            except MemoryError as error:
+                checker.ran_out_of_memory(error)
                 break
             except Error as error:
                 if checker.absorb(error, seed):
@@ -58,6 +65,8 @@ def check_file(
                 report.note(f"the program was ended by an error: {error}", incomplete=True)
                 break
     checker.finish()
+    if checker.at_work:
+        report.note("the script ended while a daemon thread was in a launch", incomplete=True)
     if failures:
         seed, status = next(iter(failures.items()))
         report.note(f"the program itself failed, with status {status}" + f" under seed {seed}" * (seeds > 1))

@@ -13,6 +13,7 @@ from typing import Any
 from gpuasc.device import overrides
 from gpuasc.errors import BackendUnavailable, CompileError, KernelFault, Location, UsageError
 from gpuasc.program.deadline import ProgramEnded, ended_by_signals
+from gpuasc.program.late_work import finished_within
 from gpuasc.program.sources import Sources
 
 
@@ -43,7 +44,7 @@ def run_file(
     _require_python(file)
     with overrides.applied(overrides.Overrides(**device_options, opened=opened)), _as_main(file, arguments):
         try:
-            with ended_by_signals(timeout):
+            with ended_by_signals(timeout), finished_within(os.path.abspath(file)):
                 runpy.run_path(os.path.abspath(file), run_name="__main__")
         except SystemExit as exit:
             if not isinstance(exit.code, int | None):

@@ -107,3 +107,10 @@ def test_new_strictness_does_not_stop_a_run(compiler):
     for case in (0, 3, 8, 18, 26, 22):
         module().cases[2](out := dev.zeros(128, np.float32), case)
     assert out.numpy()[:2].tolist() == [2, 1]
+
+
+def test_a_pass_says_when_it_relied_on_automatic_syncs(compiler):
+    relying = checked("dav-2201", 24)
+    assert relying.verdict == "pass" and "--no-auto-sync" in relying.notes[0]
+    assert said(checked("dav-2201", 24, auto_sync=False)) == "pipe-race"
+    assert checked("dav-2201", 21).notes == []  # a call in place needs no sync with itself

@@ -48,6 +48,8 @@ class Tracer:
         """After the launch's last slice, while the engine still has the cores' stacks."""
         self._library.gpuasc_flush_trace(self._shared.ctypes)
         self.collect()
+        self._trace.lost_events += int(self._shared["lost_events"])
+        self._trace.lost_bytes += int(self._shared["lost_bytes"])
         saved = self._shared["saved"][: int(self._shared["saved_count"])]
         self._trace.sites = with_behaviour(self._sites(code), self._trace.events, saved, self._rehearse)
 
