@@ -109,7 +109,8 @@ private:
         me.preempt = false;
         if (!chosen) staged.undo();
         char* const address = reinterpret_cast<char*>(event.address);
-        if (kind == Kind::atomic) written.note(address, &event.other, event.bytes);
+        // The saved read is not made again, so if it is an atomic there is nothing to undo.
+        if (kind == Kind::atomic && events != 0) written.note(address, &event.other, event.bytes);
         if (kind == Kind::store || kind == Kind::store_dev || kind == Kind::copy_out) {
             written.note(address, address, event.bytes);
             has_written = true;
