@@ -64,8 +64,8 @@ def pack_launch(
 
 
 def pack_regions(regions: Sequence[Memory]) -> bytes:
-    pairs = sorted((memory.address, memory.bits.nbytes) for memory in regions) or [(0, 0)]
-    return b"".join(abi.REGION.pack(base=base, bytes=size) for base, size in pairs)
+    rows = sorted((memory.address, memory.bits.nbytes, memory.variable) for memory in regions) or [(0, 0, 0)]
+    return b"".join(abi.REGION.pack(base=base, bytes=size, variable=key) for base, size, key in rows)
 
 
 def pack_arguments(launch: Launch) -> bytes:

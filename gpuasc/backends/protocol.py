@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -46,6 +46,7 @@ class Memory:
     bits: Any  # a flat NumPy or CuPy array of unsigned integers as wide as `dtype`
     dtype: DType
     blank: bool = False  # it was made of poison, and may still hold some
+    variable: int = 0  # if it holds a variable of a user's C++, the key by which the kernel finds it
 
     @property
     def address(self) -> int:
@@ -61,8 +62,8 @@ class Stream(NamedTuple):
 
     number: int  # of the launch in its program
     location: Location  # of its <<<...>>>
-    alongside: frozenset[int]  # the earlier launches on other streams that the host has not waited for
-    starts_together: bool  # the kernel has __schedmode__(1)
+    handle: int
+    unwaited: Mapping[int, int]  # by handle, the first launch of each stream that the host has not waited for
 
 
 class Launch(NamedTuple):
@@ -78,7 +79,7 @@ class Launch(NamedTuple):
     slack: bool = False  # the regions have the spare bytes of aclrtMalloc after them
     saturate: bool | None = None  # instead of the device's setting
     log: Memory | None = None  # for printf
-    stream: Stream | None = None
+    stream: Stream | None = None  # unless the kernel's blocks all start together
 
 
 class Backend(Protocol):

@@ -77,7 +77,7 @@ class TracingBackend:
             if key not in copies:
                 copies[key] = self._cpu.allocate(given.bits.size, given.dtype, None)
                 self._cpu.write(copies[key], self._own.read(given))
-                copies[key].blank = given.blank
+                copies[key].blank, copies[key].variable = given.blank, given.variable
             return copies[key]
 
         try:

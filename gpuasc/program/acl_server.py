@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpuasc.backends.protocol import Launch, Memory
+from gpuasc.backends.protocol import Launch, Memory, Stream
 from gpuasc.device.device import Device, backend_of, settings_of
 from gpuasc.errors import Error, KernelFault, Location, UsageError
 from gpuasc.program.poison_hint import poison_hint
@@ -54,6 +54,12 @@ def _receive(channel: socket.socket, size: int) -> bytes:
         return channel.recv(size, socket.MSG_WAITALL) if size else b""
     except ConnectionError:
         return b""
+
+
+def _stream(text: str, location: Location) -> Stream:
+    """From the text of join_stream in acl.cpp."""
+    number, handle, *pairs = map(int, text.split())
+    return Stream(number, location, handle, dict(zip(pairs[::2], pairs[1::2], strict=True)))
 
 
 class Server:
@@ -141,11 +147,13 @@ class Server:
         return data.tobytes()
 
     def _launch(self, cores: int, dynamic_ub: int, payload: bytes) -> int:
-        *texts, arguments = payload.split(b"\0", 6)
-        place, saturate, name, source, tags, signature = map(os.fsdecode, texts)
+        *texts, arguments = payload.split(b"\0", 7)
+        place, streams, saturate, name, source, tags, signature = map(os.fsdecode, texts)
         file, _, line = place.rpartition(":")
         chip, entries = settings_of(self._dev).chip, self._entries[int(source)]
-        entry = entries[_expression(entries, name, tags, signature)]
+        expression = _expression(entries, name, tags, signature)
+        entry, kernel = entries[expression], entries.unit.definition(expression)
+        stream = None if kernel and kernel.starts_together else _stream(streams, Location(file, int(line)))
         cores -= 2**64 * (cores >= 2**63)  # it was signed
         try:
             if not 1 <= cores <= chip.max_cores or dynamic_ub > chip.ub_bytes:
@@ -162,6 +170,7 @@ class Server:
                 regions,
                 dynamic_ub=dynamic_ub,
                 slack=True,
+                stream=stream,
             )
             launch = launch._replace(saturate={"0": False, "1": True}.get(saturate))
             if warning := entry.run(self._dev, launch, names):

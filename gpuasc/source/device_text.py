@@ -11,6 +11,7 @@ from gpuasc.source.hardware import group_of
 from gpuasc.source.host_text import without_keywords
 from gpuasc.source.reach import Reach, is_host_function
 from gpuasc.source.syntax import ATTRIBUTE, Edits, Item, Syntax, descendants, innermost, names_in, renamed
+from gpuasc.source.variables import move_variables_to_gm
 
 _HERE = "::gpuasc::here()"
 _LOOPS = {"while_statement", "for_statement", "do_statement", "for_range_loop"}
@@ -46,6 +47,8 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -
         syntax.text(innermost(d)) for i in members for d in i.core.children_by_field_name("declarator")
     }
     configs = set(_STATIC_CONFIG.findall(syntax.code))
+    functions = [function for function in syntax.functions(items) if not is_host_function(syntax, function)]
+    move_variables_to_gm(syntax, items, functions, edits)
     for function in syntax.functions(items):
         if not is_host_function(syntax, function):
             _rewrite_function(syntax, function, dynamic, edits)

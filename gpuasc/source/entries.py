@@ -17,6 +17,7 @@ from gpuasc.source.gpu_text import for_gpu
 from gpuasc.source.lines import Lines
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
+from gpuasc.source.variable_memory import Variable, VariableMemory, variables_of
 from gpuasc.spec.abi import MOST_UB_ARRAYS, UB_BLOCK, UB_TABLE_BYTES
 from gpuasc.spec.calls import Effect, effects_of, possible_modes
 from gpuasc.spec.chips import Chip
@@ -35,11 +36,17 @@ class Entry:
     parameters: list[Parameter]
     prints: bool
     vector_cores: int  # in each block
+    variables: Sequence[Variable]
+    memory: VariableMemory
 
     def run(self, dev: Device, launch: Launch, arrays: Sequence[Extent]) -> KernelFault | None:
         """Launch it, and pass on what it prints. Returns the fault that was only a warning, if any."""
         backend = backend_of(dev)
         launch = launch._replace(cores=launch.cores * self.vector_cores)
+        for variable in self.variables:
+            memory = self.memory.on(dev, variable)
+            launch = launch._replace(regions=[*launch.regions, memory])
+            arrays = [*arrays, Extent("GM", memory.address, variable.name)]
         pairs = _PAIR_BYTES * launch.cores * (self.vector_cores == 2)
         log = backend.allocate(LOG_BYTES + pairs, UINT8, 0) if self.prints or pairs else None
         try:
@@ -60,6 +67,7 @@ class Entries:
         self.unit, self._chip = unit, chip
         self._plain_library = plain_library or (unit.library(unit.plain) if unit.plain else b"")
         self._entries: dict[str, Entry] = {}
+        self._variables = VariableMemory()
 
     def __getitem__(self, expression: str) -> Entry:
         if expression not in self._entries:
@@ -96,5 +104,6 @@ class Entries:
             explain=unit.explain,
             for_gpu=for_gpu,
         )
+        variables = variables_of(library) if "::gpuasc::in_gm" in device.text else []
         prints = "::gpuasc::print" in device.text or Effect.PRINTS in effects
-        return Entry(code, parameters, prints, unit.vector_cores(expression))
+        return Entry(code, parameters, prints, unit.vector_cores(expression), variables, self._variables)

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from gpuasc.errors import Location
 from gpuasc.source.syntax import Item, Syntax, descendants, innermost
+from gpuasc.source.tiling import value_of
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Definition:
     parameters: list[Node]
     template_parameters: list[Node] | None
     location: Location
+    starts_together: bool  # by __schedmode__(1), its blocks wait until there are cores for all of them
 
     @property
     def is_template(self) -> bool:
@@ -49,4 +51,10 @@ def find_kernels(syntax: Syntax) -> Iterator[Definition]:
         )
         name = item.namespace + syntax.text(innermost(declarator))
         location = syntax.source.locate(declarator.start_byte)
-        yield Definition(name, item, parameters, list(header.named_children) if header else None, location)
+        keywords = syntax.keywords_in(item.whole.start_byte, declarator.end_byte)
+        together = any(
+            keyword.name == "schedmode" and value_of(keyword.arguments) != 0 for keyword in keywords
+        )
+        yield Definition(
+            name, item, parameters, list(header.named_children) if header else None, location, together
+        )

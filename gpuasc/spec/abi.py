@@ -79,7 +79,13 @@ SHARED = Struct(
 # A core that is parked when the native engine finds a deadlock. `word` is the first that its loop reads, or null.
 WAITER = Struct("Waiter", core="uint64_t", site="Site", word="const void*")
 
-REGION = Struct("Region", base="char*", bytes="uint64_t")
+# `variable` is 0, or the key of the variable of a user's C++ that the region holds.
+REGION = Struct("Region", base="char*", bytes="uint64_t", variable="uint64_t")
+
+# A mutable `__gm__` variable or a static of a user's C++. `image` is the compiler's copy, with the initial value.
+VARIABLE = Struct(
+    "Variable", next="const void*", key="uint64_t", name="const char*", image="const void*", bytes="uint64_t"
+)
 
 # The UB of a user's C++ starts with a table of these. An unused block follows each array, so that an overrun shows.
 UB_ARRAY = Struct(

@@ -156,7 +156,7 @@ def test_so_do_the_limits_on_data_and_on_overlaps():
 
 def test_the_command_is_incomplete_too(tmp_path):
     (tmp_path / "idle.py").write_text("print('nothing to do')")
-    for arguments in (["--limit=20", SCRIPT, "--", "pipe-race", "repaired"], [tmp_path / "idle.py"]):
+    for arguments in (["--limit=4", SCRIPT, "--", "pipe-race", "repaired"], [tmp_path / "idle.py"]):
         status, report = check(*arguments)
         assert (status, report["verdict"]) == (1, "incomplete")
 

@@ -86,3 +86,20 @@ def test_so_does_a_fault_in_cpp(compiler):
     assert [place["line"], *(caller["line"] for caller in place["callers"])] == [
         line_of(text) for text in ("void put(", "void put_far(", "if (overruns)")
     ]
+
+
+@pytest.mark.parametrize("which", ["two streams", "other stream waited for"])
+def test_barriers_on_streams_that_may_overlap(compiler, which):
+    status, report = check_command(PROGRAM, "--", which)
+    (finding,) = report["findings"]
+    assert (status, finding["rule"], finding["severity"]) == (0, "deadlock", "warning")
+    assert [place["line"] for place in finding["locations"]] == [
+        line_of(text) for text in ("if (really)", "else meets<<<", "first>>>(true)")
+    ]
+
+
+@pytest.mark.parametrize(
+    "which", ["stream waited for", "device waited for", "one stream", "one barrier", "batch"]
+)
+def test_barriers_that_cannot_overlap(compiler, which):
+    assert check_command("--strict", PROGRAM, "--", which)[0] == 0

@@ -38,6 +38,8 @@ struct State {
     std::map<uintptr_t, size_t> gm;
     std::set<void*> host, streams, contexts;
     std::map<void*, aclError> unreported;  // by stream
+    std::map<void*, uint64_t> unwaited;    // by stream, the number of its first launch since it was synchronised
+    uint64_t launches = 0;
     std::string message;
 };
 
@@ -169,6 +171,7 @@ aclError aclrtResetDevice(int32_t deviceId) {
     REQUIRE(deviceId == 0, RT_INVALID_DEVICEID, "there is only device 0");
     state().device_set = false;
     state().unreported.clear();
+    state().unwaited.clear();
     return ACL_SUCCESS;
 }
 
@@ -176,6 +179,7 @@ aclError aclrtSynchronizeDevice() {
     ON_DEVICE;
     const aclError result = state().unreported.empty() ? ACL_SUCCESS : state().unreported.begin()->second;
     state().unreported.clear();
+    state().unwaited.clear();
     return result;
 }
 
@@ -209,6 +213,7 @@ aclError aclrtCreateStream(aclrtStream* stream) {
 aclError aclrtSynchronizeStream(aclrtStream stream) {
     ON_DEVICE;
     REQUIRE(is_stream(stream), RT_PARAM_INVALID, "there is no such stream");
+    state().unwaited.erase(stream);
     const auto failed = state().unreported.extract(stream);
     return failed ? failed.mapped() : ACL_SUCCESS;
 }
@@ -216,6 +221,7 @@ aclError aclrtSynchronizeStream(aclrtStream stream) {
 aclError aclrtDestroyStream(aclrtStream stream) {
     LOCKED;
     REQUIRE(state().streams.erase(stream), INVALID_PARAM, "there is no such stream");
+    state().unwaited.erase(stream);
     return ACL_SUCCESS;
 }
 
@@ -327,12 +333,24 @@ void add_argument(const void* bytes, size_t size) {
     pending->bytes.append(static_cast<const char*>(bytes), size).append(-size % 8, 0);
 }
 
+// Numbers the launch, and gives its number, its stream, and the pairs of `unwaited`.
+static std::string join_stream(void* stream) {
+    const uint64_t number = state().launches++;
+    state().unwaited.emplace(stream, number);
+    std::string text = std::to_string(number) + " " + std::to_string(uintptr_t(stream));
+    for (const auto& [handle, first] : state().unwaited) {
+        text += " " + std::to_string(uintptr_t(handle)) + " " + std::to_string(first);
+    }
+    return text;
+}
+
 void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line) {
     LOCKED;
     const std::string place = file + (":" + std::to_string(line));
     if (!pending) die(place + ": only a __global__ function can be launched");
     if (!is_stream(stream)) die(place + ": there is no such stream");
-    const std::string payload = place + '\0' + std::to_string(state().saturate) + '\0' + pending->bytes;
+    const std::string payload =
+        place + '\0' + join_stream(stream) + '\0' + std::to_string(state().saturate) + '\0' + pending->bytes;
     delete std::exchange(pending, pending->outer);
     fflush(stdout);
     if (const aclError result = ask(Request::launch, blocks, dynamic_ub, payload.data(), payload.size())) {

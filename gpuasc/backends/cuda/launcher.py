@@ -133,7 +133,9 @@ class Launcher:
                 ub_bytes=plan.ub_bytes,
                 stack_bytes=recursion,
             )
-            parameters = header + (bytes(16) if table else regions) + packing.pack_arguments(launch)
+            parameters = (
+                header + (bytes(abi.REGION.size) if table else regions) + packing.pack_arguments(launch)
+            )
             entry.start(plan.shape, plan.resident, parameters, together=code.may_wait)
             if code.loops:
                 self._wait(shared)
