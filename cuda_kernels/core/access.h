@@ -159,13 +159,24 @@ template <bool uncached, class T, Space space> GPUASC_INLINE void store(Pointer<
     else hw::store(word_at(address), bits(value));
 }
 
+template <Op op, class T> GPUASC_INLINE T apply_atomic(T* p, T value, T compare) {
+#ifndef __CUDACC_RTC__
+    if (core().seeded) {  // one thread runs all the cores, and a locked instruction is slow
+        const T old = bit_cast<T>(hw::load(word_at(p)));
+        hw::store(word_at(p), bits(combine<op>(old, value, compare)));
+        return old;
+    }
+#endif
+    return atomic<op>(p, value, compare);
+}
+
 template <Op op, class T> GPUASC_INLINE T scalar_atomic(Pointer<T, Space::gm> p, T value, T compare, Site site) {
     T* const address = p.element(site);
     switch_point(site);
     if (tracing()) pace(site);
     GPUASC_FOLLOW(update, address, sizeof(T), op, site);
     order();
-    const T old = atomic<op>(address, value, compare);
+    const T old = apply_atomic<op>(address, value, compare);
     order();
     if (watching()) note_write(address, old, combine<op>(old, value, compare));
     if (tracing()) {

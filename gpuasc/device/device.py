@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 import numpy as np
 
 from gpuasc.backends import BACKENDS, open_backend
-from gpuasc.backends.protocol import SCHEDULES, Backend, Settings
+from gpuasc.backends.protocol import SCHEDULES, Backend, Operand, Settings
 from gpuasc.backends.trace import LARGEST_LIMIT, MOST_EVENTS
 from gpuasc.device import overrides
 from gpuasc.device.buffer import Buffer
-from gpuasc.device.operands import Argument, check_owner, common_shape, tile_layout
+from gpuasc.device.operands import Argument, atomic_operands, check_owner, plain_index, tile_layout
 from gpuasc.device.other_processes import announce_device
 from gpuasc.errors import OperationNotForChip, UsageError, either
 from gpuasc.spec.atomics import SCALAR_OPS, why_not_dma, why_not_scalar
@@ -169,23 +169,21 @@ class Device:
             raise OperationNotForChip(reason)
         if (compare is None) == (op == "cas"):
             raise UsageError('"cas" needs compare=' if op == "cas" else f'compare= is for "cas", not "{op}"')
-        integers = not is_float(dtype)
-        where = Argument(backend, "index", index, integers=True)
-        operands = [Argument(backend, "value", value, integers=integers)]
-        if compare is not None:
-            operands.append(Argument(backend, "compare", compare, integers=integers))
-        shape = common_shape(where, *operands)
+        positions: Operand | None = plain_index(backend, buffer._memory, index, value)
+        if positions is not None and compare is None:
+            shape, values, compares = index.shape, value, None
+            chip.check_cores(index.size)
+        else:
+            shape, positions, values, compares = atomic_operands(
+                backend, buffer._memory, index, value, compare
+            )
         cores = math.prod(shape)
-        chip.check_cores(cores)
-        positions = where.guarded(buffer._memory) or where.positions(buffer.size, 1)
-        values = operands[0].values(dtype)
-        compares = None if compare is None else operands[1].values(dtype)
         old = backend.allocate(cores, dtype, None) if true_or_false("return_old", return_old) else None
         try:
             if cores:
                 backend.atomic(op, buffer._for_writing(), cores, positions, values, compares, old)
         except IndexError:
-            where.positions(buffer.size, 1)  # names the culprit
+            Argument(backend, "index", index, integers=True).positions(buffer.size, 1)  # names the culprit
             raise
         return None if old is None else Buffer(self, old, shape)
 

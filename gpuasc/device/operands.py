@@ -95,6 +95,35 @@ class Argument:
         return self._backend.read(data).reshape(self.shape) if isinstance(data, Memory) else data
 
 
+def plain_index(backend: Backend, gm: Memory, index: Any, value: Any) -> Memory | None:
+    """The index, if it and the values are flat host arrays that the backend can take as they are.
+
+    That is the usual call, and for a few thousand cores two Arguments would take longer than the work.
+    """
+    if type(index) is not np.ndarray or type(value) is not np.ndarray:
+        return None
+    if index.ndim != 1 or index.shape != value.shape or value.dtype != gm.dtype:
+        return None
+    borrowed = backend.borrow(index)
+    return borrowed[0] if borrowed and backend.guards(gm, borrowed[0]) else None
+
+
+def atomic_operands(
+    backend: Backend, gm: Memory, index: Any, value: Any, compare: Any
+) -> tuple[tuple[int, ...], Operand, Operand, Operand | None]:
+    """The shape of the cores, and then the arguments of dev.atomic as the backend takes them."""
+    integers = not is_float(gm.dtype)
+    where = Argument(backend, "index", index, integers=True)
+    operands = [Argument(backend, "value", value, integers=integers)]
+    if compare is not None:
+        operands.append(Argument(backend, "compare", compare, integers=integers))
+    shape = common_shape(where, *operands)
+    backend.settings.chip.check_cores(math.prod(shape))
+    positions = where.guarded(gm) or where.positions(gm.bits.size, 1)
+    values = operands[0].values(gm.dtype)
+    return shape, positions, values, None if compare is None else operands[1].values(gm.dtype)
+
+
 def _flat(array: Array) -> Array:
     return array.reshape(-1) if array.ndim > 1 else array
 

@@ -40,7 +40,7 @@ _NO_INLINING = "#define always_inline"  # so that the hooks see each call of the
 
 
 def compile_options(chip: Chip, flags: Flags) -> list[str]:
-    level = ("-O0", "-g2") if flags.debug else ("-O1", "-g1")
+    level = ("-O0", "-g2", "-DGPUASC_DEBUG") if flags.debug else ("-O1", "-g1")
     return [*_INSTRUMENTED, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
 
 

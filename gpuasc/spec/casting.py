@@ -16,6 +16,8 @@ from gpuasc.spec.dtypes import BFLOAT16, FLOAT64, LIMITS, Array, DType, bits, is
 
 def host_array(data: Any, name: str, *, integers: bool) -> Array:
     """`data` in this machine's byte order. With `integers`, Python ints stay exact whatever their size."""
+    if type(data) is np.ndarray and (dtype := data.dtype).kind in "iuf" and dtype.isnative:  # the usual case
+        return data
     if isinstance(data, np.ma.MaskedArray):
         raise UsageError(f"{name} is a masked array; pass only the elements that take part")
     try:

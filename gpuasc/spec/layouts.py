@@ -60,17 +60,14 @@ class Struct:
         """The bytes of a struct of plain numbers. Every field must be given."""
         if len(values) != len(self.fields):
             raise TypeError(f"{self.name} has the fields {[field.name for field in self.fields]}")
-        return self._plain.pack(*[values[field.name] for field in self.fields]).ljust(self.size, b"\0")
-
-    def pack_in_order(self, *values: int) -> bytes:
-        """Like `pack`, for where a microsecond counts."""
-        return self._plain.pack(*values).ljust(self.size, b"\0")
+        return self.in_order.pack(*[values[field.name] for field in self.fields]).ljust(self.size, b"\0")
 
     def unpack(self, data: bytes) -> tuple[int, ...]:
-        return self._plain.unpack_from(data)
+        return self.in_order.unpack_from(data)
 
     @functools.cached_property
-    def _plain(self) -> struct.Struct:
+    def in_order(self) -> struct.Struct:
+        """Packs the fields by position, without the padding at the end."""
         return struct.Struct("".join(str(field.element) for field in self.fields))
 
     @functools.cached_property

@@ -12,12 +12,19 @@ namespace {
 struct Arrivals {
     static constexpr uint64_t most_runs = 512;
 
+    // A few cores are shuffled one by one. Starting a run costs as much as serving a dozen cores, so a middling number
+    // is cut into only 128 runs.
+    static uint64_t width_for(uint64_t cores) {
+        if (cores <= most_runs) return 1;
+        if (cores <= 128 * 32) return cores / 128;
+        return cores <= most_runs * 32 ? 32 : (cores + most_runs - 1) / most_runs;
+    }
+
     uint64_t cores, width, run_count;
     bool contended;  // other threads are at work too
     uint16_t runs[most_runs];
 
-    explicit Arrivals(const BulkCall& call)
-        : cores(call.cores), width((cores + most_runs - 1) / most_runs), contended(call.threads != 0) {
+    explicit Arrivals(const BulkCall& call) : cores(call.cores), width(width_for(cores)), contended(call.threads != 0) {
         Random random(call.seed);
         run_count = (cores + width - 1) / width;
         for (uint64_t run = 0; run < run_count; ++run) {  // the inside-out shuffle of Fisher and Yates
@@ -41,7 +48,7 @@ struct Arrivals {
     }
 };
 
-constexpr int block = 32;       // cores served by straight-line code
+constexpr int block = 32;       // the most cores that one tight loop serves
 constexpr int lookahead = 256;  // cores; the hardware's prefetcher cannot foresee the jump to the next run
 
 // The elements of an operand for a block of cores. Without an array, every block gets the same spare one.
@@ -81,23 +88,26 @@ template <Op op, class T> bool scalar_atomics(const BulkCall& call) {
     for (uint64_t run = 0; run < arrivals.run_count; ++run) {
         uint64_t core = arrivals.first(run);
         const uint64_t end = arrivals.end(run), next = arrivals.first(run + (run + 1 < arrivals.run_count));
-        for (; core + block <= end && !arrivals.contended; core += block) {
-            const uint64_t soon = core + lookahead < end ? core + lookahead : next + core + lookahead - end;
-            indices.prefetch(soon), values.prefetch(soon), olds.prefetch(soon);
-            for (int i = 0; i < block && !wide; ++i) widened[i] = index[core + i];
+        while (core < end && !arrivals.contended) {
+            const int count = int(end - core < block ? end - core : block);
+            if (count == block) {
+                const uint64_t soon = core + lookahead < end ? core + lookahead : next + core + lookahead - end;
+                indices.prefetch(soon), values.prefetch(soon), olds.prefetch(soon);
+            }
+            for (int i = 0; i < count && !wide; ++i) widened[i] = index[core + i];
             const uint64_t* const where = indices.at(core);
             const T *const operands = values.at(core), *const expected = compares.at(core);
             T* const found = olds.at(core);
 #pragma GCC unroll 4
-            for (int i = 0; i < block; ++i) {
+            for (int i = 0; i < count; ++i) {
                 if (where[i] >= size) return false;
                 found[i] = alone<op>(gm + where[i], operands[i], expected[i]);
             }
+            core += count;
         }
         for (; core < end; ++core) {
             if (index[core] >= size) return false;
-            T *const p = gm + index[core], operand = *values.at(core), expected = *compares.at(core);
-            *olds.at(core) = arrivals.contended ? atomic<op>(p, operand, expected) : alone<op>(p, operand, expected);
+            *olds.at(core) = atomic<op>(gm + index[core], *values.at(core), *compares.at(core));
         }
     }
     return true;

@@ -27,7 +27,7 @@ constexpr uint64_t stack_margin = 64 << 20;  // so that a huge local array overf
 // In a launch of very many cores, switching between them would take most of the time. So when a core finishes, its
 // fiber sprints: it runs up to this many surplus blocks one after another, and does not switch at their accesses to
 // GM. The cores that were suspended in the meantime still race with all of them.
-constexpr uint32_t longest_sprint = 127;
+constexpr uint32_t longest_sprint = 255;
 
 struct Word {
     const void* address;
@@ -157,7 +157,7 @@ public:
 Worker::Worker(Run& run, uint64_t number) : run(run), number(number), random(run.options.seed + number) {
     if (run.launch.schedule == Schedule::pct) order = std::make_unique<PriorityOrder>(random);
     else order = std::make_unique<RandomOrder>(random);
-    for (uint64_t block = number; block < run.launch.resident; block += run.worker_count()) order->admit(block);
+    for (uint64_t block = number; block < run.launch.resident; block += run.worker_count()) order->admit(block, 1);
     runnable = held = places = share_of(run.launch.resident);
 }
 
@@ -175,10 +175,10 @@ void Worker::fill_places() {
     if (held >= places || !run.blocks_are_queued()) return;
     const uint64_t wanted = places - held;
     const uint64_t first = run.launch.resident + atomic<Op::add>(&run.launch.shared->queue, wanted);
-    for (uint64_t block = first; block < std::min(first + wanted, run.launch.cores); ++block) {
-        order->admit(uint32_t(block));
-        ++runnable, ++held;
-    }
+    if (first >= run.launch.cores) return;
+    const uint64_t count = std::min(wanted, run.launch.cores - first);
+    order->admit(uint32_t(first), uint32_t(count));
+    runnable += count, held += count;
 }
 
 Task* Worker::start(uint64_t block) {
@@ -227,11 +227,11 @@ void Worker::run_blocks(Task& task) {
         --held;
         most_ub_used = std::max(most_ub_used, task.ub_used);
         hw::store(&run.launch.shared->progress, uint64_t(task.block) + 1);
-        const std::optional<uint32_t> next = sprinted < longest_sprint ? order->take_surplus() : std::nullopt;
-        if (!next) break;
+        const uint32_t next = sprinted < longest_sprint ? order->take_surplus() : no_block;
+        if (next == no_block) break;
         --runnable;
         task.sprinting = true;
-        begin_block(task, *next);
+        begin_block(task, next);
     }
     leave(task, Why::finished);
 }

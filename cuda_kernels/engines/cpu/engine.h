@@ -3,6 +3,10 @@
 
 #include "cuda_kernels/engines/cpu/core.h"
 
+#ifdef GPUASC_DEBUG
+inline thread_local volatile uint32_t gpuasc_core;  // the running core, under a name to type in a debugger
+#endif
+
 namespace gpuasc {
 
 #ifdef GPUASC_INSTRUMENTED
@@ -13,9 +17,30 @@ namespace gpuasc {
 
 inline thread_local Core* running;
 
-// To any one fiber this never changes, and saying so keeps the slow look-up of a thread_local out of loops.
-// In return, `running` may be set only in functions that are not inlined into a kernel.
-__attribute__((const, noinline)) GPUASC_OUTLINE Core& core() noexcept { return *running; }
+// In a shared library a thread_local is slow to look up. So this holds the core that last started or resumed in a
+// seeded launch, on any thread. A core lies at the top of its stack, so code that runs just below it is its own.
+// Cores on threads clear it, so that it cannot point into their stacks, and do not contend for it.
+inline Core* latest;
+constexpr uintptr_t least_stack_bytes = 28 << 10;
+
+GPUASC_INLINE Core* running_or_null() {
+    Core* const guess = __atomic_load_n(&latest, __ATOMIC_RELAXED);
+    const bool is_mine = uintptr_t(guess) - uintptr_t(__builtin_frame_address(0)) < least_stack_bytes;
+    return __builtin_expect(is_mine, true) ? guess : running;
+}
+
+GPUASC_INLINE void set_running(Core& me) {
+#ifdef GPUASC_DEBUG
+    ::gpuasc_core = me.block;
+#endif
+    *const_cast<Core* volatile*>(&running) = &me;
+    if (me.seeded) __atomic_store_n(&latest, &me, __ATOMIC_RELAXED);
+    else if (__atomic_load_n(&latest, __ATOMIC_RELAXED)) __atomic_store_n(&latest, nullptr, __ATOMIC_RELAXED);
+}
+
+// To any one fiber this never changes, and saying so keeps the look-up out of loops. In return, set_running may be
+// called only in functions that are not inlined into a kernel.
+__attribute__((const, noinline)) GPUASC_OUTLINE Core& core() noexcept { return *running_or_null(); }
 
 GPUASC_INLINE const Launch& launch() { return *core().launch; }
 GPUASC_INLINE char* ub_start() { return core().ub; }
@@ -31,13 +56,13 @@ GPUASC_INLINE char* ub_start() { return core().ub; }
 __attribute__((noinline)) GPUASC_OUTLINE void give_way(Core& me, Site site) {
     me.site = site;
     me.scheduler->yield(me);
-    running = &me;
+    set_running(me);
 }
 
 __attribute__((noinline)) GPUASC_OUTLINE void park(Core& me, Site site, uint32_t first_word) {
     me.site = site;
     me.scheduler->park(me, first_word);
-    running = &me;
+    set_running(me);
 }
 
 GPUASC_INLINE void switch_point(Site site) {
@@ -108,7 +133,7 @@ private:
         gpuasc::trace(gpuasc::Kind::exit, gpuasc::scalar_pipe, {"", 0});                                 \
     }                                                                                                    \
     extern "C" __attribute__((visibility("default"), used)) GPUASC_OUTLINE void name(gpuasc::Core* me) { \
-        *const_cast<gpuasc::Core* volatile*>(&gpuasc::running) = me;                                     \
+        gpuasc::set_running(*me);                                                                        \
         run_##name();                                                                                    \
     }
 #define GPUASC_ENTRY(...) GPUASC_NAMED_ENTRY(gpuasc_entry, __VA_ARGS__)

@@ -32,7 +32,7 @@ template <bool writes> GPUASC_INLINE void follow(const char* address, size_t siz
 
 template <class U, bool writes> GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
     char* const address = static_cast<char*>(const_cast<void*>(place));
-    Core* const me = running;
+    Core* const me = running_or_null();
     if (caller >= __start_gpuasc_runtime && caller < __stop_gpuasc_runtime) return;
     if (me == nullptr || size == 0 || within(address, size, me->stack, me + !writes)) return;
     const Site site = code_site(caller);
@@ -83,11 +83,11 @@ void __tsan_vptr_update(void*, void*) {}
 void __tsan_init() {}
 
 void __tsan_func_exit() {
-    if (gpuasc::running != nullptr) --gpuasc::running->depth;
+    if (gpuasc::Core* const me = gpuasc::running_or_null()) --me->depth;
 }
 
 void __tsan_func_entry(void* caller) {
-    gpuasc::Core* const me = gpuasc::running;
+    gpuasc::Core* const me = gpuasc::running_or_null();
     if (me == nullptr) return;
     me->callers[me->depth++ % 16] = caller;
     gpuasc::require_stack(*me, __builtin_frame_address(0), gpuasc::code_site(CALLER));

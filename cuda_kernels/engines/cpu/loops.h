@@ -72,7 +72,7 @@ __attribute__((noinline)) void look_at_loop(Core& me, Site site, const void* pla
 }  // namespace
 
 __attribute__((noinline)) void loop_round(Site site) {
-    Core& me = core();
+    Core& me = *running_or_null();
     if (++me.ticks % rounds_in_a_turn != 0 && !me.watching && me.probe.rounds_left != 0) --me.probe.rounds_left;
     else look_at_loop(me, site, __builtin_return_address(0), __builtin_dwarf_cfa());
 }

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
+#include <numeric>
 #include <vector>
 
 #include "cuda_kernels/engines/cpu/random.h"
@@ -19,6 +19,8 @@ template <class T> T take(std::vector<T>& items, size_t position) {
     return taken;
 }
 
+constexpr uint32_t no_block = ~uint32_t(0);
+
 struct Turn {
     Core* core;  // null until the block has started
     uint32_t block;
@@ -29,12 +31,12 @@ struct Turn {
 class Order {
 public:
     virtual ~Order() = default;
-    virtual void admit(uint32_t block) = 0;
+    virtual void admit(uint32_t first, uint32_t count) = 0;
     virtual void resume(Turn) = 0;
     virtual Turn& next() = 0;
     virtual Turn remove(bool finished) = 0;  // the one that next() gave
     // Takes out a block that has not started, if there are so many that not all need to be interleaved.
-    virtual std::optional<uint32_t> take_surplus() { return {}; }
+    virtual uint32_t take_surplus() { return no_block; }
 };
 
 // Every core is as likely to go next as any other.
@@ -42,16 +44,23 @@ class RandomOrder final : public Order {
 public:
     explicit RandomOrder(Random& random) : random(random) {}
 
-    void admit(uint32_t block) override { unstarted.push_back(block); }
+    void admit(uint32_t first, uint32_t count) override {
+        unstarted.resize(unstarted.size() + count);
+        std::iota(unstarted.end() - count, unstarted.end(), first);
+    }
+
     void resume(Turn turn) override { started.push_back(turn); }
     Turn remove(bool) override { return take(started, chosen); }
 
-    std::optional<uint32_t> take_surplus() override {
-        if (unstarted.size() < 2 * crowded) return {};
-        return take(unstarted, unstarted.size() - 1 - random.below(2 * crowded));
+    // Those taken in one turn lie side by side here. So they are mostly neighbours, whose data is in the cache.
+    uint32_t take_surplus() override {
+        if (unstarted.size() < 2 * crowded) return no_block;
+        if (surplus_at >= unstarted.size()) surplus_at = random.below(unstarted.size());
+        return take(unstarted, surplus_at++);
     }
 
     Turn& next() override {
+        surplus_at = nowhere;
         const uint64_t count = started.size(), room = crowded - std::min(count, crowded) + count / 64;
         chosen = random.below(count + std::min<uint64_t>(unstarted.size(), room));
         if (chosen < count) return started[chosen];
@@ -63,11 +72,12 @@ private:
     // Beyond this many cores, those that have not started are held back, so that short cores share stacks that
     // stay in cache.
     static constexpr uint64_t crowded = 2048;
+    static constexpr uint64_t nowhere = ~uint64_t(0);
 
     Random& random;
     std::vector<uint32_t> unstarted;
     std::vector<Turn> started;
-    uint64_t chosen = 0;
+    uint64_t chosen = 0, surplus_at = nowhere;
 };
 
 // PCT (Burckhardt, Kothari, Musuvathi and Nagarakatte, ASPLOS 2010): cores get random priorities, the highest runs,
@@ -82,7 +92,9 @@ class PriorityOrder final : public Order {
 public:
     explicit PriorityOrder(Random& random) : random(random), eighths(uint64_t(1) << random.below(5)) {}
 
-    void admit(uint32_t block) override { resume({nullptr, block, int64_t(random.below(uint64_t(1) << 32))}); }
+    void admit(uint32_t first, uint32_t count) override {
+        for (uint32_t i = 0; i < count; ++i) resume({nullptr, first + i, int64_t(random.below(uint64_t(1) << 32))});
+    }
 
     void resume(Turn turn) override {
         heap.push_back(turn);

@@ -13,15 +13,16 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends import packing
-from gpuasc.backends.host import HostMemory, apart_from, elements
+from gpuasc.backends.host import HostMemory, elements
 from gpuasc.backends.protocol import Memory, Operand, Settings
 from gpuasc.spec import abi
-from gpuasc.spec.dtypes import INT64, Array, bits
+from gpuasc.spec.dtypes import INT64, UINT64, Array, bits
 from gpuasc.toolchain import runtime
 from gpuasc.toolchain.compiler import Compiler
 
 _SCANNED = 1 << 16  # elements; for fewer, NumPy finds the extent as quickly
 _CHEAPLY_COPIED = 1 << 13  # elements
+_pack_call = abi.BULK_CALL.in_order.pack
 
 
 @functools.cache
@@ -39,26 +40,28 @@ def _entry(compiler: Compiler, name: str) -> Callable[[bytes], bool]:
 
 
 def _is_dense_int64(array: Array) -> bool:
-    return array.dtype == INT64 and array.flags.c_contiguous and array.flags.aligned
+    return array.dtype == INT64 and (flags := array.flags).c_contiguous and flags.aligned
 
 
-def _dense(gm: Memory, operand: Operand) -> Array:
-    array = apart_from(gm, operand)
-    flags = array.flags
-    return array if flags.c_contiguous and flags.aligned else array.copy()
+def _dense(array: Any) -> tuple[Array, int]:
+    """The array, or a contiguous copy of it, and its address."""
+    try:  # three times as quick as `array.ctypes`
+        return array, ctypes.addressof(c_char.from_buffer(array))
+    except (TypeError, ValueError):  # it is strided or read-only, or holds bfloat16
+        array = np.ascontiguousarray(array)
+        return array, array.ctypes.data
 
 
-def _address(array: Any) -> int:
-    """Of a dense array. `array.ctypes` takes three times as long as the buffer protocol, which some arrays lack."""
-    try:
-        return ctypes.addressof(c_char.from_buffer(array))
-    except (TypeError, ValueError):  # it is read-only, or holds bfloat16
-        return int(array.ctypes.data)
-
-
-def _per_core(array: Array) -> tuple[int, int]:
-    """An operand of a BulkCall."""
-    return (_address(array), array.itemsize) if array.ndim else (0, int(bits(array)))
+def _operand(gm: Memory, gm_address: int, operand: Operand) -> tuple[Array, int, int]:
+    """An array to keep until the call returns, and the operand's two fields in a BulkCall."""
+    array = operand.bits if isinstance(operand, Memory) else operand
+    if not array.ndim:
+        return array, 0, int(bits(array))
+    array, address = _dense(array)
+    overlaps_gm = -array.nbytes < address - gm_address < gm.bits.nbytes
+    if overlaps_gm or address % array.itemsize:
+        array, address = _dense(array.copy())
+    return array, address, array.itemsize
 
 
 class NativeBulk(HostMemory):
@@ -67,18 +70,17 @@ class NativeBulk(HostMemory):
     def __init__(self, compiler: Compiler, settings: Settings) -> None:
         self._compiler = compiler
         self.settings = settings
-        self._random = random.Random(settings.seed)
-        self._next_seed = self._random.getrandbits(64)
+        self._seed = random.Random(settings.seed).getrandbits(62)
 
     def _take_seed(self) -> int:
         """Each call and each launch has a seed of its own."""
-        seed, self._next_seed = self._next_seed, self._random.getrandbits(64)
-        return seed
+        self._seed += 1
+        return self._seed - 1
 
     def borrow(self, foreign: Any) -> tuple[Memory, tuple[int, ...]] | None:  # type: ignore[override]
         """An index is used where it is, so that `extent` or `atomic` is what checks it."""
-        if type(foreign) is np.ndarray and foreign.size > 1 and _is_dense_int64(foreign):
-            return Memory(bits(foreign if foreign.ndim == 1 else foreign.reshape(-1)), INT64), foreign.shape
+        if type(foreign) is np.ndarray and _is_dense_int64(foreign) and foreign.size > 1:
+            return Memory(foreign.ravel().view(UINT64), INT64), foreign.shape
         return None
 
     def extent(self, integers: Memory) -> tuple[int, int]:
@@ -103,19 +105,20 @@ class NativeBulk(HostMemory):
         compare: Operand | None,
         old: Memory | None,
     ) -> None:
-        where, values = _dense(gm, index), _dense(gm, value)  # named, so that any copies outlive the call
-        compares = None if compare is None else _dense(gm, compare)
+        _, target = _dense(gm.bits)
+        _indices, index_at, index_scalar = _operand(gm, target, index)
+        _values, value_at, value_scalar = _operand(gm, target, value)
+        _compares, compare_at, compare_scalar = (
+            (None, 0, 0) if compare is None else _operand(gm, target, compare)
+        )
         before = gm.bits.copy() if isinstance(index, Memory) and self.guards(gm, index) else None
         in_range = self._serve(
             packing.scalar_entry(op, gm.dtype, True),
-            cores,
-            _address(gm.bits),
-            gm.bits.size,
-            *_per_core(where),
-            *_per_core(values),
-            *((0, 0) if compares is None else _per_core(compares)),
-            _address(old.bits) if old else 0,
-        )
+            (
+                cores, target, gm.bits.size, index_at, index_scalar, value_at, value_scalar,
+                compare_at, compare_scalar, _dense(old.bits)[1] if old else 0,
+            ),
+        )  # fmt: skip
         if not in_range:
             if before is not None:
                 gm.bits[:] = before
@@ -124,24 +127,22 @@ class NativeBulk(HostMemory):
     def store(
         self, op: str | None, gm: Memory, cores: int, offsets: Operand, tiles: Operand, length: int
     ) -> None:
-        starts, source = _dense(gm, offsets), _dense(gm, tiles)
+        _, target = _dense(gm.bits)
+        _starts, starts_at, starts_scalar = _operand(gm, target, offsets)
+        source, source_at, _ = _operand(gm, target, np.atleast_1d(elements(tiles)))
         entry = packing.store_entry(op, gm.dtype, self.settings.saturate)
         pitch = length if source.size > length else 0
-        self._serve(
-            entry, cores, _address(gm.bits), length, *_per_core(starts), _address(source), pitch, 0, 0, 0
-        )
+        self._serve(entry, (cores, target, length, starts_at, starts_scalar, source_at, pitch, 0, 0, 0))
 
-    def _serve(self, entry: str, *fields: int) -> bool:
+    def _serve(self, entry: str, fields: tuple[int, ...]) -> bool:
         """`fields` are those of a BulkCall from `cores` on. A refused call leaves its seed to the next one."""
         function, threads = _entry(self._compiler, entry), self.settings.threads
         if threads:
-            calls = [
-                abi.BULK_CALL.pack_in_order(self._next_seed, i, threads, *fields) for i in range(threads)
-            ]
+            calls = [_pack_call(self._seed, i, threads, *fields) for i in range(threads)]
             with ThreadPoolExecutor(threads) as pool:
                 in_range = all(pool.map(function, calls))
         else:
-            in_range = function(abi.BULK_CALL.pack_in_order(self._next_seed, 0, 0, *fields))
+            in_range = function(_pack_call(self._seed, 0, 0, *fields))
         if in_range:
             self._take_seed()
         return in_range
