@@ -24,8 +24,6 @@ _ALIASES = [
     ("kernel_operator.h", "impl/dav_c220/kernel_operator_reg_others_impl.h"),
     ("kernel_operator.h", "ascendc/host_api/tiling/template_argument.h"),
 ]
-# Users pass -I for their CANN install, whose headers we cannot read. In these folders, our names win over theirs.
-ALWAYS_OURS = ("acl/", "c_api/", "utils/base/", "utils/debug/")
 
 _MOST_LEVELS = 4  # from an operator's folder up to the root of its repository
 

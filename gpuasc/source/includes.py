@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuasc.source.aliases import ALWAYS_OURS, copied_header, vendor_header
+from gpuasc.source.aliases import copied_header, vendor_header
 from gpuasc.text import decode
 from gpuasc.toolchain import runtime
 
@@ -83,25 +83,23 @@ class Includes:
     def _follow(self, name: str, includer: str, is_quoted: bool) -> Iterator[str]:
         """The user's file that the name leads to, in the compiler's order of search. Takes note of an alias."""
         beside = os.path.join(os.path.dirname(includer), name)
-        on_the_path = (os.path.join(folder, name) for folder in self._folders)
+        ours = vendor_header(name)
+        # Users pass -I for their CANN install, whose headers we cannot read. It has the main header beside the alias.
+        folders = (f for f in self._folders if not (ours and os.path.isfile(os.path.join(f, ours))))
+        on_the_path = (os.path.join(folder, name) for folder in folders)
         if is_quoted and os.path.isfile(beside):
             yield beside
         elif os.path.isfile(os.path.join(runtime.VENDOR_NAMES, name)) and not name.startswith(("/", "..")):
             self.ours.add(name)
-        elif (ours := vendor_header(name)) and name.startswith(ALWAYS_OURS):
-            self._alias_ours(name, ours)
         elif found := next(filter(os.path.isfile, on_the_path), None):
             yield found
         elif ours:
-            self._alias_ours(name, ours)
+            self._aliases[name] = ours
+            self.ours.add(ours)
         elif copied := copied_header(name, includer):
             folder, self._aliases[os.path.normpath(name)] = copied
             self._alias_folders.append(folder)
             yield os.path.join(*copied)
-
-    def _alias_ours(self, name: str, ours: str) -> None:
-        self._aliases[name] = ours
-        self.ours.add(ours)
 
     def lay_out(self, working_folder: str, mirror: str) -> list[str]:
         """Writes the aliases, and returns the compiler's arguments that find the source and its headers.
