@@ -12,7 +12,7 @@ import numpy as np
 
 from gpuasc.backends.host import cpu_count
 from gpuasc.bench.gpu_cells import GpuYardsticks
-from gpuasc.bench.timing import Baseline
+from gpuasc.bench.timing import SMALL_LANES, Baseline
 from gpuasc.device.device import Device, settings_of
 from gpuasc.spec.dtypes import FLOAT32, INT32, Array, is_float
 from gpuasc.stress.cases import Job
@@ -47,6 +47,7 @@ def _reference_add_at(lanes: int) -> Callable[[], object]:
 class CpuYardsticks:
     kernels: tuple[str, ...] = ("histogram", "launch")
     add_with_old_values = 0.02
+    small_add: float | None = None  # the target at SMALL_LANES, where the cost of the call itself shows
 
     def __init__(self, dev: Device) -> None:
         self._dev = dev
@@ -60,6 +61,8 @@ class CpuYardsticks:
         same_work = _add_at(updates.initial, updates.index, updates.value)
         if case.form == "tile" and case.op == "add" and case.dtype in (INT32, FLOAT32):
             yield Baseline("np.add.at, same work", same_work, 1.0)
+        elif case.form == "final" and integer_add and updates.index.size == SMALL_LANES:
+            yield Baseline("np.add.at, same work", same_work, self.small_add, at_any_size=True)
         elif case.form == "final" and integer_add:
             yield Baseline("np.add.at, same work", same_work, 0.7)
         elif case.form == "old" and integer_add and case.contention == "bins":
@@ -75,7 +78,7 @@ class NativeYardsticks(CpuYardsticks):
     def __init__(self, dev: Device) -> None:
         super().__init__(dev)
         if not settings_of(dev).threads:
-            self.add_with_old_values = 1.0
+            self.add_with_old_values, self.small_add = 1.0, 0.4
         self.kernels = (
             "histogram",
             *["loop_seeded"] * (not settings_of(dev).threads),
@@ -86,7 +89,7 @@ class NativeYardsticks(CpuYardsticks):
     def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
         if name != "loop_on_threads":
             add_at = super().for_kernel(name, updates, cores)
-            return dataclasses.replace(add_at, target=0.02 if name == "loop_seeded" else None)
+            return dataclasses.replace(add_at, target={"loop_seeded": 0.02, "histogram": 0.05}.get(name))
         library = find_compiler().library(runtime.source("engines/cpu/baselines.cpp"), "baselines.cpp")
         bins, threads = updates.initial.copy(), settings_of(self._dev).threads or cpu_count()
         counts = [ctypes.c_long(count) for count in (cores, updates.index.size // cores, threads)]

@@ -14,6 +14,7 @@ from gpuasc.stress.cases import Case
 from gpuasc.stress.workloads import Workload
 
 TARGET_LANES = 1 << 20  # the size at which targets apply
+SMALL_LANES = 4096
 _SAMPLING_TIME, _MOST_SAMPLES = 0.2, 50
 
 

@@ -15,6 +15,7 @@ from gpuasc.source.arguments import Parameter, read_signature
 from gpuasc.source.device_text import clear_of_cuda
 from gpuasc.source.gpu_text import for_gpu
 from gpuasc.source.lines import Lines
+from gpuasc.source.native_build import load_library
 from gpuasc.source.printing import LOG_BYTES, formatted
 from gpuasc.source.unit import Unit
 from gpuasc.source.variable_memory import Variable, VariableMemory, variables_of
@@ -23,7 +24,6 @@ from gpuasc.spec.calls import Effect, effects_of, possible_modes
 from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import UINT8
 from gpuasc.spec.faults import Extent, Stop, explain
-from gpuasc.toolchain.compiler import load as load_library
 
 _UB_OVERHEAD = UB_TABLE_BYTES + MOST_UB_ARRAYS * UB_BLOCK  # and an unused block after each array
 _STACK_BYTES = 224 << 10
@@ -78,7 +78,7 @@ class Entries:
         unit = self.unit
         number = unit.plain.index(expression) if expression in unit.plain else 0
         image = self._plain_library if expression in unit.plain else unit.library([expression])
-        library = load_library(image)
+        library = load_library(image, unit.flags.debug)
         library.gpuasc_base.restype = ctypes.c_void_p
         parameters = read_signature(library, number, unit.parameter_names(expression))
         device, kernel = unit.device(expression), unit.definition(expression)

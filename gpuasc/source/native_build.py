@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import atexit
+import ctypes
+import functools
+import os
 import re
+import shutil
+import tempfile
 from collections.abc import Collection
+from pathlib import Path
 
 from gpuasc.spec.chips import Chip
 from gpuasc.toolchain import runtime
-from gpuasc.toolchain.compiler import Compiler
+from gpuasc.toolchain.compiler import Compiler, load
 from gpuasc.toolchain.flags import Flags
 from gpuasc.toolchain.workspace import builders
 
@@ -40,7 +47,7 @@ _NO_INLINING = "#define always_inline"  # so that the hooks see each call of the
 
 
 def compile_options(chip: Chip, flags: Flags) -> list[str]:
-    level = ("-O0", "-g2", "-DGPUASC_DEBUG") if flags.debug else ("-O1", "-g1")
+    level = ("-O0", "-g2") if flags.debug else ("-O1", "-g1")
     return [*_INSTRUMENTED, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
 
 
@@ -64,3 +71,14 @@ def preamble(names: Collection[str], has_tensors: bool) -> list[str]:
         f'#include "{api}"',
         _OPTIMISER_OFF,
     ]
+
+
+@functools.cache
+def load_library(image: bytes, debug: bool) -> ctypes.CDLL:
+    """A debugger reads the library's file whenever it needs more of it, so then the file stays until the exit."""
+    if not debug:
+        return load(image)
+    path = Path(tempfile.mkdtemp(prefix="gpuasc-"), "kernels.so")
+    atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
+    path.write_bytes(image)
+    return ctypes.CDLL(str(path), os.RTLD_NOW)

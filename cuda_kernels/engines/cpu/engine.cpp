@@ -64,12 +64,17 @@ struct Crowd {
     size_t next_wave = 1;
 };
 
+// Nothing of an earlier launch shows in these: cores poison UB before they use it, and a Python kernel reads no
+// variable before it has set it. A user's C++ might, so it always gets fresh stacks.
+Spare spare_ub, spare_python_stacks;
+
 class Run;
 
 class Worker final : public Scheduler {
 public:
     Worker(Run& run, uint64_t number);
     ~Worker();
+    uint64_t used_slots() const { return tasks.size(); }
     bool work(Clock::time_point until);  // true when nothing is left to do
     void list_parked(std::vector<Waiter>&) const;
 
@@ -130,9 +135,7 @@ public:
     Body* body;
     const char* arguments;
     NativeOptions options;
-    // Guard pages between the stacks would each count against the system's limit on mappings.
-    Mapping stacks{options.slots * options.stack_bytes, launch.loaded ? stack_margin : 0};
-    std::unique_ptr<Mapping> ub;
+    std::unique_ptr<Mapping> stacks, ub;
     std::atomic<uint64_t> places{launch.resident};  // of all workers
     std::atomic<bool> timed_out{false};
     std::vector<std::unique_ptr<Worker>> workers;
@@ -149,8 +152,11 @@ public:
     ~Run() {
         hw::cas<uint32_t>(&launch.shared->fault.state, no_report, report_cancelled);
         for (std::thread& thread : threads) thread.join();
+        uint64_t used_slots = 0;
+        for (const auto& worker : workers) used_slots += worker->used_slots();
         workers.clear();
-        SpareUb::keep(std::move(ub));
+        spare_ub.keep(std::move(ub), used_slots * launch.ub_bytes);
+        if (!launch.loaded) spare_python_stacks.keep(std::move(stacks), used_slots * options.state_bytes);
     }
 };
 
@@ -184,7 +190,7 @@ void Worker::fill_places() {
 Task* Worker::start(uint64_t block) {
     if (spare.empty()) {
         const uint64_t slot = number + tasks.size() * run.worker_count();
-        char* const stack = run.stacks.start() + slot * run.options.stack_bytes;
+        char* const stack = run.stacks->start() + slot * run.options.stack_bytes;
         Task* const fresh = new (stack + run.options.stack_bytes - sizeof(Task)) Task();
         fresh->stack = stack;
         fresh->ub = run.launch.ub + slot * run.launch.ub_bytes;
@@ -386,8 +392,12 @@ using namespace gpuasc;
 extern "C" void* gpuasc_start(const Launch* launch, const NativeOptions* options, Body* body,
                               const char* arguments) try {
     std::unique_ptr<Run> run(new Run{*launch, body, arguments, *options});
+    // Guard pages between the stacks would each count against the system's limit on mappings.
+    const uint64_t all_stacks = options->slots * options->stack_bytes;
+    run->stacks =
+        launch->loaded ? std::make_unique<Mapping>(all_stacks, stack_margin) : spare_python_stacks.take(all_stacks, 0);
     if (launch->ub_bytes != 0) {
-        run->ub = SpareUb::take(options->slots * launch->ub_bytes, ub_margin);
+        run->ub = spare_ub.take(options->slots * launch->ub_bytes, ub_margin);
         run->launch.ub = run->ub->start();
     }
     for (uint64_t i = 0; i < run->worker_count(); ++i) run->workers.push_back(std::make_unique<Worker>(*run, i));

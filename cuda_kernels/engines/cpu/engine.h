@@ -3,10 +3,6 @@
 
 #include "cuda_kernels/engines/cpu/core.h"
 
-#ifdef GPUASC_DEBUG
-inline thread_local volatile uint32_t gpuasc_core;  // the running core, under a name to type in a debugger
-#endif
-
 namespace gpuasc {
 
 #ifdef GPUASC_INSTRUMENTED
@@ -15,7 +11,7 @@ namespace gpuasc {
 #define GPUASC_OUTLINE inline
 #endif
 
-inline thread_local Core* running;
+inline thread_local Core* running;  // the manual tells users of a debugger this name
 
 // In a shared library a thread_local is slow to look up. So this holds the core that last started or resumed in a
 // seeded launch, on any thread. A core lies at the top of its stack, so code that runs just below it is its own.
@@ -30,9 +26,6 @@ GPUASC_INLINE Core* running_or_null() {
 }
 
 GPUASC_INLINE void set_running(Core& me) {
-#ifdef GPUASC_DEBUG
-    ::gpuasc_core = me.block;
-#endif
     *const_cast<Core* volatile*>(&running) = &me;
     if (me.seeded) __atomic_store_n(&latest, &me, __ATOMIC_RELAXED);
     else if (__atomic_load_n(&latest, __ATOMIC_RELAXED)) __atomic_store_n(&latest, nullptr, __ATOMIC_RELAXED);

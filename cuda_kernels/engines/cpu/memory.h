@@ -3,6 +3,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -34,25 +35,25 @@ private:
     void* whole;
 };
 
-// Keeps the UB of the last small launch for the next one, which then need not wait for the system to supply pages.
-// Cores poison UB before they use it, so nothing of the earlier launch shows.
-class SpareUb {
+// Keeps a mapping from one launch for the next, which then need not wait for the system to supply its pages.
+class Spare {
 public:
-    static std::unique_ptr<Mapping> take(uint64_t bytes, uint64_t margin) {
+    std::unique_ptr<Mapping> take(uint64_t bytes, uint64_t margin) {
         const std::lock_guard<std::mutex> hold(lock);
-        if (spare && spare->bytes >= bytes) return std::move(spare);
+        if (kept && kept->bytes >= bytes && kept->margin == margin) return std::move(kept);
         return std::make_unique<Mapping>(bytes, margin);
     }
 
-    static void keep(std::unique_ptr<Mapping> used) {
+    // `touched` is the most bytes of it that this launch may have used.
+    void keep(std::unique_ptr<Mapping> mapping, uint64_t touched) {
         const std::lock_guard<std::mutex> hold(lock);
-        if (used && used->bytes <= most_bytes) spare = std::move(used);
+        if (mapping && touched <= most_bytes) kept = std::move(mapping);
     }
 
 private:
-    static constexpr uint64_t most_bytes = 32 << 20;
-    static inline std::mutex lock;
-    static inline std::unique_ptr<Mapping> spare;
+    static constexpr uint64_t most_bytes = 64 << 20;
+    std::mutex lock;
+    std::unique_ptr<Mapping> kept;
 };
 
 }  // namespace gpuasc

@@ -52,15 +52,14 @@ public:
     void resume(Turn turn) override { started.push_back(turn); }
     Turn remove(bool) override { return take(started, chosen); }
 
-    // Those taken in one turn lie side by side here. So they are mostly neighbours, whose data is in the cache.
+    // It jumps to a random place only now and then, so most are neighbours of the last, whose data is in the cache.
     uint32_t take_surplus() override {
         if (unstarted.size() < 2 * crowded) return no_block;
-        if (surplus_at >= unstarted.size()) surplus_at = random.below(unstarted.size());
+        if (surplus_at >= unstarted.size() || surplus_at % 1024 == 0) surplus_at = random.below(unstarted.size());
         return take(unstarted, surplus_at++);
     }
 
     Turn& next() override {
-        surplus_at = nowhere;
         const uint64_t count = started.size(), room = crowded - std::min(count, crowded) + count / 64;
         chosen = random.below(count + std::min<uint64_t>(unstarted.size(), room));
         if (chosen < count) return started[chosen];
@@ -72,12 +71,11 @@ private:
     // Beyond this many cores, those that have not started are held back, so that short cores share stacks that
     // stay in cache.
     static constexpr uint64_t crowded = 2048;
-    static constexpr uint64_t nowhere = ~uint64_t(0);
 
     Random& random;
     std::vector<uint32_t> unstarted;
     std::vector<Turn> started;
-    uint64_t chosen = 0, surplus_at = nowhere;
+    uint64_t chosen = 0, surplus_at = 0;
 };
 
 // PCT (Burckhardt, Kothari, Musuvathi and Nagarakatte, ASPLOS 2010): cores get random priorities, the highest runs,
