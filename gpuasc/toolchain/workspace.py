@@ -44,7 +44,11 @@ class Workspace:
             ) as child:
                 assert child.stdout is not None
                 try:
-                    output = child.stdout.read(MOST_OUTPUT + 1)  # then the closed pipe ends the compiler
+                    output = child.stdout.read(MOST_OUTPUT + 1)
+                    if (
+                        len(output) > MOST_OUTPUT
+                    ):  # closing the pipe is not enough: ccache has it ignore SIGPIPE
+                        self.signal(signal.SIGTERM)
                 except BaseException:
                     self.signal(signal.SIGTERM)
                     raise
