@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda_kernels/core/access.h"
-#include "cuda_kernels/core/tiles.h"
 
 // Bit n is set if the mode register can hold n. Leaving modes out shortens the build.
 #ifndef GPUASC_MODES
@@ -25,6 +24,22 @@ struct Ends {
     uint8_t type;             // the type_code of the elements in GM
     bool from_table = false;  // a constant of the source, which is in no allocation and cannot race
 };
+
+// What an engine moves in one go: some whole bursts, or a part of one.
+struct Stretch {
+    char *gm, *ub;
+    int64_t bursts, length, gm_stride, ub_stride;
+};
+
+}  // namespace gpuasc
+
+#if defined(__CUDACC_RTC__)
+#include "cuda_kernels/engines/cuda/copies.h"
+#elif !defined(GPUASC_INSTRUMENTED)
+#include "cuda_kernels/engines/cpu/copies.h"
+#endif
+
+namespace gpuasc {
 
 template <class G, class U>
 GPUASC_INLINE Ends checked_ends(Pointer<G, Space::gm> gm, Pointer<U, Space::ub> ub, const Bursts& b, uint8_t type,
@@ -51,61 +66,75 @@ GPUASC_INLINE void trace_burst(Kind kind, char* gm, const char* ub, int64_t leng
            {uint64_t(gm), uint64_t(length), data, uint64_t(ub - ub_start()), mode, type});
 }
 
-template <class U> GPUASC_INLINE void read_burst(char* to, char* from, int64_t length, Site site) {
-    for (int64_t at = 0; at < length; at += sizeof(U)) {
-        if (at % ub_block == 0) switch_point(site);
-        write_ub(reinterpret_cast<U*>(to + at), read_gm<false>(reinterpret_cast<U*>(from + at)));
+// How many bursts go in one stretch. Those that overlap go one by one, so that the last one stays.
+GPUASC_INLINE int64_t bursts_at_once(const Bursts& b, bool overlap) {
+    return dma::joins_bursts && !overlap && b.count * b.length < (int64_t(1) << 31) ? b.count : 1;
+}
+
+// Where a burst's padding on the right ends, from the start of the copy in UB.
+GPUASC_INLINE int64_t padded_end(const Bursts& b, int64_t burst) {
+    const bool packed = b.ub_stride == b.length && burst + 1 < b.count;  // the next burst follows at once
+    const int64_t end = burst * b.ub_stride + b.left + b.length;
+    return packed || b.fill == Fill::left_only ? end : whole_blocks(end + b.right);
+}
+
+template <class U> inline void pad_burst(char* ub, const Bursts& b, int64_t burst, Site site) {
+    char* const start = ub + burst * b.ub_stride;
+    char* const data = start + b.left;
+    const int64_t end = data + b.length - ub, last = padded_end(b, burst);
+    const U value = b.fill >= Fill::pad_value ? U(core().registers.pad_value) : *reinterpret_cast<U*>(data);
+    const uint8_t flags = b.fill == Fill::poison ? Flag::undefined : 0;
+    trace_ub(Kind::ub_write, mte2_pipe, start, b.left, site, 0, flags);
+    trace_ub(Kind::ub_write, mte2_pipe, ub + end, last - end, site, 0, flags);
+    for (char* p = start; p < data; p += sizeof(U)) write_ub(reinterpret_cast<U*>(p), value);
+    for (int64_t at = end; at < last; at += sizeof(U)) {
+        write_ub(reinterpret_cast<U*>(ub + at), b.fill == Fill::poison ? U(0x7ffa7ffa7ffa7ffa >> at % 2 * 8) : value);
     }
 }
 
 template <class U> void copy_in(Ends ends, const Bursts& b, Site site) {
-    for (int64_t burst = 0; burst < b.count; ++burst) {
-        char* const start = ends.ub + burst * b.ub_stride;
-        char* const data = start + b.left;
+    const int64_t together = bursts_at_once(b, b.ub_stride < padded_end(b, 0));
+    const bool pads = b.left != 0 || b.right != 0 || b.length % ub_block != 0;
+    dma::Cuts cuts(b.count * b.length);
+    for (int64_t burst = 0; burst < b.count; burst += together) {
+        char* const data = ends.ub + burst * b.ub_stride + b.left;
         char* const from = ends.gm + burst * b.gm_stride;
-        const uintptr_t alignment = uintptr_t(data) | uintptr_t(from) | b.length;
         const Undisturbed whole(site);
         if (ends.from_table) trace_ub(Kind::ub_write, mte2_pipe, data, b.length, site);
         else trace_burst(Kind::copy_in, from, data, b.length, ends.type, site);
-        if (alignment % 8 == 0) read_burst<uint64_t>(data, from, b.length, site);
-        else if (alignment % sizeof(U) == 0) read_burst<U>(data, from, b.length, site);
-        else read_burst<uint8_t>(data, from, b.length, site);
-
-        const bool packed = b.ub_stride == b.length && burst + 1 < b.count;  // the next burst follows at once
-        const int64_t end = data + b.length - ends.ub;
-        const int64_t padded_end = packed || b.fill == Fill::left_only ? end : whole_blocks(end + b.right);
-        const U value = b.fill >= Fill::pad_value ? U(core().registers.pad_value) : *reinterpret_cast<U*>(data);
-        const uint8_t flags = b.fill == Fill::poison ? Flag::undefined : 0;
-        trace_ub(Kind::ub_write, mte2_pipe, start, b.left, site, 0, flags);
-        trace_ub(Kind::ub_write, mte2_pipe, ends.ub + end, padded_end - end, site, 0, flags);
-        for (char* p = start; p < data; p += sizeof(U)) write_ub(reinterpret_cast<U*>(p), value);
-        for (int64_t at = end; at < padded_end; at += sizeof(U)) {
-            write_ub(reinterpret_cast<U*>(ends.ub + at),
-                     b.fill == Fill::poison ? U(0x7ffa7ffa7ffa7ffa >> at % 2 * 8) : value);
+        for (int64_t at = 0, bytes; at < b.length; at += bytes) {
+            bytes = cuts.next(b.length - at, site);
+            dma::read<U>({from + at, data + at, together, bytes, b.gm_stride, b.ub_stride});
         }
+        if (pads) dma::each_burst(together, [=, ub = ends.ub](int64_t i) { pad_burst<U>(ub, b, burst + i, site); });
         if (burst % 16 == 15) tick(site);
     }
 }
 
-template <Op op, class T, bool saturate = false> void write_bursts(Ends ends, const Bursts& b, Site site) {
-    using Pieces = Copy<op, T, saturate>;
-    require_multiple("the GM address in its buffer", ends.gm - region_near(ends.gm).base, sizeof(T), site);
-    require_multiple("the length in bytes", b.length, sizeof(T), site);
-    require_multiple("the GM stride", b.count > 1 ? b.gm_stride : 0, sizeof(T), site);
-    const int64_t length = b.length / sizeof(T), pieces = Pieces::most_pieces(length);
-    for (int64_t burst = 0; burst < b.count; ++burst) {
-        T* const to = reinterpret_cast<T*>(ends.gm + burst * b.gm_stride);
-        const T* const from = reinterpret_cast<const T*>(ends.ub + burst * b.ub_stride);
+// `write` moves a stretch of elements of `size` bytes.
+template <class Write> void write_bursts_by(Write write, int size, Ends ends, const Bursts& b, Site site) {
+    require_multiple("the GM address in its buffer", ends.gm - region_near(ends.gm).base, size, site);
+    require_multiple("the length in bytes", b.length, size, site);
+    require_multiple("the GM stride", b.count > 1 ? b.gm_stride : 0, size, site);
+    const int64_t together = bursts_at_once(b, b.gm_stride < b.length);
+    dma::Cuts cuts(b.count * b.length);
+    for (int64_t burst = 0; burst < b.count; burst += together) {
+        char* const to = ends.gm + burst * b.gm_stride;
+        char* const from = ends.ub + burst * b.ub_stride;
         const Undisturbed whole(site);
-        trace_burst(Kind::copy_out, reinterpret_cast<char*>(to), ends.ub + burst * b.ub_stride, b.length, ends.type,
-                    site);
-        for (int64_t piece = 0; piece < pieces; ++piece) {
-            if (piece * Pieces::piece_bytes % 16 == 0) switch_point(site);
-            Pieces::piece(to, from, length, piece);
+        trace_burst(Kind::copy_out, to, from, b.length, ends.type, site);
+        for (int64_t at = 0, bytes; at < b.length; at += bytes) {
+            bytes = cuts.next(b.length - at, site);
+            write({to + at, from + at, together, bytes, b.gm_stride, b.ub_stride});
         }
         if (burst % 16 == 15) tick(site);
     }
     if (watching()) changed();
+}
+
+template <Op op, class T, bool saturate = false>
+GPUASC_INLINE void write_bursts(Ends ends, const Bursts& b, Site site) {
+    write_bursts_by(dma::writer<op, T, saturate>(), sizeof(T), ends, b, site);
 }
 
 // Does the copy if the mode register holds `mode`.

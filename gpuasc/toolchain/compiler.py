@@ -17,6 +17,7 @@ from typing import TypeAlias, TypeVar
 
 from gpuasc.errors import BackendUnavailable, CompileError
 from gpuasc.toolchain import cache
+from gpuasc.toolchain.processor import vector_options
 from gpuasc.toolchain.runtime import INCLUDE_OPTIONS, fingerprint, source, write_generated_headers
 from gpuasc.toolchain.workspace import Workspace, builders, workspace
 
@@ -24,7 +25,8 @@ T = TypeVar("T")
 Explain: TypeAlias = Callable[[bytes], Exception]  # makes an error of the compiler's complaints
 
 _FLAGS = ("-std=c++17", "-ffp-contract=off", "-fno-strict-aliasing", "-fsigned-char", "-pthread")
-_OPTIMISED = ("-O2", "-fPIC", "-fvisibility=hidden")
+# The last three let the loops of cuda_kernels/engines/cpu/spread.h become vector code. None changes a result.
+_OPTIMISED = ("-O2", "-fPIC", "-fvisibility=hidden", "-fopenmp-simd", "-fno-trapping-math", "-fno-math-errno")
 _RUNTIME = "its runtime"
 _HOW = "install g++ or clang++ (`apt install g++`, `dnf install gcc-c++`), or set CXX"
 
@@ -43,6 +45,7 @@ class Compiler:
                 f"native is unavailable: {shlex.join(command)} does not run; {_HOW}"
             ) from error
         self.version = version.decode(errors="replace").partition("\n")[0]
+        self._optimised = (*_OPTIMISED, *vector_options())
         self._identity = [
             *command,
             self.version,
@@ -50,6 +53,7 @@ class Compiler:
             platform.machine(),
             *platform.libc_ver(),
             *_FLAGS,
+            *self._optimised,
         ]
 
     def run(self, arguments: Sequence[str], place: Workspace) -> subprocess.CompletedProcess[bytes]:
@@ -100,12 +104,16 @@ class Compiler:
         return link() if options else cache.cached([*self._identity, *objects], link, "the program")
 
     def runtime_object(self, name: str) -> bytes:
-        return self.build(source(name).encode(), "runtime.cpp", _OPTIMISED, None, what=_RUNTIME)
+        options = (
+            *self._optimised,
+            "-fno-builtin",
+        )  # or loops become memcpy, which is hooked in a user's C++
+        return self.build(source(name).encode(), "runtime.cpp", options, None, what=_RUNTIME)
 
     def library(self, text: str, name: str, options: Sequence[str] = ()) -> ctypes.CDLL:
         """Optimised, and loaded."""
         what = "a kernel" if name == "kernel.cpp" else _RUNTIME
-        return load(self.build(text.encode(), name, (*_OPTIMISED, *options), ("-shared",), what=what))
+        return load(self.build(text.encode(), name, (*self._optimised, *options), ("-shared",), what=what))
 
 
 def from_private_file(image: bytes, use: Callable[[Path], T]) -> T:

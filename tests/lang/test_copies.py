@@ -44,6 +44,8 @@ def copies(rng, arch, name, contiguous):
         return [length], (1, length, 0, 0, 0, 0, "first" if aligned else POISON)
     packed = not left and not right and rng.random() < 0.5
     strides = [length + gm_gap, length if packed else blocks(2 * left + length + 2 * right) + 32 * ub_gap]
+    if inward and not packed and rng.random() < 0.3:  # the bursts overlap, and the last one stays
+        strides[1] = rng.choice([stride for stride in (0, 32) if stride != length])
     constant = rng.random() < 0.5
     fill = POISON if not aligned else PAD if constant or left or right else "first"
     numbers = [count, length, *[left, right, constant] * (inward and aligned), *strides]

@@ -59,13 +59,12 @@ GPUASC_INLINE Bursts contiguous(int64_t size, bool aligned, Site site) {
     return {1, size, 0, 0, aligned ? Fill::first_element : Fill::poison};
 }
 
-// Everything in bytes. In UB the bursts are packed, or each starts a block. Those coming in may not overlap.
-GPUASC_INLINE Bursts strided(Bursts b, bool inward, Site site) {
+// Everything in bytes. In UB the bursts are packed, or each starts a block.
+GPUASC_INLINE Bursts strided(Bursts b, Site site) {
     require_range("burst_count", b.count, 1, most_bytes, site);
     require_range("burst_len", b.length, 1, most_bytes, site);
     require_range("the GM stride", b.gm_stride, 0, (int64_t(1) << 40) - 1, site);
-    require_range("the UB stride", b.ub_stride, inward && b.count > 1 ? b.left + b.length + b.right : 0, most_bytes,
-                  site);
+    require_range("the UB stride", b.ub_stride, 0, most_bytes, site);
     if (b.count > 1 && b.ub_stride != b.length) require_multiple("the UB stride", b.ub_stride, ub_block, site);
     return b;
 }
@@ -124,14 +123,12 @@ GPUASC_COPY asc_copy_ub2gm_align(D dst, S src, int64_t burst_count, int64_t burs
 
 GPUASC_COPY asc_copy_gm2ub(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t src_stride, int64_t dst_stride,
                            GPUASC_SITE) {
-    gpuasc::copy<true, false>(src, dst, gpuasc::strided({burst_count, burst_len, src_stride, dst_stride}, true, site),
-                              site);
+    gpuasc::copy<true, false>(src, dst, gpuasc::strided({burst_count, burst_len, src_stride, dst_stride}, site), site);
 }
 
 GPUASC_COPY asc_copy_ub2gm(D dst, S src, int64_t burst_count, int64_t burst_len, int64_t dst_stride, int64_t src_stride,
                            GPUASC_SITE) {
-    gpuasc::copy<false, false>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site),
-                               site);
+    gpuasc::copy<false, false>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, site), site);
 }
 
 // The cache mode is policy only. It is a template so that the deprecated uint8_t is accepted too.
@@ -144,14 +141,13 @@ GPUASC_INLINE void asc_copy_gm2ub_align(D dst, S src, int64_t burst_count, int64
         enable_constant_pad || left_padding_num || right_padding_num ? Fill::pad_value : Fill::first_element;
     const Bursts b = padded({burst_count, burst_len, src_stride, dst_stride, fill}, left_padding_num, right_padding_num,
                             sizeof(ElementOf<S>), ub_block, site);
-    copy<true, true>(src, dst, strided(b, true, site), site);
+    copy<true, true>(src, dst, strided(b, site), site);
 }
 
 template <class D, class S, class CacheMode>
 GPUASC_INLINE void asc_copy_ub2gm_align(D dst, S src, int64_t burst_count, int64_t burst_len, CacheMode,
                                         int64_t dst_stride, int64_t src_stride, GPUASC_SITE) {
-    gpuasc::copy<false, true>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, false, site),
-                              site);
+    gpuasc::copy<false, true>(dst, src, gpuasc::strided({burst_count, burst_len, dst_stride, src_stride}, site), site);
 }
 
 #endif

@@ -88,8 +88,8 @@ GPUASC_INLINE void fill_gm(const AscendC::GlobalTensor<T>& gm, int64_t count, T 
     const AscendC::LocalTensor<T> source(AscendC::TPosition::VECCALC, start, tile, site);
     while (ready < tile && reinterpret_cast<Bits<T>*>(source.span.start)[ready] == bits(value)) ++ready;
     ready -= ready % (ub_block / sizeof(T));
-    execute({Operation::copy, raw(along(source[ready])), {raw(given(value))}}, {tile - ready, 0, {}, lanes_of<T>},
-            site);
+    execute<Operation::copy, Bits<T>>({Operation::copy, raw(along(source[ready])), {raw(given(value))}},
+                                      {tile - ready, 0, {}, lanes_of<T>}, site);
     hand_over(PIPE_V, PIPE_MTE3, site);
     for (int64_t at = 0; at < count; at += tile) {
         copy_tensor<false>(gm[at], source.span, {1, (count - at < tile ? count - at : tile) * int64_t(sizeof(T)), 0, 0},

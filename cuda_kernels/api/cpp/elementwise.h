@@ -6,7 +6,8 @@
 
 namespace gpuasc {
 
-template <Operation op, class T>
+// T is the type of `dst` and `c`, and U that of `a` and `b`.
+template <Operation op, class T, class U = T>
 GPUASC_INLINE void lanewise(Operand dst, Operand a, Operand b, Operand c, const Lanes& lanes, Site site) {
     constexpr bool moves =
         op == Operation::copy || op == Operation::select || (op >= Operation::bit_and && op <= Operation::bit_not);
@@ -15,8 +16,8 @@ GPUASC_INLINE void lanewise(Operand dst, Operand a, Operand b, Operand c, const 
     static_assert((op != Operation::shift_left && op != Operation::shift_right) || !is_float<T>,
                   "unsupported: shifts take integers");
     notice_if_lacked<op, T>(site);
-    if constexpr (moves) execute({op, raw(dst), {raw(a), raw(b), c}}, lanes, site);
-    else execute({op, dst, {a, b, c}}, lanes, site);
+    if constexpr (moves) execute<op, Bits<T>>({op, raw(dst), {raw(a), raw(b), c}}, lanes, site);
+    else execute<op, T, U>({op, dst, {a, b, c}}, lanes, site);
 }
 
 // From int32_t to half, the chip multiplies by the scale of SetDeqScale.
@@ -26,15 +27,16 @@ GPUASC_INLINE void convert(Operand dst, Operand src, AscendC::RoundMode mode, co
                   "unsupported: Cast between these element types");
     notice_if_cast_lacked<T, U>(site);
     const Operand scale = same<T, half> && same<U, int32_t> ? given(core().tensors.scale) : Operand{};
-    execute({Operation::convert, dst, {src, scale}, Rounding(mode)}, lanes, site);
+    execute<Operation::convert, T, U>({Operation::convert, dst, {src, scale}, Rounding(mode)}, lanes, site);
 }
 
 // Some chips compare whole repeats only, whatever the mask or the rest of the count.
+template <class T>
 GPUASC_INLINE void compare(Span dst, Operand a, Operand b, AscendC::CMPMODE mode, Lanes lanes, Site site) {
     if (GPUASC_CHIP_COMPARES_WHOLE_REPEATS)
         lanes = {
             -1, lanes.count < 0 ? lanes.repeats : lanes.count / lanes.width, {~uint64_t(0), ~uint64_t(0)}, lanes.width};
-    execute({Operation(mode), bit_per_lane(dst), {a, b}}, lanes, site);
+    execute<Operation::less, uint8_t, T>({Operation(mode), bit_per_lane(dst), {a, b}}, lanes, site);
 }
 
 // `dst = a + b` works on all of dst, and `dst = a < b` on all of a.
@@ -45,7 +47,7 @@ template <class T> struct Expression {
     template <class U> GPUASC_INLINE void write(const AscendC::LocalTensor<U>& dst, Site site) const {
         const bool compares = op <= Operation::not_equal, bitwise = op == Operation::bit_and || op == Operation::bit_or;
         const Lanes lanes = counted_lanes(true, compares ? a.GetSize() : dst.GetSize(), lanes_of<T>, site);
-        if (compares) compare(dst.span, along(a), along(b), AscendC::CMPMODE(op), lanes, site);
+        if (compares) compare<T>(dst.span, along(a), along(b), AscendC::CMPMODE(op), lanes, site);
         else if (!same<T, U>)
             fail(Fault::misuse, site, "the result of this operator needs a tensor of its operands' type");
         else if (bitwise) execute({op, raw(along(dst)), {raw(along(a)), raw(along(b))}}, lanes, site);
@@ -178,13 +180,14 @@ GPUASC_WITH_SCALAR(ShiftRight, shift_right)
 GPUASC_SHIFT_BY_TENSOR(ShiftLeft, shift_left)
 GPUASC_SHIFT_BY_TENSOR(ShiftRight, shift_right)
 
-#define GPUASC_AXPY(at, lanes, ...) \
-    gpuasc::lanewise<gpuasc::Operation::mul_add, T>(at(dst), at(src), gpuasc::given(value), at(dst), lanes(T, U), site)
+#define GPUASC_AXPY(at, lanes, ...)                                                                                  \
+    gpuasc::lanewise<gpuasc::Operation::mul_add, T, U>(at(dst), at(src), gpuasc::given(value), at(dst), lanes(T, U), \
+                                                       site)
 GPUASC_BOTH_FORMS(GPUASC_TWO_TYPES, Axpy, (GPUASC_TENSOR dst, const LocalTensor<U>& src, gpuasc::Just<U> value),
                   UnaryRepeatParams, GPUASC_AXPY)
 
 #define GPUASC_MUL_ADD(at, lanes, U, factor, addend) \
-    gpuasc::lanewise<gpuasc::Operation::mul_add, T>(at(dst), at(src0), at(factor), at(addend), lanes(T, U), site)
+    gpuasc::lanewise<gpuasc::Operation::mul_add, T, U>(at(dst), at(src0), at(factor), at(addend), lanes(T, U), site)
 GPUASC_BOTH_FORMS(GPUASC_TWO_TYPES, MulAddDst,
                   (GPUASC_TENSOR dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1), BinaryRepeatParams,
                   GPUASC_MUL_ADD, U, src1, dst)
@@ -197,9 +200,9 @@ GPUASC_BOTH_FORMS(GPUASC_TWO_TYPES, Cast, (GPUASC_TENSOR dst, const LocalTensor<
 
 GPUASC_INLINE void SetDeqScale(half scale) { gpuasc::core().tensors.scale = scale; }
 
-#define GPUASC_COMPARE(at, lanes, ...) gpuasc::compare(dst.span, at(src0), at(src1), mode, lanes(T), site)
+#define GPUASC_COMPARE(at, lanes, ...) gpuasc::compare<T>(dst.span, at(src0), at(src1), mode, lanes(T), site)
 #define GPUASC_COMPARE_SCALAR(at, lanes, ...) \
-    gpuasc::compare(dst.span, at(src), gpuasc::given(value), mode, lanes(T), site)
+    gpuasc::compare<T>(dst.span, at(src), gpuasc::given(value), mode, lanes(T), site)
 GPUASC_BOTH_FORMS(GPUASC_TWO_TYPES, Compare,
                   (const LocalTensor<U>& dst, GPUASC_TENSOR src0, GPUASC_TENSOR src1, CMPMODE mode), BinaryRepeatParams,
                   GPUASC_COMPARE)

@@ -9,24 +9,25 @@ template <class T> GPUASC_INLINE Operand given_or_along(const AscendC::LocalTens
 template <class T> GPUASC_INLINE Operand given_or_along(Just<T> value) { return given(value); }
 
 // The first `count` elements of each row give one result.
-template <class T>
-GPUASC_INLINE void reduce_rows(Operation op, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
-                               uint32_t rows, uint32_t pitch, uint32_t count, Site site) {
+template <Operation op, class T>
+GPUASC_INLINE void reduce_rows(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src, uint32_t rows,
+                               uint32_t pitch, uint32_t count, Site site) {
     const Call call(true);
     const Lanes lanes = counted_lanes(true, count, lanes_of<T>, site);
     for (uint32_t row = 0; row < rows; ++row) {
-        reduce({op, Reduction::all_as_tree, Reduction::value, dst[row].span, 0, along(src[row * pitch])}, lanes, site);
+        reduce<op, T>({op, Reduction::all_as_tree, Reduction::value, dst[row].span, 0, along(src[row * pitch])}, lanes,
+                      site);
     }
 }
 
-template <class T>
-GPUASC_INLINE void reduce_columns(Operation op, const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
-                                  uint32_t rows, uint32_t pitch, uint32_t count, Site site) {
+template <Operation op, class T>
+GPUASC_INLINE void reduce_columns(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src, uint32_t rows,
+                                  uint32_t pitch, uint32_t count, Site site) {
     const Call call(true);
     const Lanes lanes = counted_lanes(true, count, lanes_of<T>, site);
-    execute({Operation::copy, raw(along(dst)), {raw(along(src))}}, lanes, site);
+    execute<Operation::copy, Bits<T>>({Operation::copy, raw(along(dst)), {raw(along(src))}}, lanes, site);
     for (uint32_t row = 1; row < rows; ++row)
-        execute({op, along(dst), {along(dst), along(src[row * pitch])}}, lanes, site);
+        execute<op, T>({op, along(dst), {along(dst), along(src[row * pitch])}}, lanes, site);
 }
 
 }  // namespace gpuasc
@@ -95,7 +96,7 @@ GPUASC_RANGE(ArithProgression)
 
 template <class T, int32_t = -1, bool = false, bool = false>
 GPUASC_INLINE void Sum(GPUASC_TENSOR dst, GPUASC_TENSOR src, const SumParams& p, GPUASC_SITE) {
-    gpuasc::reduce_rows(gpuasc::Operation::add, dst, src, p.outter, p.inner, p.n, site);
+    gpuasc::reduce_rows<gpuasc::Operation::add>(dst, src, p.outter, p.inner, p.n, site);
 }
 template <class T, int32_t = -1, bool = false, bool = false>
 GPUASC_INLINE void Sum(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, const SumParams& p,
@@ -114,8 +115,8 @@ struct RA {};
     GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const uint32_t* shape, bool padded, GPUASC_SITE) {  \
         const uint32_t pitch = padded ? gpuasc::whole_blocks(shape[1] * sizeof(T)) / sizeof(T) : shape[1];            \
         if (gpuasc::same<Axes, Pattern::Reduce::AR>)                                                                  \
-            gpuasc::reduce_rows(gpuasc::Operation::op, dst, src, shape[0], pitch, shape[1], site);                    \
-        else gpuasc::reduce_columns(gpuasc::Operation::op, dst, src, shape[0], pitch, shape[1], site);                \
+            gpuasc::reduce_rows<gpuasc::Operation::op>(dst, src, shape[0], pitch, shape[1], site);                    \
+        else gpuasc::reduce_columns<gpuasc::Operation::op>(dst, src, shape[0], pitch, shape[1], site);                \
     }                                                                                                                 \
     template <class T, class Axes, bool = false>                                                                      \
     GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, const uint32_t* shape, \

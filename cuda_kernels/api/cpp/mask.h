@@ -17,15 +17,6 @@ struct Mask {
     template <class Word> GPUASC_INLINE Mask(Word* words) : low(words[0]), words(words) {}
 };
 
-template <class... T>
-constexpr int lanes_of = ((sizeof(T) == 8) || ...)   ? 32
-                         : ((sizeof(T) == 4) || ...) ? 64
-                                                     : most_lanes;
-
-GPUASC_INLINE uint64_t low_bits(int64_t count) {
-    return count <= 0 ? 0 : count >= 64 ? ~uint64_t(0) : (uint64_t(1) << count) - 1;
-}
-
 GPUASC_NOINLINE void set_mask(Mask mask, int width, Site site) {
     TensorState& mine = core().tensors;
     // Every call with a mask argument leaves it in the register, and no kernel is expected to undo that.

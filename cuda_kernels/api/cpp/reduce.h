@@ -23,11 +23,12 @@ GPUASC_INLINE void through_scalar_pipe(Site site) {
 namespace AscendC {
 
 #define GPUASC_STRIDES int32_t dst_repeat, int32_t src_block, int32_t src_repeat
-#define GPUASC_REDUCE(type, group, output)                                                                            \
-    gpuasc::reduce({gpuasc::operation_of(type), gpuasc::Reduction::group,                                             \
-                    type == ReduceType::SUM ? gpuasc::Reduction::value : gpuasc::Reduction::Output(output), dst.span, \
-                    dst_repeat, gpuasc::across(src, src_block, src_repeat)},                                          \
-                   GPUASC_BY_MASK(T), site)
+#define GPUASC_REDUCE(type, group, output)                                                                             \
+    gpuasc::reduce<gpuasc::operation_of(type), T>(                                                                     \
+        {gpuasc::operation_of(type), gpuasc::Reduction::group,                                                         \
+         type == ReduceType::SUM ? gpuasc::Reduction::value : gpuasc::Reduction::Output(output), dst.span, dst_repeat, \
+         gpuasc::across(src, src_block, src_repeat)},                                                                  \
+        GPUASC_BY_MASK(T), site)
 
 #define GPUASC_REDUCE_GROUPS(Name, group)                                                                             \
     template <ReduceType type, class T, class = T, bool sets = true>                                                  \
@@ -76,8 +77,8 @@ template <class T, bool sets = true>
 GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR, int64_t count, GPUASC_SITE) {
     using gpuasc::Reduction;
     constexpr auto group = GPUASC_CHIP_SCALAR_FINISHES_REDUCTIONS ? Reduction::all_in_turn : Reduction::all_as_tree;
-    gpuasc::reduce({gpuasc::Operation::add, group, Reduction::value, dst.span, 0, gpuasc::along(src)},
-                   GPUASC_BY_COUNT(T), site);
+    gpuasc::reduce<gpuasc::Operation::add, T>(
+        {gpuasc::Operation::add, group, Reduction::value, dst.span, 0, gpuasc::along(src)}, GPUASC_BY_COUNT(T), site);
     gpuasc::through_scalar_pipe(site);
 }
 
@@ -85,16 +86,18 @@ template <class T>
 GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR, gpuasc::Mask mask, int64_t repeats,
                              int32_t src_repeat, GPUASC_SITE) {
     using gpuasc::Reduction;
-    gpuasc::reduce({gpuasc::Operation::add, Reduction::all_as_tree, Reduction::value, dst.span, 0,
-                    gpuasc::across(src, 1, src_repeat)},
-                   gpuasc::masked_lanes(true, mask, repeats, gpuasc::lanes_of<T>, site, 0x7fffffff), site);
+    gpuasc::reduce<gpuasc::Operation::add, T>(
+        {gpuasc::Operation::add, Reduction::all_as_tree, Reduction::value, dst.span, 0,
+         gpuasc::across(src, 1, src_repeat)},
+        gpuasc::masked_lanes(true, mask, repeats, gpuasc::lanes_of<T>, site, 0x7fffffff), site);
 }
 
-#define GPUASC_EXTREME_BODY(op, operand, lanes)                                                                       \
-    using gpuasc::Reduction;                                                                                          \
-    gpuasc::reduce({gpuasc::Operation::op, Reduction::all_as_tree, index ? Reduction::value_index : Reduction::value, \
-                    dst.span, 0, operand},                                                                            \
-                   lanes, site);                                                                                      \
+#define GPUASC_EXTREME_BODY(op, operand, lanes)                                                                      \
+    using gpuasc::Reduction;                                                                                         \
+    gpuasc::reduce<gpuasc::Operation::op, T>(                                                                        \
+        {gpuasc::Operation::op, Reduction::all_as_tree, index ? Reduction::value_index : Reduction::value, dst.span, \
+         0, operand},                                                                                                \
+        lanes, site);                                                                                                \
     if (index) gpuasc::through_scalar_pipe(site)
 #define GPUASC_EXTREME(Name, op)                                                                                     \
     template <class T>                                                                                               \

@@ -4,16 +4,27 @@
 
 #include "cuda_kernels/core/access.h"
 
+#ifdef __CUDACC_RTC__
+#include "cuda_kernels/engines/cuda/nvrtc_std.h"
+#endif
+
+// Not inlined by any compiler, which keeps the build short.
+#ifdef __CUDACC_RTC__
+#define GPUASC_CALLED __noinline__ inline
+#else
+#define GPUASC_CALLED __attribute__((noinline)) inline
+#endif
+
 namespace gpuasc {
 
 // A type_code, in which bytes and unknown types count as unsigned. 0 stands for one bit.
 struct Element {
     uint8_t code;
 
-    GPUASC_INLINE int size() const { return code & 15; }
-    GPUASC_INLINE bool is_signed() const { return code >> 4 == 1; }
-    GPUASC_INLINE bool is_real() const { return code >> 4 >= 3; }
-    GPUASC_INLINE Element as_bits() const { return {uint8_t(0x20 | size())}; }
+    GPUASC_INLINE constexpr int size() const { return code & 15; }
+    GPUASC_INLINE constexpr bool is_signed() const { return code >> 4 == 1; }
+    GPUASC_INLINE constexpr bool is_real() const { return code >> 4 >= 3; }
+    GPUASC_INLINE constexpr Element as_bits() const { return {uint8_t(0x20 | size())}; }
 };
 
 template <class T> constexpr uint8_t element_code = type_code<T> ? type_code<T> : 0x20 | sizeof(T);
@@ -62,7 +73,13 @@ GPUASC_INLINE Number decoded(uint64_t raw, Element type) {
     return whole(int64_t(raw << spare) >> spare);
 }
 
-GPUASC_INLINE uint64_t encoded(Number n, Element type, bool saturate) {
+// Tells the engine of a change, which shows that the core is not merely waiting.
+GPUASC_INLINE void write_lane(char* p, int size, uint64_t raw) {
+    if (watching() && read_bits(p, size) != raw) changed();
+    write_bits(p, size, raw);
+}
+
+GPUASC_CALLED uint64_t encoded(Number n, Element type, bool saturate) {
     if (type.code == type_code<float>) return bits(canonical(float(n.real)));
     if (type.code == type_code<bfloat16_t>) return BFloat::narrow(float(n.real));
     if (type.code == type_code<half>) return bits(saturate ? saturated(half(float(n.real))) : half(float(n.real)));
@@ -74,24 +91,35 @@ GPUASC_INLINE double endless() { return power_of_two(1024); }
 
 constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
 
-GPUASC_APART double exponential(double x) {
-    if (!(x > -200 && x < 200)) return x < 0 ? 0 : x * endless();
-    const int twos = int(x * 1.4426950408889634 + (x < 0 ? -0.5 : 0.5));
-    const double rest = x - twos * ln2_high - twos * ln2_low;
-    double sum = 1;
-    GPUASC_UNROLL
-    for (int n = 13; n > 0; --n) sum = 1 + sum * rest * (1.0 / n);
-    return sum * power_of_two(twos);
+// exponential and logarithm have no branches, so that a loop over them becomes vector code. Their series are summed in
+// groups of four terms, which a processor can work on side by side.
+GPUASC_INLINE double four_terms(double x, double a, double b, double c, double d) {
+    return (a + b * x) + (c + d * x) * (x * x);
 }
 
-GPUASC_APART double logarithm(double x) {
-    if (!(x > 0 && x < endless())) return x == 0 ? -endless() : x < 0 ? 0 * endless() : x;
-    const int twos = int(bits(x * 1.4142135623730951) >> 52) - 1023;
-    const double near_one = x * power_of_two(-twos), t = (near_one - 1) / (near_one + 1);
-    double sum = 0;
-    GPUASC_UNROLL
-    for (int n = 21; n > 0; n -= 2) sum = sum * t * t + 1.0 / n;
-    return twos * ln2_high + (2 * t * sum + twos * ln2_low);
+GPUASC_NOINLINE double exponential(double x) {
+    constexpr double rounder = 0x1.8p52;  // a sum with this is a whole number, and has it in its low bits
+    const double bounded = x < -200 ? -200 : x, shifted = bounded * 1.4426950408889634 + rounder;
+    const double twos = shifted - rounder, r = bounded - twos * ln2_high - twos * ln2_low, r4 = (r * r) * (r * r);
+    const double first = four_terms(r, 1, 1.0 / 2, 1.0 / 6, 1.0 / 24);
+    const double second = four_terms(r, 1.0 / 120, 1.0 / 720, 1.0 / 5040, 1.0 / 40320);
+    const double third = four_terms(r, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600);
+    const double result =
+        (1 + r * (first + r4 * (second + r4 * third))) * bit_cast<double>((bits(shifted) + 1023) << 52);
+    return x >= 200 ? endless() : result;
+}
+
+GPUASC_NOINLINE double logarithm(double x) {
+    const uint64_t field = bits(x * 1.4142135623730951) >> 52;
+    const double twos = bit_cast<double>(field | bits(0x1p52)) - (0x1p52 + 1023);
+    const double near_one = x * bit_cast<double>((2046 - field) << 52), t = (near_one - 1) / (near_one + 1);
+    const double s = t * t, s4 = (s * s) * (s * s);
+    const double first = four_terms(s, 1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9);
+    const double second = four_terms(s, 1.0 / 11, 1.0 / 13, 1.0 / 15, 1.0 / 17);
+    const double sum = 1 + s * (first + s4 * (second + s4 * (1.0 / 19 + s * (1.0 / 21))));
+    const double result = twos * ln2_high + (2 * t * sum + twos * ln2_low);
+    const double special = x == 0 ? -endless() : x < 0 ? bit_cast<double>(~uint64_t(0)) : x;
+    return (x > 0) & (x < endless()) ? result : special;
 }
 
 GPUASC_APART double raised(double base, double exponent) {
@@ -136,7 +164,7 @@ GPUASC_INLINE bool compared(Operation op, Element type, Number a, Number b) {
                               : compared<uint64_t>(op, a.whole, b.whole);
 }
 
-GPUASC_INLINE double real_result(Operation op, double a, double b, double c) {
+GPUASC_CALLED double real_result(Operation op, double a, double b, double c) {
     switch (op) {
         case Operation::index: return a + b * c;
         case Operation::add: return a + b;
@@ -165,7 +193,7 @@ GPUASC_INLINE double real_result(Operation op, double a, double b, double c) {
     }
 }
 
-GPUASC_INLINE int64_t whole_result(Operation op, Element type, Number x, Number y, Number z, Site site) {
+GPUASC_CALLED int64_t whole_result(Operation op, Element type, Number x, Number y, Number z, Site site) {
     const uint64_t a = x.whole, b = y.whole;
     const bool negative = type.is_signed() && x.whole < 0;
     switch (op) {

@@ -63,12 +63,10 @@ def with_strides(cores: Cores, inward: bool, aligned: bool, element: int, number
         left, right = _padding(cores, numbers[2], numbers[3], element, UB_BLOCK)
         fill = np.where((left | right | numbers[4]) != 0, PAD_VALUE, FIRST_ELEMENT)
         bursts = bursts._replace(fill=fill, left=left, right=right)
-    number, length, gm_stride, ub_stride, _, left, right = bursts
+    number, length, gm_stride, ub_stride, *_ = bursts
     cores.require_range("burst_count", number, 1, _MOST_BYTES)
     cores.require_range("burst_len", length, 1, _MOST_BYTES)
     cores.require_range("the GM stride", gm_stride, 0, 2**40 - 1)
-    cores.require_range(
-        "the UB stride", ub_stride, (number > 1) * inward * (left + length + right), _MOST_BYTES
-    )
+    cores.require_range("the UB stride", ub_stride, 0, _MOST_BYTES)
     cores.require_multiple("the UB stride", ub_stride * ((number > 1) & (ub_stride != length)), UB_BLOCK)
     return bursts

@@ -65,7 +65,7 @@ def copy(inward: bool, aligned: bool, cores: Cores, to: Address, source: Address
     for lanes, (*fields, its_mode) in _alike(cores, (*b, mode)):
         shape = Bursts(*fields)
         if shape.number and shape.length:
-            for chosen, turns in _batches(lanes, shape):
+            for chosen, turns in _batches(lanes, shape, inward):
                 gm_starts = (gm_at[chosen, None] + turns * shape.gm_stride).reshape(-1)
                 ub_starts = (ub_at[chosen, None] + turns * shape.ub_stride).reshape(-1)
                 batch = _Batch(cores, chosen.repeat(turns.size), machine.gm[gm.array], gm_starts, ub_starts)
@@ -107,13 +107,15 @@ def _alike(cores: Cores, columns: tuple[Any, ...]) -> Iterator[tuple[Array, list
         yield lanes, [int(column[lanes[0]] if np.ndim(column) else column) for column in columns]
 
 
-def _batches(lanes: Array, shape: Bursts) -> Iterator[tuple[Array, Array]]:
-    """Lanes and burst numbers, few enough to gather at once."""
+def _batches(lanes: Array, shape: Bursts, inward: bool) -> Iterator[tuple[Array, Array]]:
+    """Lanes and burst numbers, few enough to gather at once. Bursts that overlap in UB come one by one."""
     most = max(1, _BATCH_BYTES // (shape.length + 16))
-    width = max(1, most // shape.number)
+    overlap = inward and shape.ub_stride < shape.left + shape.length + shape.right
+    turns = 1 if overlap else min(most, shape.number)
+    width = most // turns
     for first in range(0, lanes.size, width):
-        for turn in range(0, shape.number, most):
-            yield lanes[first : first + width], np.arange(turn, min(turn + most, shape.number))
+        for turn in range(0, shape.number, turns):
+            yield lanes[first : first + width], np.arange(turn, min(turn + turns, shape.number))
 
 
 def _write_ub(machine: Machine, starts: Array, rows: Array) -> None:
