@@ -1,7 +1,7 @@
 # Every developer's task. CI calls these too. `make help` lists them, and ARGS=... goes to pytest.
 
 BIN ?= .venv/bin
-PYTEST = $(BIN)/pytest -n auto $(ARGS)
+PYTEST = $(BIN)/pytest -n auto --dist=worksteal $(ARGS)
 CPP_FILES = $(shell git ls-files '*.h' '*.cu' '*.cpp' ':!tests/programs' ':!tests/data' ':!examples')
 
 .PHONY: help setup format lint quick test extras gpusim clang all gpu sanitizers
