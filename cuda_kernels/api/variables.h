@@ -30,8 +30,7 @@ template <auto* image, uint64_t key, int... name> struct Listed {
 template <auto* image, uint64_t key, int... name, class T> GPUASC_INLINE constexpr T&& in_gm(T&& used) {
     if constexpr (same<T, decltype(*image)>) {
 #ifndef __CUDACC_RTC__
-        // An object that only a constructor can set up has no initial bytes to copy.
-        if constexpr (__is_literal_type(std::remove_reference_t<T>)) (void)Listed<image, key, name...>::done;
+        (void)Listed<image, key, name...>::done;
 #endif
         for (uint64_t i = 0; &used == image && i < launch().region_count; ++i) {
             const Region& region = launch().regions[i];

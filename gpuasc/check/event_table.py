@@ -111,6 +111,7 @@ class EventTable:
             Kind.COPY_IN: "a copy from GM",
             Kind.NOTIFY: "sets the flag",
             Kind.ARRIVE: "sets the cross-core flag",
+            Kind.PASS: "waits for the other cores",
             Kind.NOTICE: "",
             Kind.MODE: "sets the mode",
             Kind.CONFIG: "sets the configuration",

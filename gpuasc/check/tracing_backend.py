@@ -137,6 +137,8 @@ class TracingBackend:
                 report.add(finding)
             for note in evidence.notes:
                 report.note(note)
+            for note in evidence.unseen:
+                report.note(note, incomplete=True)
 
     def launch(self, launch: Launch) -> None:
         self.checker.at_work.add(threading.get_ident())

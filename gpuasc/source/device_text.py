@@ -49,17 +49,16 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -
     configs = set(_STATIC_CONFIG.findall(syntax.code))
     functions = [function for function in syntax.functions(items) if not is_host_function(syntax, function)]
     move_variables_to_gm(syntax, items, functions, edits)
-    for function in syntax.functions(items):
-        if not is_host_function(syntax, function):
-            _rewrite_function(syntax, function, dynamic, edits)
-            _avoid_compiler_crash(syntax, function, configs, edits)
-            if "global" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
-                _, vector_cores = group_of(syntax, function, key)
-                edits.insert(
-                    body.start_byte + 1,
-                    f"::gpuasc::start_core({vector_cores} == 2); {_tables(syntax, items, function)}",
-                )
-            _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
+    for function in functions:
+        _rewrite_function(syntax, function, dynamic, edits)
+        _avoid_compiler_crash(syntax, function, configs, edits)
+        if "global" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
+            _, vector_cores = group_of(syntax, function, key)
+            edits.insert(
+                body.start_byte + 1,
+                f"::gpuasc::start_core({vector_cores} == 2); {_tables(syntax, items, function)}",
+            )
+        _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
     return clear_of_cuda(syntax.source.alone(edits.result()))
 
 

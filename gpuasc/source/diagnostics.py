@@ -76,6 +76,10 @@ def warnings_in(output: bytes, files: Collection[str]) -> list[tuple[Location, s
 def _link_error(lines: list[str], files: Collection[str]) -> CompileError:
     text, first_file = "\n".join(lines), next(iter(files))
     if missing := re.search(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", text, re.MULTILINE):
+        if missing[1].startswith(("__tsan_atomic8_load", "__cxa_guard")):  # these guard a static's first use
+            return unsupported(
+                f"{first_file}: in device code, a static that is initialised at run time", None
+            )
         hint = "name the file that defines it too; device code must be in its kernel's own file or a header"
         if missing[1] == "main":
             hint = "to launch its kernels from Python, use gpuasc.load"

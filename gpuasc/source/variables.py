@@ -12,7 +12,6 @@ from tree_sitter import Node
 from gpuasc.source.syntax import Edits, Item, Syntax, descendants, innermost, names_in
 
 _NOT_EVALUATED = ("decltype", "lambda_capture_specifier", "using_declaration", "template_function")
-_BUILTIN_VARIABLES = {"block_idx", "block_num"}
 
 
 def move_variables_to_gm(
@@ -72,7 +71,6 @@ def _named_outside_functions(syntax: Syntax, items: Sequence[Item], name: str) -
 
 
 def _move_statics(syntax: Syntax, function: Item, edits: Edits) -> None:
-    at_run_time = syntax.declared_inside(function.core) | _BUILTIN_VARIABLES
     # Each instantiation of a template has its own static. Elsewhere the key must be the same under every compiler.
     instance = "__PRETTY_FUNCTION__" if _is_in_template(function.core) else '""'
     for declaration in descendants(function.core, {"declaration"}):
@@ -80,18 +78,10 @@ def _move_statics(syntax: Syntax, function: Item, edits: Edits) -> None:
             continue
         scope = [node for node in declaration.parent.children if node.start_byte >= declaration.end_byte]
         for declarator in _mutable(syntax, declaration):
-            name, value = syntax.text(innermost(declarator)), declarator.child_by_field_name("value")
-            is_constant = value is None or not (
-                names_in(syntax.text(value)) & at_run_time or _has_call(syntax, value)
-            )
-            if is_constant and not any(_declares(syntax, node, name) for node in scope):
+            name = syntax.text(innermost(declarator))
+            if not any(_declares(syntax, node, name) for node in scope):
                 key = f"::gpuasc::variable_key({instance}, {2 * declarator.start_byte})"
                 _wrap_uses(syntax, scope, name, name, key, edits)
-
-
-def _has_call(syntax: Syntax, value: Node) -> bool:
-    calls = descendants(value, {"call_expression"})
-    return any("_cast" not in syntax.text(call.children[0]) for call in calls)
 
 
 def _is_in_template(node: Node) -> bool:

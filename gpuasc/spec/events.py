@@ -46,6 +46,7 @@ class Notice(enum.IntEnum):
     REGISTER_RESET = 4  # a Setting that has its default again
     LACKED_TYPE = 5  # the code of a vector call's element type
     LACKED_CAST = 6  # the code of the target's type, and in the next byte the source's
+    WRITE_TO_LIBRARY = 7  # nothing; a core wrote a variable that stayed in the built code, and is not in GM
 
 
 class Setting(enum.IntEnum):

@@ -145,3 +145,15 @@ def test_a_spawned_child_that_outlives_the_script(tmp_path):
     )
     done = subprocess.run([sys.executable, "-m", "gpuasc", "check", script], capture_output=True, text=True)
     assert done.returncode == 1 and "a child process opened a Device" in done.stdout
+
+
+def test_a_daemon_that_is_still_in_a_launch(tmp_path):
+    ending = """
+    from gpuasc.check.rules.flags import Flags
+    started = threading.Event()
+    Flags.check = lambda *_: (started.set(), time.sleep(60))
+    threading.Thread(target=race, daemon=True).start()
+    started.wait()"""
+    (script := tmp_path / "late.py").write_text(LATE.format(ending))
+    done = subprocess.run([sys.executable, "-m", "gpuasc", "check", script], capture_output=True, text=True)
+    assert done.returncode == 1 and "a daemon thread was in a launch" in done.stdout

@@ -51,3 +51,18 @@ def test_variables_are_checked(dev, module):
     with dev.check() as report:
         module.spellings[1](dev.zeros(4, np.int32), 4)
     assert said(report) == "out-of-bounds"
+
+
+def test_a_variable_that_is_not_in_gm_never_passes(module):
+    dev = gpuasc.Device("native")
+    with pytest.warns(UserWarning, match="could not place in GM"), dev.check() as report:
+        module.on_a_member[4](device=dev)
+    assert report.verdict == "incomplete"
+
+
+def test_a_static_needs_a_constant_initialiser(compiler, tmp_path):
+    (source := tmp_path / "k.asc").write_text(
+        "__global__ __vector__ void k(int start) { static int n = start; ++n; }"
+    )
+    with pytest.raises(gpuasc.CompileError, match="a static that is initialised at run time is unsupported"):
+        gpuasc.load(source)

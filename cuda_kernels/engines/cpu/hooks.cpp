@@ -1,6 +1,7 @@
 // Linked into users' kernels, which are built with -fsanitize=thread but without its library. The compiler then calls
 // these functions before each plain access, so `p[i]` is checked and is a switch point.
 #define GPUASC_LOADED 1
+#include "cuda_kernels/core/notices.h"
 #include "cuda_kernels/engines/cpu/loops.h"
 #include "cuda_kernels/engines/cpu/tile_calls.h"
 
@@ -52,6 +53,8 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
         if (tracing()) record(writes ? Kind::store : Kind::load, scalar_pipe, site, {uint64_t(address), size});
         for (size_t at = 0; !writes && at < size && watching(); at += sizeof(U))
             read_gm<false>(reinterpret_cast<U*>(address + at));
+    } else if (writes && within(address, size, __ehdr_start, _end)) {
+        notice(Notice::write_to_library, 0, site);
     }
     if (writes && watching()) changed();  // a hook is not told the value
 }

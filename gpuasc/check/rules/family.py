@@ -26,6 +26,7 @@ class Evidence:
     def __init__(self, table: EventTable, auto_sync: bool, stream: Stream | None = None) -> None:
         self.table, self.auto_sync, self.stream = table, auto_sync, stream
         self.notes: list[str] = []  # for the report; families add to them
+        self.unseen: list[str] = []  # notes that make the check incomplete
 
     @cached_property
     def roles(self) -> Roles:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpuasc.check.event_table import EventTable
-from gpuasc.check.finding import Cause
+from gpuasc.check.finding import Cause, short
 from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.check.rules.flags import by_core_and_key, flag_name, on_finished_cores, pair_name
 from gpuasc.sorted_groups import tails
@@ -95,6 +95,11 @@ class Notices(Family):
         which = table.address[events]
         for notice in _AT_THE_CALL:
             _report_calls(table, notice, events[which == notice])
+        for site in np.unique(table.site[events[which == Notice.WRITE_TO_LIBRARY]]):
+            evidence.unseen.append(
+                f"{short(table.sites[site].location)} writes a variable that gpuasc could not place in GM, so its "
+                "accesses were not checked; `gpuasc docs ascend-c` says which variables it can"
+            )
         _check_settings(table, events[np.isin(which, [Notice.REGISTER_SET, Notice.REGISTER_RESET])])
 
 
