@@ -48,7 +48,7 @@ def _direct(events: Array, start: Array, end: Array) -> Accesses:
 def without_padding(table: EventTable) -> Array:
     """Each event's size, less the identity elements that pad an atomic copy to a block: those change nothing."""
     copies = np.flatnonzero((table.kind == Kind.COPY_OUT) & (table.mode != 0))
-    size = table.size.copy() if copies.size else table.size
+    size = table.size
     for mode in np.unique(table.mode[copies]).tolist():
         dtype, events = mode_dtype(mode), copies[table.mode[copies] == mode]
         identity = (0, *((-np.inf, np.inf) if is_float(dtype) else LIMITS[dtype]))[mode >> 3]
@@ -62,6 +62,10 @@ def without_padding(table: EventTable) -> Array:
                 and np.nextafter(dtype.type(identity), dtype.type(0))
             )
             events = events[(last == identity) | (last == (extreme or identity))]
+            if events.size == 0:
+                break
+            if size is table.size:
+                size = size.copy()
             size[events] -= dtype.itemsize
     return size
 

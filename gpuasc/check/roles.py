@@ -19,9 +19,11 @@ IS_FLOAT = np.array([code in TYPES and is_float(TYPES[code]) for code in range(2
 
 def having_op(table: EventTable, *names: str) -> Array:
     """True for the scalar atomics with one of these ops."""
-    wanted = np.zeros(256, bool)
-    wanted[[OPS.index(name) for name in names]] = True
-    found: Array = wanted[table.mode] & (table.kind == Kind.ATOMIC)
+    found: Array = table.kind == Kind.ATOMIC
+    if found.any():
+        wanted = np.zeros(256, bool)
+        wanted[[OPS.index(name) for name in names]] = True
+        found &= wanted.take(table.mode)
     return found
 
 
@@ -58,12 +60,18 @@ class Roles:
         # Taking a lock is ordered after the store that gave it up. A ticket is not so after its counter's clear.
         self.takes = used & (waits | having_op(table, "cas", "exch"))
         self.stage = np.where(self.writes & ~used & (table.pipe == S), WRITTEN, table.pipe)
+        # A launch of copies and vector calls has few of these roles, and zeros that are never written cost no memory.
+        for name, column in vars(self).items():
+            if not column.any():
+                setattr(self, name, np.zeros(table.count, column.dtype))
 
 
 def _at_sites_that_only_read(table: EventTable) -> Array:
     """The atomics at sites whose operand never changes a word. One ticket of size 0 among others is still a ticket."""
     atomic = table.kind == Kind.ATOMIC
     events = np.flatnonzero(atomic)
+    if events.size == 0:
+        return np.zeros(table.count, bool)
     operand = table.value[events]
     all_ones = ~np.uint64(0) >> (64 - 8 * table.size[events]).astype(np.uint64)
     idle = having_op(table, "add", "sub", "or", "xor")[events] & (operand == 0)

@@ -18,7 +18,16 @@ struct ScalarRun {
     ByteSet rest;
 };
 
+// A core's latest cached load at one site. Until GM or a cache is next touched in another way, the event can take in
+// repeats and neighbours, because nothing could tell that they came later.
+struct LoadRun {
+    uint64_t path, position, epoch;  // `position` is in the trace
+    uint16_t site;
+};
+
+// What a core has done on its scalar pipe since it last did anything else.
 struct Stretch {
+    std::vector<LoadRun> loads;
     size_t count = 0;  // of the runs in use; the others keep their memory
     std::vector<ScalarRun> runs;
 };
@@ -34,13 +43,17 @@ public:
         const bool scalar = event.pipe == 0 && kind < Kind::barrier;
         const bool in_ub = kind == Kind::ub_read || kind == Kind::ub_write;
         if (scalar && in_ub && joins_a_run(me, event, path)) return 0;
-        if (!scalar && open_stretches != 0) end(stretch_of(me));
+        if (kind == Kind::load && joins_a_load(me, event, path)) return 0;
+        if (!scalar && has_stretches) end(stretch_of(me));
+        if (in_ub && joins_its_call(me, event)) return 0;
+        if ((scalar && !in_ub && kind != Kind::load) || kind == Kind::copy_out) ++epoch;
 
         if (kind == Kind::store_dev || (kind == Kind::atomic && !(event.flags & Flag::unchanged)))
             pacing.note_write(me, site);
         event.core = me.block;
         event.site = site_number(me, site, path);
         if (scalar && in_ub) start_run(me, event, path);
+        if (kind == Kind::load) start_load(me, event, path);
         if (kind == Kind::store && !(event.flags & Flag::valued)) unsettled = event;
         else append(event);
         if (me.launch->loaded && is_worth_saving(me, event)) {
@@ -88,6 +101,7 @@ public:
 private:
     static constexpr size_t most_saved_bytes = 256 << 20;
     static constexpr uint32_t longest_flags = 8192;  // bytes; a longer copy is taken to be data
+    static constexpr uint64_t longest_event = 1 << 30;
     static constexpr size_t first_cores = 16, first_cores_for_polls = 2;
 
     void append(const Event& event) {
@@ -145,16 +159,55 @@ private:
         return false;
     }
 
+    LoadRun* load_run(const Core& me, uint64_t path) {
+        for (LoadRun& run : stretch_of(me).loads) {
+            if (run.path == path) return &run;
+        }
+        return nullptr;
+    }
+
+    bool joins_a_load(const Core& me, const Event& event, uint64_t path) {
+        const LoadRun* const run = load_run(me, path);
+        if (!run || run->epoch != epoch || run->position >= trace.event_count) return false;
+        Event& earlier = trace.events[run->position];
+        // Python may have dropped events meanwhile, and moved the rest.
+        if (earlier.kind != Kind::load || earlier.core != me.block || earlier.site != run->site) return false;
+        return earlier.flags == event.flags && extend(earlier, event);
+    }
+
+    void start_load(const Core& me, const Event& event, uint64_t path) {
+        has_stretches = true;
+        LoadRun* const known = load_run(me, path);
+        (known ? *known : stretch_of(me).loads.emplace_back()) = {path, trace.event_count, epoch, event.site};
+    }
+
+    // A vector call may come as an event for each of its repeats.
+    bool joins_its_call(const Core& me, const Event& event) {
+        if (!(event.flags & Flag::continues) || event.pipe != 1 || trace.event_count == 0 || trace.full) return false;
+        Event& last = trace.events[trace.event_count - 1];
+        return last.core == me.block && last.kind == event.kind && last.pipe == 1 && last.value == 0 &&
+               event.value == 0 && extend(last, event);
+    }
+
+    // If `event` starts within `earlier` or at its end, makes that cover both.
+    bool extend(Event& earlier, const Event& event) {
+        const uint64_t offset = event.address - earlier.address;
+        if (offset > earlier.bytes || offset + event.bytes > longest_event) return false;
+        earlier.bytes = std::max(earlier.bytes, uint32_t(offset + event.bytes));
+        ++trace.merged;
+        return true;
+    }
+
     void start_run(const Core& me, const Event& event, uint64_t path) {
         Stretch& stretch = stretch_of(me);
-        if (stretch.count == 0) ++open_stretches;
+        has_stretches = true;
         if (stretch.count == stretch.runs.size()) stretch.runs.emplace_back();
         ScalarRun& run = stretch.runs[stretch.count++];
         run.path = path, run.first = event;
     }
 
     void end(Stretch& stretch) {
-        if (stretch.count != 0) --open_stretches;
+        stretch.loads.clear();
         for (size_t number = 0; number < stretch.count; ++number) {
             Event event = stretch.runs[number].first;
             stretch.runs[number].rest.drain([&](uint32_t start, uint32_t end) {
@@ -177,7 +230,8 @@ private:
     std::unordered_map<const Core*, Stretch*> stretch_by_core;
     const Core* latest_core = nullptr;
     Stretch* latest_stretch = nullptr;
-    size_t open_stretches = 0;
+    bool has_stretches = false;
+    uint64_t epoch = 0;  // counts the scalar accesses to GM other than cached loads, the dccis, and the copies to GM
 };
 
 TraceWriter* writer_of(Trace* trace) { return static_cast<TraceWriter*>(static_cast<Recorder*>(trace->recorder)); }

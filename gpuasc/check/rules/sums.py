@@ -25,6 +25,9 @@ PRECISION_LOSS = Cause(
 
 # An error beyond this share of the sum of magnitudes is a loss. For the 16-bit types it is eight roundings.
 _TOLERANCES = {FLOAT16: 2.0**-8, BFLOAT16: 2.0**-5, FLOAT32: 2.0**-10}
+# A few float32 adds err by 2^-20 of their magnitudes at most. That is not carried for a large buffer, where it would
+# take three times the buffer's memory and a thousand such launches to matter.
+_LARGE, _FEW_ADDS = 1 << 24, 16
 _FEWEST_COLUMNS = 8  # of a very long sum in one block
 
 
@@ -142,6 +145,8 @@ class Precision:
         regions, count = table.bases.searchsorted(part.start, "right") - 1, exact.shape[1]
         for number in np.unique(regions).tolist():
             memory, rows = table.regions[number], np.flatnonzero(regions == number)
+            if part.dtype == FLOAT32 and memory.bits.nbytes > _LARGE and part.sums.lengths[0] < _FEW_ADDS:
+                continue
             key = memory.address, memory.bits.nbytes, part.dtype
             if key not in self._carried:
                 self._carried[key] = np.zeros((3, memory.bits.nbytes // part.dtype.itemsize), FLOAT32)
@@ -152,7 +157,10 @@ class Precision:
             if (goes_on := (results[at] == initial) & (initial != 0)).any():
                 exact[rows] += np.where(goes_on, errors[at], 0)
                 magnitude[rows] += np.where(goes_on, magnitudes[at] - abs(initial), 0)
-            results[at], errors[at], magnitudes[at] = result, exact[rows] - result, magnitude[rows]
+            error = exact[rows] - result
+            kept = error.any(1)  # pages that are never written cost no memory
+            at = at[kept]
+            results[at], errors[at], magnitudes[at] = result[kept], error[kept], magnitude[rows[kept]]
 
         lost = abs(exact - part.result) > _TOLERANCES[part.dtype] * magnitude
         if not lost.any():
