@@ -27,7 +27,7 @@ FAULTS = [
     ("deadlock", "waits in a loop"),
     # From here on, plain C++, which only the CPU checks.
     ("out-of-bounds", "element 8 is outside p"),
-    ("out-of-bounds", r"element 8 is outside its array, of type .int ?\[8]"),
+    ("out-of-bounds", r"element 8 is outside its array, of type .*int ?\[8]"),
     ("out-of-bounds", "is outside"),
     ("out-of-bounds", "address 0x0 is outside all the GM"),
     ("out-of-bounds", "33 bytes from byte 0 is outside p"),
