@@ -52,6 +52,7 @@ struct Core {
     const char* arguments;
     const Launch* launch;
     Scheduler* scheduler;
+    Core* volatile* running;  // its thread's variable of that name, in engine.h
     Probe probe;
     uint32_t depth;           // of calls of a user's functions, which hooks.cpp follows
     const void* callers[16];  // their return addresses, in a ring

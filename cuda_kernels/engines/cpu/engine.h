@@ -17,16 +17,21 @@ inline thread_local Core* running;  // the manual tells users of a debugger this
 // seeded launch, on any thread. A core lies at the top of its stack, so code that runs just below it is its own.
 // Cores on threads clear it, so that it cannot point into their stacks, and do not contend for it.
 inline Core* latest;
-constexpr uintptr_t least_stack_bytes = 28 << 10;
+inline uintptr_t stack_bytes;  // the same for every core that runs this library
 
 GPUASC_INLINE Core* running_or_null() {
     Core* const guess = __atomic_load_n(&latest, __ATOMIC_RELAXED);
-    const bool is_mine = uintptr_t(guess) - uintptr_t(__builtin_frame_address(0)) < least_stack_bytes;
+    const bool is_mine =
+        uintptr_t(guess) - uintptr_t(__builtin_frame_address(0)) < __atomic_load_n(&stack_bytes, __ATOMIC_RELAXED);
     return __builtin_expect(is_mine, true) ? guess : running;
 }
 
 GPUASC_INLINE void set_running(Core& me) {
-    *const_cast<Core* volatile*>(&running) = &me;
+    if (me.running == nullptr) {  // a fiber stays on its thread, so it needs the look-up only once
+        me.running = &running;
+        __atomic_store_n(&stack_bytes, uintptr_t(&me) - uintptr_t(me.stack), __ATOMIC_RELAXED);
+    }
+    *me.running = &me;
     if (me.seeded) __atomic_store_n(&latest, &me, __ATOMIC_RELAXED);
     else if (__atomic_load_n(&latest, __ATOMIC_RELAXED)) __atomic_store_n(&latest, nullptr, __ATOMIC_RELAXED);
 }
