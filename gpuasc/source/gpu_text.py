@@ -132,7 +132,7 @@ class GpuText:
 
 
 def for_gpu(code: Code) -> Code:
-    text = GpuText(code.text)
+    text = GpuText(f"{code.text};")  # with the semicolon, the GPUASC_ENTRY at its end parses
     loops = code.loops or text.may_recurse
     return dataclasses.replace(
         code, text=text.guarded(), modes=text.modes(), loops=loops, communicates=text.communicates()

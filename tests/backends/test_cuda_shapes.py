@@ -25,7 +25,7 @@ def h100(shape):
         (48, 4096, {}, Shape(1, 128)),
         (48, 64, {}, THREAD_PER_CORE),
         (48, 64, {"may_grow": True}, Shape(1, 256)),
-        (48, None, {"may_grow": True}, Shape(1, 256)),
+        (48, None, {"may_grow": True}, Shape(1, 1024)),
         (65_536, None, {"may_grow": True}, THREAD_PER_CORE),
         (65_536, 1024, {"may_grow": True}, THREAD_PER_CORE),
         (65_536, 32_768, {}, Shape(1, 128)),

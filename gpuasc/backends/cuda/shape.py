@@ -9,7 +9,7 @@ MOST_THREADS = 1024  # in a block
 CORES_PER_BLOCK = 128  # where a core is a thread
 _BLOCK_SIZES = (MOST_THREADS, 512, 256, 128, 64)  # where it is a block
 _QUEUED_BLOCK_SIZE = 128
-_USUAL_BLOCK_SIZE = 256  # for a kernel whose use of UB cannot be known in advance
+_USUAL_BLOCK_SIZE = 256  # the least for a kernel whose tiles may be larger than in its last launch
 _UB_PER_THREAD = 32  # bytes: in a larger block, most threads would get no part of a tile
 
 # From these bytes of UB a core is worth a block: if all the cores fit on the GPU that way, and even if they must queue.
@@ -43,7 +43,9 @@ def choose_shape(
     if prefer == "thread":
         return THREAD_PER_CORE
     useful = max(_BLOCK_SIZES[-1], (ub_used or 0) // _UB_PER_THREAD)
-    if ub_used is None or (may_grow and cores <= capacity(Shape(1, _USUAL_BLOCK_SIZE))):
+    if ub_used is None:
+        useful = MOST_THREADS
+    elif may_grow and cores <= capacity(Shape(1, _USUAL_BLOCK_SIZE)):
         useful = max(useful, _USUAL_BLOCK_SIZE)
     elif ub_used < _BLOCK_IF_ALL_FIT and prefer is None:
         return THREAD_PER_CORE
