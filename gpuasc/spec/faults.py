@@ -38,6 +38,10 @@ FAULTS = {
         "out-of-bounds",
         "an access of {0:,} bytes from byte {1:,} is outside the tensor's UB buffer ({2:,} bytes)",
     ),
+    "too_much_ub": (
+        "unsupported",
+        "the cores that run at once use over {0:,} bytes of UB; launch fewer, or allow it with Device(resident=...)",
+    ),
     "array_overrun": ("out-of-bounds", "element {0:,} is outside its array, of type {subject}"),
     "no_free_buffer": (
         "deadlock",

@@ -77,10 +77,12 @@ def test_as_many_cores_meet_as_their_use_of_ub_allows(native, monkeypatch):
     for owner in (protocol, backend):
         monkeypatch.setattr(owner, "RESIDENT_BYTES", 16 << 20)  # 60 cores with all their UB
     counts = native.zeros(2, np.int32)
-    module().meet[700](counts, 1024)
+    module().meet[700](counts, 1024, 0)
     assert counts.numpy().tolist() == [700, 700]
     with pytest.raises(gpuasc.KernelFault, match=r"Only 1\d\d cores are resident"):
-        module().meet[700](counts, 100_000)
+        module().meet[700](counts, 100_000, 0)
+    with pytest.raises(gpuasc.KernelFault, match="use over 33,554,432 bytes of UB"):
+        module().meet[700](counts, 1024, 100_000)
 
 
 def test_among_very_many_cores_each_runs_once_a_seed_replays_and_plain_updates_are_lost():

@@ -53,6 +53,7 @@ struct Word {
 struct Task : Core {
     void* fiber;
     bool sprinting;
+    uint32_t ub_counted;  // the most that a core in this slot has used
     std::vector<Word> words;
     std::vector<uint64_t> scratch;
 };
@@ -103,6 +104,7 @@ private:
     uint64_t share_of(uint64_t slots) const;
     void fill_places();
     void add_places(const Core& waiting);
+    void count_ub(Task&);
     Task* start(uint64_t block);
     void begin_block(Task&, uint64_t block);
     void run_blocks(Task&);
@@ -137,6 +139,7 @@ public:
     NativeOptions options;
     std::unique_ptr<Mapping> stacks, ub;
     std::atomic<uint64_t> places{launch.resident};  // of all workers
+    std::atomic<uint64_t> ub_in_use{0};             // bytes, in all slots
     std::atomic<bool> timed_out{false};
     std::vector<std::unique_ptr<Worker>> workers;
     std::vector<std::thread> threads;
@@ -261,6 +264,13 @@ void Worker::add_places(const Core& waiting) {
     if (more != 0) places += more, run.places += more;
 }
 
+// The cores that add_places let in may go on to use more UB than they had by then. Stop before the host runs out.
+void Worker::count_ub(Task& task) {
+    const uint64_t total = run.ub_in_use += task.ub_used - task.ub_counted, most = 2 * run.options.memory_bytes;
+    task.ub_counted = task.ub_used;
+    if (total > most && run.places > run.launch.resident) report(Fault::too_much_ub, task, task.site, most);
+}
+
 void Worker::saw(Core& core, const void* address, int bytes, uint64_t value) {
     if (core.watched == most_watched) return core.stop_watching();
     std::vector<Word>& words = static_cast<Task&>(core).words;
@@ -281,6 +291,7 @@ void Worker::step() {
     if (!turn.core) turn.core = start(turn.block);
     Task* const task = current = static_cast<Task*>(turn.core);
     switch_fiber(&home, task->fiber);
+    if (task->ub_used > task->ub_counted) count_ub(*task);
     if (why == Why::yielded) return;
     const Turn left = order->remove(why == Why::finished);
     --runnable;
