@@ -52,6 +52,11 @@ class Trace:
     def events(self) -> Array:
         return self.buffer[: self.count]
 
+    def take_events(self) -> Array:
+        """Hands the events over for good, so that their memory is freed as soon as the caller is done with them."""
+        events, self.buffer = self.events, np.empty(0, EVENT)
+        return events
+
     def add(self, site: Site, cores: Array, kind: Kind, pipe: Any = S, **fields: Any) -> None:
         """An event for each of these cores."""
         if site not in self._numbers:

@@ -44,15 +44,17 @@ class EventTable:
         arrays: Sequence[Extent],
         settings: Settings,
     ) -> None:
-        events = trace.events
+        events = trace.take_events()
         self.settings, self.limit, self.count = settings, trace.limit, events.size
         self.sites, self.data = trace.sites, trace.data
         self.kind, self.pipe, self.mode, self.type, self.flags = (
             events[name].copy() for name in ("kind", "pipe", "mode", "type", "flags")
         )
         self.site, self.size = events["site"].astype(np.int32), events["bytes"].astype(np.int64)
-        self.value, self.other, self.block = events["value"], events["other"], events["core"]
-        self.core = self.block.astype(np.int64) if cores <= self.count else ranks(self.block)
+        self.value, self.other, address = (events[name].copy() for name in ("value", "other", "address"))
+        self.block = events["core"].astype(np.int64)
+        del events  # which frees the trace's buffer, before anything else is allocated
+        self.core = self.block if cores <= self.count else ranks(self.block)
         self.regions = sorted(
             {memory.address: memory for memory in regions}.values(), key=lambda m: m.address
         )
@@ -61,7 +63,7 @@ class EventTable:
         self.by_core = np.argsort(
             self.core.astype(np.uint16) if cores <= 1 << 16 else self.core, kind="stable"
         )
-        self.address = self._renumbered(events["address"].copy())
+        self.address = self._renumbered(address)
         self.findings: list[Finding] = []
         self.events_of: dict[int, list[int]] = {}  # by a finding's id
 
@@ -80,7 +82,8 @@ class EventTable:
 
     def fact(self, name: str, events: Array | slice) -> Array:
         """A field of Site."""
-        found: Array = np.array([getattr(site, name) for site in self.sites], bool)[self.site[events]]
+        by_site, sites = np.array([getattr(site, name) for site in self.sites], bool), self.site[events]
+        found: Array = by_site[sites] if by_site.any() else np.zeros(sites.shape, bool)
         return found
 
     def when(self, events: Array) -> Array:

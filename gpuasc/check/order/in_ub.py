@@ -12,39 +12,71 @@ from gpuasc.check.accesses import Accesses, in_ub
 from gpuasc.check.event_table import EventTable
 from gpuasc.check.order.conflicts import ALONE, Conflicts, find_conflicts
 from gpuasc.check.order.pipes import PipeOrder
-from gpuasc.sorted_groups import tails
-from gpuasc.spec.dtypes import Array
+from gpuasc.sorted_groups import expand, heads, numbered, tails
+from gpuasc.spec.dtypes import UINT64, Array
 from gpuasc.spec.events import Flag, Kind, V
 
 PIECE = 1 << 15  # accesses
 _READ = 0
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def unordered_in_ub(table: EventTable, pipes: PipeOrder) -> Conflicts:
     ub = in_ub(table)
-    by_core = np.argsort(table.core[ub.event], kind="stable")
-    # A vector call may read and write the same bytes, so its accesses get one number.
-    continues = (table.pipe[ub.event] == V) & (table.flags[ub.event] & Flag.CONTINUES != 0)
-    call = np.empty(by_core.size, np.int64)
-    call[by_core] = np.cumsum((~continues & (table.pipe[ub.event] == V))[by_core])
+    ub = ub[np.argsort(table.core[ub.event], kind="stable")]
+    starts = heads(table.core[ub.event])
+    first, lengths = np.flatnonzero(starts), np.diff(np.flatnonzero(starts), append=starts.size)
+    # Most cores do the same in UB as some other. Only one of each kind is examined, and stands for the rest.
+    _, models, kind_of_core = np.unique(_fingerprints(table, pipes, ub, starts), True, True)
+    a, b, start, end = _unordered(table, pipes, ub, expand(first[models], lengths[models])[1])
 
-    carried = by_core[:0]
-    found = [np.zeros((4, 0), np.int64)]
-    for first in range(0, by_core.size, PIECE):
-        rows = np.append(carried, by_core[first : first + PIECE])
+    kind_of_pair = kind_of_core[first.searchsorted(b, "right") - 1]  # which is in order, like the models
+    counts = np.bincount(kind_of_pair, minlength=models.size)
+    core, pair = expand((np.cumsum(counts) - counts)[kind_of_core], counts[kind_of_core])
+    shift, pairs = (first - first[models[kind_of_core]])[core], np.arange(pair.size)
+    accesses = ub[np.append(a[pair] + shift, b[pair] + shift)]
+    return Conflicts(
+        accesses, pairs, np.arange(pair.size + 1), pair.size + pairs, pairs, start[pair], end[pair]
+    )
+
+
+def _fingerprints(table: EventTable, pipes: PipeOrder, ub: Accesses, starts: Array) -> Array:
+    """For each core, a hash of its accesses in order, and of the syncs around them."""
+    event, first = ub.event, np.flatnonzero(starts)
+    action = table.site[event].astype(np.int64) << 24 | table.flags[event].astype(np.int64) << 16
+    action |= table.kind[event] << 3 | table.pipe[event]
+    hashes = (np.arange(event.size) - first[numbered(starts)]).view(UINT64)
+    for column in (ub.start, ub.end, action, pipes.state(event)):
+        hashes *= _MIX
+        hashes ^= hashes >> 29
+        hashes += column.view(UINT64)
+    hashes *= _MIX
+    hashes ^= hashes >> 29
+    found: Array = np.add.reduceat(hashes, first)
+    return found
+
+
+def _unordered(table: EventTable, pipes: PipeOrder, ub: Accesses, examined: Array) -> Array:
+    """A column for each pair among these rows: the earlier row, the later one, and the range that they share."""
+    # A vector call may read and write the same bytes, so its accesses get one number.
+    on_v = table.pipe[ub.event] == V
+    continues = on_v & (table.flags[ub.event] & Flag.CONTINUES != 0)
+    call = np.cumsum(on_v & ~continues, dtype=np.int32)
+
+    carried, found = examined[:0], [np.zeros((4, 0), np.int64)]
+    for first in range(0, examined.size, PIECE):
+        rows = np.append(carried, examined[first : first + PIECE])
         piece = ub[rows]
         writes = kinds(table.kind[piece.event], Kind.UB_WRITE, Kind.COPY_IN)
         conflicts = find_conflicts(table, piece, np.where(writes, ALONE, _READ), within_cores=True)
         a, b = rows[conflicts.members[conflicts.group]], rows[conflicts.later]
-        one_call = continues[b] & (table.pipe[ub.event[a]] == V) & (call[a] == call[b])
-        kept = (conflicts.later >= carried.size) & ~one_call
+        kept = (conflicts.later >= carried.size) & ~(continues[b] & on_v[a] & (call[a] == call[b]))
         kept &= ~pipes.in_order(ub.event[a], ub.event[a], ub.event[b])
-        found.append(np.stack([a[kept], b[kept], conflicts.start[kept], conflicts.end[kept]]))
+        columns = np.stack([a, b, conflicts.start, conflicts.end])
+        order = np.argsort(conflicts.later[kept], kind="stable")
+        found.append(columns[:, kept][:, order])
         carried = _last_of_each_kind(table, ub, rows)
-
-    a, b, start, end = np.concatenate(found, 1)
-    pairs = np.arange(a.size)
-    return Conflicts(ub[np.append(a, b)], pairs, np.arange(a.size + 1), a.size + pairs, pairs, start, end)
+    return np.concatenate(found, 1)
 
 
 def _last_of_each_kind(table: EventTable, ub: Accesses, rows: Array) -> Array:

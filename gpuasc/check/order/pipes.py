@@ -143,6 +143,12 @@ class PipeOrder:
             self._row[number] = rows_of[key]
         self._states = np.frombuffer(states, np.int32).reshape(-1, 4, 4)
 
+    def state(self, events: Array) -> Array:
+        """A number that two events share only if their cores had made the same sync calls before them."""
+        core = self._table.core[events]
+        made = self._passed[events] - self._first[core]
+        return np.where(made, self._row[core] + made, 0)
+
     def in_order(self, earlier: Array, ends: Array, later: Array) -> Array:
         """Whether accesses, which last until `ends`, come before events of the same core. Data barriers aside."""
         table = self._table
@@ -161,11 +167,8 @@ class PipeOrder:
         table = self._table
         if self._syncs.size == 0:
             return np.zeros(events.size, np.int64)
-        core = table.core[events]
-        made = self._passed[events] - self._first[core]
-        row = np.where(made, self._row[core] + made, 0)
-        number = self._states[row, table.pipe[events] if on is None else on, pipe]
-        return np.where(number, self._syncs[self._first[core] + number - 1], np.int64(0))
+        number = self._states[self.state(events), table.pipe[events] if on is None else on, pipe]
+        return np.where(number, self._syncs[self._first[table.core[events]] + number - 1], np.int64(0))
 
 
 def _sync_calls(table: EventTable, handovers: Sequence[Array]) -> tuple[Array, Array, Array]:

@@ -12,7 +12,7 @@ from gpuasc.spec.dtypes import TYPE_CODES, UINT8, UNSIGNED, Array, DType, is_flo
 from gpuasc.spec.events import Kind
 from gpuasc.spec.ops import OPS
 
-BATCH = 1 << 17  # elements to hold at once
+BATCH = 1 << 18  # elements to hold at once
 
 _BY_MODE = np.zeros(256, UINT8)
 _BY_MODE[1 : 1 + len(DMA_DTYPES)] = [TYPE_CODES[dtype] for dtype in DMA_DTYPES]

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from gpuasc.check.event_table import EventTable
 from gpuasc.check.finding import Cause
 from gpuasc.check.rules.adds import BATCH, numbers, subtracts
 from gpuasc.sorted_groups import groups
-from gpuasc.spec.dtypes import TYPES, Array, is_float
+from gpuasc.spec.dtypes import TYPES, Array, DType, is_float
+from gpuasc.spec.events import Kind
 
 OVERFLOW = Cause(
     "overflow", "warning", "{b} takes {place} out of the range of {dtype}: {old} {sign} {operand}",
@@ -22,8 +24,13 @@ OVERFLOW = Cause(
 def check_overflow(table: EventTable, types: Array) -> None:
     adds = np.flatnonzero(types)
     found = [np.zeros((2, 0), np.int64)]
+    safe: dict[DType, bool] = {}
     for alike in map(adds.take, groups(table.size[adds] << 8 | types[adds])):
         dtype = TYPES[types[alike[0]]]
+        if dtype not in safe:
+            safe[dtype] = _copies_are_small(table, adds[types[adds] == types[alike[0]]], dtype)
+        if safe[dtype]:
+            continue
         count = int(table.size[alike[0]]) // dtype.itemsize
         for events in np.array_split(alike, min(alike.size, 1 + alike.size * count // BATCH)):
             start = table.address[events]
@@ -42,6 +49,20 @@ def check_overflow(table: EventTable, types: Array) -> None:
         return {"dtype": dtype, "old": old, "sign": sign, "operand": operand}
 
     table.report(OVERFLOW, None, events, start, start + (types[events] & 15), words=words)
+
+
+def _copies_are_small(table: EventTable, events: Array, dtype: DType) -> bool:
+    """Whether these are all copies, and no number in or between their data is beyond half of the type's range."""
+    if (table.kind[events] != Kind.COPY_OUT).any():
+        return False
+    start = table.value[events].astype(np.int64)
+    data = table.data[start.min() : (start + 2 * (-(-table.size[events] // 8) * 8)).max()]
+    signed, sign = data.view(f"i{dtype.itemsize}"), 1 << 8 * dtype.itemsize - 1
+    if not is_float(dtype):
+        return bool(-sign // 2 <= signed.min() and signed.max() < sign // 2)
+    # The bits of floats of one sign are in the order of their magnitudes.
+    half = int(np.array(ml_dtypes.finfo(dtype).max / 2, dtype).view(signed.dtype))
+    return bool(signed.max() <= half and int(data.view(f"u{dtype.itemsize}").max()) - sign <= half)
 
 
 def _overflows(old: Array, operand: Array, subtract: Array) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -89,10 +90,8 @@ class Part:
     def __init__(self, table: EventTable, sums: Sums, dtype: DType, start: Array, count: int) -> None:
         self.sums, self.dtype, self.start = sums, dtype, start
         self.operands = numbers(table, sums.events, start.repeat(sums.lengths), count, dtype)
-        last = sums.first + sums.lengths - 1
         self.initial = numbers(table, sums.events[sums.first], start, count, dtype, old=True)
-        result = numbers(table, sums.events[last], start, count, dtype, old=True) + self.operands[last]
-        self.result = result.astype(FLOAT32, copy=False)
+        self._table = table
         self._terms = self.operands.astype(FLOAT32, copy=False).reshape(start.size, -1, count)
         self._initial = self.initial.astype(FLOAT32, copy=False)
         wide = self._terms.astype(FLOAT64)
@@ -102,8 +101,23 @@ class Part:
     def address(self, row: Array | int, column: Array | int) -> Any:
         return self.start[row] + column * self.dtype.itemsize
 
+    @functools.cached_property
+    def result(self) -> Array:
+        last, count = self.sums.first + self.sums.lengths - 1, self.operands.shape[1]
+        before = numbers(self._table, self.sums.events[last], self.start, count, self.dtype, old=True)
+        found: Array = (before + self.operands[last]).astype(FLOAT32, copy=False)
+        return found
+
     def may_round(self) -> Array:
-        """Three terms or more, and no proof that every partial sum is exact.
+        """Where the order can matter: three terms or more, and no proof that the sum is exact."""
+        if not self.inexact.any():
+            return self.inexact
+        found: Array = self.inexact & ((self._terms != 0).sum(1, np.int32) + (self._initial != 0) >= 3)
+        return found
+
+    @functools.cached_property
+    def inexact(self) -> Array:
+        """Where there is no proof that every partial sum is exact.
 
         No partial sum is larger than all the terms of one sign. The type holds every multiple of some unit up to that
         bound, so the sum is exact if each term is such a multiple.
@@ -112,10 +126,7 @@ class Part:
         bound = (self.magnitude + abs(self.total)) / 2
         unit = np.maximum(_power_of_two_above(bound) / 2.0 ** (limits.nmant + 1), 2.0**-149).astype(FLOAT32)
         risky = _is_fraction(self._terms, unit[:, None]).any(1) | _is_fraction(self._initial, unit)
-        risky = (risky | (bound > float(limits.max))) & np.isfinite(bound)
-        if risky.any():
-            risky &= (self._terms != 0).sum(1, np.int32) + (self._initial != 0) >= 3
-        found: Array = risky
+        found: Array = (risky | (bound > float(limits.max))) & np.isfinite(bound)
         return found
 
 
@@ -141,6 +152,8 @@ class Precision:
         self._carried: dict[tuple[int, int, DType], Array] = {}
 
     def check(self, table: EventTable, part: Part) -> None:
+        if not self._carried and not part.inexact.any():
+            return
         exact, magnitude = part.total.copy(), part.magnitude.copy()
         regions, count = table.bases.searchsorted(part.start, "right") - 1, exact.shape[1]
         for number in np.unique(regions).tolist():
