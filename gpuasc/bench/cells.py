@@ -15,6 +15,7 @@ from gpuasc.bench.gpu_cells import OPERATOR_ELEMENTS, OPERATOR_TARGETS, GpuYards
 from gpuasc.bench.operator_cells import OPERATORS, operator_trial
 from gpuasc.bench.peers import Peers, has_peers
 from gpuasc.bench.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
+from gpuasc.bench.vector_cells import GROUP, TILE, VECTOR_CELLS, vector_trial
 from gpuasc.device.device import Device, settings_of
 from gpuasc.errors import UsageError
 from gpuasc.stress import oracle
@@ -78,6 +79,8 @@ class Bench:
         names = [*self._yardsticks.kernels, *checks] if chip.scalar_atomics else []
         if dev.backend == "native":
             names += OPERATORS
+            if (everything or selection.workload) and not curves:
+                names.append(GROUP)
             if checks:
                 names += [
                     name
@@ -93,6 +96,8 @@ class Bench:
                 self.plan.append(
                     (kernel, OPERATOR_ELEMENTS if self._gpu else OPERATORS[kernel.name].elements)
                 )
+            elif kernel.name == GROUP:
+                self.plan += [(Workload(name), TILE) for name in VECTOR_CELLS]
             elif kernel.name in CHECKED_OPERATORS and usual_elements:
                 self.plan.append((kernel, CHECKED_OPERATORS[kernel.name].elements))
             else:
@@ -141,6 +146,8 @@ class Bench:
         dev = self._dev
         if name in CHECKS:
             return check_trial(dev, name, lanes)
+        if name in VECTOR_CELLS:
+            return vector_trial(dev, name)
         if name in CHECKED_OPERATORS:
             return checked_operator_trial(dev, name, lanes)
         if name in OPERATORS:

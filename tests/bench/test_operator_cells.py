@@ -5,7 +5,7 @@ import json
 import pytest
 
 import gpuasc
-from gpuasc.bench import operator_cells, timing
+from gpuasc.bench import operator_cells, timing, vector_cells
 from tests.support.commands import cli
 
 NAMES = "row_scatter", "norm", "scalar_histogram", "swish"
@@ -29,3 +29,13 @@ def test_bench_times_operators_beside_numpy(compiler, monkeypatch):
         (20000, ["NumPy, same job"]),
         (20000, ["one thread", "NumPy, same job"]),
     ]
+
+
+def test_every_vector_call_is_verified_against_numpy(compiler, monkeypatch):
+    native = gpuasc.Device("native")
+    monkeypatch.setattr(vector_cells, "ROUNDS", 2)
+    problems = {name: vector_cells.vector_trial(native, name).problem for name in vector_cells.VECTOR_CELLS}
+    assert problems == dict.fromkeys(vector_cells.VECTOR_CELLS)
+    monkeypatch.setitem(vector_cells.CALLS, "Add", vector_cells.CALLS["Sub"])
+    result = cli("bench", "--backend=native", "--workload=vector_calls")
+    assert result.exit_code == 1 and "Add_half is wrong" in result.stderr
