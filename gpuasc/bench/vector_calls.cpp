@@ -57,7 +57,7 @@ __aicore__ inline void Once(int call, const LocalTensor<T>& out, const LocalTens
     }
 }
 
-// `x` holds two tiles. They swap places each round, so that every call changes UB, as it would in an operator.
+// `x` holds two tiles. The operands alternate, so that every call changes UB, as it would in an operator.
 template <class T, class Other> __aicore__ inline void Rounds(int call, int rounds, GM_ADDR x, GM_ADDR y) {
     LocalMemAllocator<> ub;
     LocalTensor<T> tiles = ub.Alloc<T, 2 * TILE>(), first = tiles, second = tiles[TILE];
@@ -72,7 +72,7 @@ template <class T, class Other> __aicore__ inline void Rounds(int call, int roun
     Compare(choice, first, second, CMPMODE::LT, TILE);
     const T two = 2, three = 3;
     for (int round = 0; round < rounds; round += 2) {
-        Once<T, Other>(call, out, second, first, choice, two);
+        Once<T, Other>(call, out, second, second, choice, two);
         Once<T, Other>(call, out, first, second, choice, three);
     }
     PipeBarrier<PIPE_ALL>();

@@ -17,7 +17,7 @@ from gpuasc.spec.dtypes import Array
 
 GROUP = "vector_calls"  # the workload that stands for all these cells
 TILE = 8192
-ROUNDS = 256  # calls in one launch, so that the launch's own cost is small beside them
+ROUNDS = 1024  # calls in one launch, so that the launch's own cost is small beside them
 
 # Each type, and the one that Cast turns it into.
 DTYPES: dict[str, tuple[Any, Any]] = {

@@ -14,6 +14,43 @@ template <Operation op, class W> void level(uint32_t* to, const uint32_t* from, 
     spread(pairs, [=](int64_t i) { joined[i] = Row<op, is_float<W>>::of(nodes[2 * i], nodes[2 * i + 1], W()); });
 }
 
+// Joins each node of the first half to one of the second, which is quicker. For when the order cannot matter.
+template <Operation op, class W> void fold(uint32_t* to, const uint32_t* from, int64_t pairs) {
+    W* const joined = reinterpret_cast<W*>(to);
+    const W* const nodes = reinterpret_cast<const W*>(from);
+    spread(pairs, [=](int64_t i) { joined[i] = Row<op, is_float<W>>::of(nodes[i], nodes[pairs + i], W()); });
+}
+
+// Three levels of a sum of floats at once. `groups` is a multiple of 8.
+inline void sums_of_eight(uint32_t* to, const uint32_t* from, int64_t groups) {
+#ifdef __F16C__
+    const auto neighbours = [](EightFloats a, EightFloats b) {  // within each half of the registers
+        asm("vhaddps %1, %0, %0" : "+x"(a) : "x"(b));
+        return a;
+    };
+    for (int64_t i = 0; i < groups; i += 8) {
+        typedef float Unaligned __attribute__((vector_size(32), aligned(4)));
+        const Unaligned* const x = reinterpret_cast<const Unaligned*>(from + 8 * i);
+        const EightFloats first = neighbours(neighbours(x[0], x[1]), neighbours(x[2], x[3]));
+        const EightFloats second = neighbours(neighbours(x[4], x[5]), neighbours(x[6], x[7]));
+        EightFloats lows, highs;
+        asm("vperm2f128 $0x20, %2, %1, %0" : "=x"(lows) : "x"(first), "x"(second));
+        asm("vperm2f128 $0x31, %2, %1, %0" : "=x"(highs) : "x"(first), "x"(second));
+        *reinterpret_cast<Unaligned*>(to + i) = lows + highs;
+    }
+#else
+    spread(groups, [=](int64_t i) {
+        const float* const x = reinterpret_cast<const float*>(from) + 8 * i;
+        to[i] = bits(((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7])));
+    });
+#endif
+}
+
+template <Operation op, class W> Level joining(const Reduction& r) {
+    if constexpr (op == Operation::add && is_float<W>) return level<op, W>;
+    else return r.group == Reduction::all_as_tree ? fold<op, W> : level<op, W>;
+}
+
 class Reducer {
 public:
     // Saturation changes a lane that is joined with `neutral`, so it needs the interpreter.
@@ -26,14 +63,14 @@ public:
     Reducer(const Reduction& r, const Lanes& lanes) : r(r), lanes(lanes), widen(widening(r.src.type)) {
         const bool real = r.src.type.is_real();
         if (r.op == Operation::add) {
-            join = real ? level<Operation::add, float> : level<Operation::add, int32_t>;
+            join = real ? joining<Operation::add, float>(r) : joining<Operation::add, int32_t>(r);
             neutral = real ? sign_bit<float> : 0;  // -0, since +0 would turn a sum of -0 into +0
             if (real) round = narrowing(r.src.type, false);
         } else if (r.op == Operation::max) {
-            join = real ? level<Operation::max, float> : level<Operation::max, int32_t>;
+            join = real ? joining<Operation::max, float>(r) : joining<Operation::max, int32_t>(r);
             neutral = real ? sign_bit<float> | infinity<float> : 0x80000000;
         } else {
-            join = real ? level<Operation::min, float> : level<Operation::min, int32_t>;
+            join = real ? joining<Operation::min, float>(r) : joining<Operation::min, int32_t>(r);
             neutral = real ? infinity<float> : 0x7fffffff;
         }
     }
@@ -79,8 +116,10 @@ private:
 
     // One node for each `group` of the `count` given.
     const uint32_t* joined(const uint32_t* nodes, int count, int group) {
-        for (uint32_t* to = levels; group > 1; group /= 2) {
-            join(to, nodes, count /= 2);
+        const bool adds_floats = r.op == Operation::add && r.src.type.code == type_code<float>;
+        for (uint32_t* to = levels; group > 1;) {
+            if (adds_floats && group >= 8 && count >= 64) sums_of_eight(to, nodes, count /= 8), group /= 8;
+            else join(to, nodes, count /= 2), group /= 2;
             const int padded = (count + 31) / 32 * 32;
             if (round)
                 loops::run(round, stream(rounded), stream(to), 1, padded),

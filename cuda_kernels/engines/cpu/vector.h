@@ -56,6 +56,7 @@ inline Stages stages_of_cast(const Instruction& in, int width, bool saturate) {
     const bool shortens = name == CastRow::real_to_half || name == CastRow::real_to_bfloat;
     if (name == CastRow::exact) s.main = s.widen[0], s.widen[0] = nullptr;
     if (shortens && in.rounding <= Rounding::even) s.main = s.narrow, s.narrow = nullptr;
+    if (name == CastRow::int_to_float && in.rounding <= Rounding::even) s.main = nearest_float;
     return s;
 }
 
@@ -65,6 +66,8 @@ inline Stages stages_of(const Instruction& in, int width, bool saturate) {
     if (in.op == Operation::convert) return stages_of_cast(in, width, saturate);
     if (in.op == Operation::select) return {{}, selection(type.size()), nullptr, width};
     if (const Loop loop = bitwise(in.op)) return {{}, loop, nullptr, width * type.size() / 4};
+    if (in.op == Operation::abs && type.is_real() && type.size() == 2 && !saturate)
+        return {{}, type.code == type_code<half> ? absolute<half> : absolute<bfloat16_t>, nullptr, width};
     const Element result = in.dst.type;
     if (result.code != 0 && (result.is_real() != type.is_real() || result.size() / 8 != type.size() / 8)) return {};
     return {{widening(type), widening(in.src[1].type), widening(in.src[2].type)},
@@ -81,7 +84,7 @@ public:
     }
 
     // Whole repeats run where they lie in UB, many at a time. The others are gathered and scattered one at a time,
-    // which also gives the right result where operands overlap, and tells the engine whether anything changed.
+    // which also gives the right result where operands overlap.
     GPUASC_INLINE void run() {
         bool regular = in.dst.block_step() == ub_block && has_independent_lanes(in, lanes);
         bool staged = stages.narrow || in.op == Operation::index;
@@ -91,9 +94,14 @@ public:
         }
         const int64_t full = regular ? lanes.full_rounds() : 0, most = staged ? wide_bytes / wide_step : full;
         for (int64_t repeat = 0, rounds = lanes.rounds(); repeat < rounds;) {
-            const bool direct = repeat < full && !watching();
-            const int64_t count = !direct ? 1 : full - repeat < most ? full - repeat : most;
-            run(repeat, count, direct);
+            const int64_t limit = watching() && most > 4 ? 4 : most;
+            const int64_t count = repeat >= full ? 1 : full - repeat < limit ? full - repeat : limit;
+            if (repeat >= full) {
+                run(repeat, 1, false, {narrow[3].bytes, 0});
+                scatter(narrow[3], in.dst, lanes, repeat);
+            } else if (!watching() || would_change(repeat, count)) {
+                run(repeat, count, true, in_ub(in.dst, repeat));
+            }
             repeat += count;
         }
     }
@@ -101,16 +109,29 @@ public:
 private:
     static constexpr int wide_bytes = 2048;
 
-    GPUASC_INLINE void run(int64_t repeat, int64_t count, bool direct) {
+    // `direct` says that the sources can be read where they lie.
+    GPUASC_CALLED void run(int64_t repeat, int64_t count, bool direct, Stream to) {
         Work work;
         Stream* const sources[3] = {&work.a, &work.b, &work.c};
         for (int i = 0; i < 3; ++i) *sources[i] = source(i, repeat, count, direct);
-        const Stream last = direct ? in_ub(in.dst, repeat) : Stream{narrow[3].bytes, 0};
-        work.to = stages.narrow ? Stream{wide[3], wide_step} : last;
+        work.to = stages.narrow ? Stream{wide[3], wide_step} : to;
         work.repeats = count, work.width = stages.width, work.conversion = &conversion;
         stages.main(work);
-        if (stages.narrow) loops::run(stages.narrow, last, work.to, count, lanes.width);
-        if (!direct) scatter(narrow[3], in.dst, lanes, repeat);
+        if (stages.narrow) loops::run(stages.narrow, to, work.to, count, lanes.width);
+    }
+
+    // For a core that seems to be waiting: tries up to four whole repeats aside, and tells the engine if they differ.
+    bool would_change(int64_t repeat, int64_t count) {
+        const Stream tried = {narrow[0].bytes, repeat_bytes}, now = in_ub(in.dst, repeat);
+        run(repeat, count, true, tried);
+        const int words = in.dst.type.code ? lanes.width * in.dst.type.size() / 4 : lanes.width / 32;
+        uint32_t difference = 0;
+        for (int64_t r = 0; r < count; ++r) {
+#pragma omp simd reduction(| : difference)
+            for (int i = 0; i < words; ++i) difference |= tried.repeat<uint32_t>(r)[i] ^ now.repeat<uint32_t>(r)[i];
+        }
+        if (difference != 0) changed();
+        return difference != 0;
     }
 
     GPUASC_INLINE Stream in_ub(const Operand& x, int64_t repeat) const {
@@ -119,7 +140,7 @@ private:
     }
 
     // Source `i` as the main loop wants it.
-    GPUASC_CALLED Stream source(int i, int64_t repeat, int64_t count, bool direct) {
+    GPUASC_INLINE Stream source(int i, int64_t repeat, int64_t count, bool direct) {
         const Operand& x = in.src[i];
         if (in.op == Operation::index && i == 1) return positions(repeat * lanes.width, count * lanes.width);
         if (x.form == Operand::scalar || x.form == Operand::single) {

@@ -59,6 +59,13 @@ template <class T, bool saturate = false> void narrow(const Work& w) {
     each_lane<Bits<T>, Wide<T>>(w, GPUASC_LANE(bits(narrowed<T>(a, saturate))));
 }
 
+// Two common calls that need less work than their rows do.
+template <class T> void absolute(const Work& w) {
+    each_lane<int16_t, int16_t>(w, GPUASC_LANE((a & 0x7fff) > infinity<T> ? 0x7fff : a & 0x7fff));
+}
+
+inline void nearest_float(const Work& w) { each_lane<float, int32_t>(w, GPUASC_LANE(float(a))); }
+
 // x86 has instructions for halves. They are in assembly because <immintrin.h> is slow to read.
 #ifdef __F16C__
 
@@ -115,13 +122,12 @@ constexpr uint32_t lane_bits[32] = {GPUASC_FOUR_BITS(0),  GPUASC_FOUR_BITS(4),  
 template <Operation op, class W> void compare(const Work& given) {
     const Work w = given;
     for (int64_t r = 0; r < w.repeats; ++r) {
-        for (int word = 0; word < w.width / 32; ++word) {
-            const W *const a = w.a.repeat<W>(r) + 32 * word, *const b = w.b.repeat<W>(r) + 32 * word;
-            uint32_t found = 0;
-#pragma omp simd reduction(| : found)
-            for (int i = 0; i < 32; ++i) found |= compared(op, a[i], b[i]) ? lane_bits[i] : 0;
-            w.to.repeat<uint32_t>(r)[word] = found;
-        }
+        const W *const a = w.a.repeat<W>(r), *const b = w.b.repeat<W>(r);
+        alignas(32) uint8_t holds[most_lanes];
+        spread(w.lanes(), [=, to = holds](int64_t i) { to[i] = compared(op, a[i], b[i]); });
+        // The product gathers the low bits of eight bytes in its top byte.
+        for (int i = 0; i < w.width / 8; ++i)
+            w.to.repeat<uint8_t>(r)[i] = reinterpret_cast<const uint64_t*>(holds)[i] * 0x0102040810204080 >> 56;
     }
 }
 
