@@ -86,6 +86,9 @@ template <class U> inline void pad_burst(char* ub, const Bursts& b, int64_t burs
     const uint8_t flags = b.fill == Fill::poison ? Flag::undefined : 0;
     trace_ub(Kind::ub_write, mte2_pipe, start, b.left, site, 0, flags);
     trace_ub(Kind::ub_write, mte2_pipe, ub + end, last - end, site, 0, flags);
+    [[maybe_unused]] const char* const model = b.fill == Fill::first_element ? data : nullptr;
+    GPUASC_FOLLOW(pad, start, b.left, b.fill == Fill::poison, model, site);
+    GPUASC_FOLLOW(pad, ub + end, last - end, b.fill == Fill::poison, model, site);
     for (char* p = start; p < data; p += sizeof(U)) write_ub(reinterpret_cast<U*>(p), value);
     for (int64_t at = end; at < last; at += sizeof(U)) {
         write_ub(reinterpret_cast<U*>(ub + at), b.fill == Fill::poison ? U(0x7ffa7ffa7ffa7ffa >> at % 2 * 8) : value);
@@ -100,6 +103,7 @@ template <class U> void copy_in(Ends ends, const Bursts& b, Site site) {
         char* const data = ends.ub + burst * b.ub_stride + b.left;
         char* const from = ends.gm + burst * b.gm_stride;
         const Undisturbed whole(site);
+        GPUASC_FOLLOW(copy_in, data, from, b.length, site);
         if (ends.from_table) trace_ub(Kind::ub_write, mte2_pipe, data, b.length, site);
         else trace_burst(Kind::copy_in, from, data, b.length, ends.type, site);
         for (int64_t at = 0, bytes; at < b.length; at += bytes) {
@@ -122,6 +126,7 @@ template <class Write> void write_bursts_by(Write write, int size, Ends ends, co
         char* const to = ends.gm + burst * b.gm_stride;
         char* const from = ends.ub + burst * b.ub_stride;
         const Undisturbed whole(site);
+        GPUASC_FOLLOW(copy_out, to, from, b.length, site);
         trace_burst(Kind::copy_out, to, from, b.length, ends.type, site);
         for (int64_t at = 0, bytes; at < b.length; at += bytes) {
             bytes = cuts.next(b.length - at, site);

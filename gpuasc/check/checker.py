@@ -99,8 +99,9 @@ def check(
         return checker.wrap(backend)
 
     try:
-        with install(wrap):
+        with install(wrap) as backend:
             yield checker.report
+            cast(TracingBackend, backend).check_unread_results()
     except Error as error:
         if not checker.absorb(error, seed):
             raise

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,11 +19,14 @@ from gpuasc.backends.protocol import Backend, Launch, Memory, Operand, Settings,
 from gpuasc.backends.trace import Trace
 from gpuasc.check.catalogue import FAMILIES
 from gpuasc.check.event_table import EventTable, TooMuch
+from gpuasc.check.finding import Finding
 from gpuasc.check.limits import OUT_OF_MEMORY, too_many_overlaps, trace_was_full
 from gpuasc.check.rules.family import Evidence
+from gpuasc.check.rules.undefined.family import Undefined
+from gpuasc.check.rules.undefined.results import Reading
 from gpuasc.errors import BackendUnavailable, KernelFault, Location, caller
 from gpuasc.spec.abi import UB_TABLE_BYTES
-from gpuasc.spec.dtypes import TYPE_CODES
+from gpuasc.spec.dtypes import TYPE_CODES, Array
 from gpuasc.spec.events import Kind, Site
 from gpuasc.spec.faults import Extent, Stop, explain
 
@@ -50,6 +53,8 @@ class TracingBackend:
 
     def __init__(self, checker: Checker, backend: Backend) -> None:
         self.checker, self._families = checker, [family() for family in FAMILIES]
+        self._undefined = next(family for family in self._families if isinstance(family, Undefined))
+        self._one_at_a_time = threading.RLock()  # the families and the shadow memory keep state
         self._own: Backend = getattr(backend, "_own", backend)
         # A named chip has only so many cores, and a block that waits for a queued one hangs it.
         resident = backend.settings.resident or backend.settings.chip.vector_cores
@@ -143,7 +148,8 @@ class TracingBackend:
     def launch(self, launch: Launch) -> None:
         self.checker.at_work.add(threading.get_ident())
         try:
-            self._launch(launch)
+            with self._one_at_a_time:
+                self._launch(launch)
         finally:
             self.checker.at_work.discard(threading.get_ident())
 
@@ -151,6 +157,7 @@ class TracingBackend:
         if self._cpu.name == "numpy" and launch.cores > 1:
             self.checker.report.note(_IN_LOCKSTEP)
         with self._mirrored([*launch.regions, launch.log]) as on_host:
+            originals = launch.regions
             regions, arguments = list(map(on_host, launch.regions)), list(map(on_host, launch.arguments))
             moved = {old.address: new.address for old, new in zip(launch.regions, regions, strict=True)}
             arrays = [
@@ -167,7 +174,7 @@ class TracingBackend:
                     arrays + [Extent("UB", UB_TABLE_BYTES, "UB")] * loaded,
                     launch.stream,
                 ) as trace:
-                    self._cpu.launch(launch._replace(trace=trace))
+                    self._undefined.launch(self._cpu, launch._replace(trace=trace, arrays=arrays), originals)
             except (Stop, KernelFault) as error:
                 fault = (
                     explain(error, arrays, self._settings.timeout, loaded)
@@ -180,10 +187,35 @@ class TracingBackend:
 
     @contextlib.contextmanager
     def _bulk(self, gm: Memory, cores: int, discards: bool) -> Iterator[Serial]:
-        with self._traced(cores, [gm], [Extent("GM", gm.address, "buffer")]) as trace:
+        with self._one_at_a_time, self._traced(cores, [gm], [Extent("GM", gm.address, "buffer")]) as trace:
             yield Serial(
                 trace, Site(caller() or Location("", 0), discards=discards), np.arange(cores), self._rng
             )
+
+    def write(self, memory: Memory, source: Operand) -> None:
+        self._own.write(memory, source)
+        with self._one_at_a_time:
+            self._undefined.written(memory)
+
+    def read(self, memory: Memory) -> Array:
+        data = self._own.read(memory)
+        self._report(lambda: self._undefined.read(memory, data))
+        return data
+
+    def check_output(self, memory: Memory) -> None:
+        """Every byte of an operator's output must be defined, whether or not the host reads it."""
+        self._report(lambda: self._undefined.read(memory, self._own.read(memory), Reading.OUTPUT))
+
+    def check_unread_results(self) -> None:
+        """At the end of a check's block, after which the host may read them."""
+        self._report(lambda: self._undefined.left_over(elements if self._on_host else self._own.read))
+
+    def _report(self, find: Callable[[], list[Finding]]) -> None:
+        with self._one_at_a_time:
+            findings = find()
+        for finding in findings:
+            finding.seed = self._settings.seed
+            self.checker.report.add(finding)
 
     def guards(self, gm: Memory, index: Memory) -> bool:
         return False

@@ -1,4 +1,4 @@
-// Calls of the vendor's higher-level library. Each is one instruction here, and needs no temporary buffer.
+// Calls of the vendor's higher-level library. Each is one instruction here, and leaves its work area as it is.
 #pragma once
 
 #include "cuda_kernels/api/cpp/reduce.h"
@@ -34,23 +34,24 @@ GPUASC_INLINE void reduce_columns(const AscendC::LocalTensor<T>& dst, const Asce
 
 namespace AscendC {
 
-#define GPUASC_LIBRARY_CALL(Name, ...)                                                                            \
-    template <class T, bool = false>                                                                              \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, int64_t count, GPUASC_SITE) {                   \
-        const gpuasc::Lanes lanes = gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site);                \
-        __VA_ARGS__;                                                                                              \
-    }                                                                                                             \
-    template <class T, bool = false>                                                                              \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, int64_t count,     \
-                            GPUASC_SITE) {                                                                        \
-        Name(dst, src, count, site);                                                                              \
-    }                                                                                                             \
-    template <class T, bool = false> GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_SITE) { \
-        Name(dst, src, src.GetSize(), site);                                                                      \
-    }                                                                                                             \
-    template <class T, bool = false>                                                                              \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, GPUASC_SITE) {     \
-        Name(dst, src, site);                                                                                     \
+#define GPUASC_LIBRARY_CALL(Name, ...)                                                                             \
+    template <class T, bool = false>                                                                               \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, int64_t count, GPUASC_SITE) {                    \
+        const gpuasc::Lanes lanes = gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site);                 \
+        __VA_ARGS__;                                                                                               \
+    }                                                                                                              \
+    template <class T, bool = false>                                                                               \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>& work, int64_t count, \
+                            GPUASC_SITE) {                                                                         \
+        Name(dst, src, count, site);                                                                               \
+        gpuasc::may_overwrite_work_area(work.span, gpuasc::repeat_bytes, dst, count, site);                        \
+    }                                                                                                              \
+    template <class T, bool = false> GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_SITE) {  \
+        Name(dst, src, src.GetSize(), site);                                                                       \
+    }                                                                                                              \
+    template <class T, bool = false>                                                                               \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>& work, GPUASC_SITE) { \
+        Name(dst, src, work, src.GetSize(), site);                                                                 \
     }
 #define GPUASC_FUNCTION(Name, op) \
     GPUASC_LIBRARY_CALL(          \
@@ -78,9 +79,10 @@ GPUASC_INLINE void Power(GPUASC_TENSOR dst, const A& base, const B& exponent, in
                                                   gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site), site);
 }
 template <class T, bool = false, class A, class B>
-GPUASC_INLINE void Power(GPUASC_TENSOR dst, const A& base, const B& exponent, const LocalTensor<uint8_t>&,
+GPUASC_INLINE void Power(GPUASC_TENSOR dst, const A& base, const B& exponent, const LocalTensor<uint8_t>& work,
                          int64_t count, GPUASC_SITE) {
     Power(dst, base, exponent, count, site);
+    gpuasc::may_overwrite_work_area(work.span, gpuasc::repeat_bytes, dst, count, site);
 }
 
 #define GPUASC_RANGE(Name)                                                                                 \
@@ -99,29 +101,39 @@ GPUASC_INLINE void Sum(GPUASC_TENSOR dst, GPUASC_TENSOR src, const SumParams& p,
     gpuasc::reduce_rows<gpuasc::Operation::add>(dst, src, p.outter, p.inner, p.n, site);
 }
 template <class T, int32_t = -1, bool = false, bool = false>
-GPUASC_INLINE void Sum(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, const SumParams& p,
+GPUASC_INLINE void Sum(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>& work, const SumParams& p,
                        GPUASC_SITE) {
     Sum(dst, src, p, site);
+    const int64_t repeats = (p.n + gpuasc::lanes_of<T> - 1) / gpuasc::lanes_of<T>;
+    gpuasc::overwrite_work_area(work.span, gpuasc::work_of_sum<T>(repeats), dst, p.outter, site);
 }
 
 // A is the axis that is kept, and R the one that is reduced.
 namespace Pattern::Reduce {
-struct AR {};
-struct RA {};
+struct AR {
+    static constexpr int kept = 0;
+};
+struct RA {
+    static constexpr int kept = 1;
+};
 }  // namespace Pattern::Reduce
 
-#define GPUASC_REDUCE_AXIS(Name, op)                                                                                  \
-    template <class T, class Axes, bool = false>                                                                      \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const uint32_t* shape, bool padded, GPUASC_SITE) {  \
-        const uint32_t pitch = padded ? gpuasc::whole_blocks(shape[1] * sizeof(T)) / sizeof(T) : shape[1];            \
-        if (gpuasc::same<Axes, Pattern::Reduce::AR>)                                                                  \
-            gpuasc::reduce_rows<gpuasc::Operation::op>(dst, src, shape[0], pitch, shape[1], site);                    \
-        else gpuasc::reduce_columns<gpuasc::Operation::op>(dst, src, shape[0], pitch, shape[1], site);                \
-    }                                                                                                                 \
-    template <class T, class Axes, bool = false>                                                                      \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>&, const uint32_t* shape, \
-                            bool padded, GPUASC_SITE) {                                                               \
-        Name<T, Axes>(dst, src, shape, padded, site);                                                                 \
+#define GPUASC_REDUCE_AXIS(Name, op)                                                                                 \
+    template <class T, class Axes, bool reuses_source = false>                                                       \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const uint32_t* shape, bool padded, GPUASC_SITE) { \
+        const uint32_t pitch = padded ? gpuasc::whole_blocks(shape[1] * sizeof(T)) / sizeof(T) : shape[1];           \
+        if (gpuasc::same<Axes, Pattern::Reduce::AR>)                                                                 \
+            gpuasc::reduce_rows<gpuasc::Operation::op>(dst, src, shape[0], pitch, shape[1], site);                   \
+        else gpuasc::reduce_columns<gpuasc::Operation::op>(dst, src, shape[0], pitch, shape[1], site);               \
+        if (reuses_source)                                                                                           \
+            gpuasc::may_overwrite_work_area(src.span, shape[0] * pitch * sizeof(T), dst, shape[Axes::kept], site);   \
+    }                                                                                                                \
+    template <class T, class Axes, bool reuses_source = false>                                                       \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, const LocalTensor<uint8_t>& work,                  \
+                            const uint32_t* shape, bool padded, GPUASC_SITE) {                                       \
+        Name<T, Axes, reuses_source>(dst, src, shape, padded, site);                                                 \
+        const int64_t bytes = gpuasc::work_of_axis<T>(gpuasc::Operation::op, Axes::kept == 0, shape[0], shape[1]);   \
+        if (!reuses_source) gpuasc::overwrite_work_area(work.span, bytes, dst, shape[Axes::kept], site);             \
     }
 GPUASC_REDUCE_AXIS(ReduceSum, add)
 GPUASC_REDUCE_AXIS(ReduceMax, max)

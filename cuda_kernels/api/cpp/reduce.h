@@ -3,6 +3,7 @@
 
 #include "cuda_kernels/api/cpp/elementwise.h"
 #include "cuda_kernels/api/cpp/flags.h"
+#include "cuda_kernels/api/cpp/work_areas.h"
 #include "cuda_kernels/core/vector/reduce_unit.h"
 
 namespace gpuasc {
@@ -72,44 +73,51 @@ GPUASC_REDUCTIONS(Sum, SUM)
 GPUASC_REDUCTIONS(Max, MAX)
 GPUASC_REDUCTIONS(Min, MIN)
 
-// The calls that give one result leave their work buffer untouched.
+// The calls that give one result. They leave their work area as it is, but a check counts it as overwritten.
 template <class T, bool sets = true>
-GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR, int64_t count, GPUASC_SITE) {
+GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR work, int64_t count, GPUASC_SITE) {
     using gpuasc::Reduction;
     constexpr auto group = GPUASC_CHIP_SCALAR_FINISHES_REDUCTIONS ? Reduction::all_in_turn : Reduction::all_as_tree;
+    const gpuasc::Lanes lanes = GPUASC_BY_COUNT(T);
     gpuasc::reduce<gpuasc::Operation::add, T>(
-        {gpuasc::Operation::add, group, Reduction::value, dst.span, 0, gpuasc::along(src)}, GPUASC_BY_COUNT(T), site);
+        {gpuasc::Operation::add, group, Reduction::value, dst.span, 0, gpuasc::along(src)}, lanes, site);
+    if (!GPUASC_CHIP_SCALAR_FINISHES_REDUCTIONS)
+        gpuasc::overwrite_work_area(work.span, gpuasc::work_of_sum<T>(lanes.rounds()), dst, 1, site);
     gpuasc::through_scalar_pipe(site);
 }
 
 template <class T>
-GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR, gpuasc::Mask mask, int64_t repeats,
-                             int32_t src_repeat, GPUASC_SITE) {
+GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR work, gpuasc::Mask mask,
+                             int64_t repeats, int32_t src_repeat, GPUASC_SITE) {
     using gpuasc::Reduction;
-    gpuasc::reduce<gpuasc::Operation::add, T>(
-        {gpuasc::Operation::add, Reduction::all_as_tree, Reduction::value, dst.span, 0,
-         gpuasc::across(src, 1, src_repeat)},
-        gpuasc::masked_lanes(true, mask, repeats, gpuasc::lanes_of<T>, site, 0x7fffffff), site);
+    const gpuasc::Lanes lanes = gpuasc::masked_lanes(true, mask, repeats, gpuasc::lanes_of<T>, site, 0x7fffffff);
+    gpuasc::reduce<gpuasc::Operation::add, T>({gpuasc::Operation::add, Reduction::all_as_tree, Reduction::value,
+                                               dst.span, 0, gpuasc::across(src, 1, src_repeat)},
+                                              lanes, site);
+    gpuasc::overwrite_work_area(work.span, gpuasc::work_of_sum<T>(lanes.rounds()), dst, 1, site);
 }
 
-#define GPUASC_EXTREME_BODY(op, operand, lanes)                                                                      \
+#define GPUASC_EXTREME_BODY(op, operand, chosen)                                                                     \
     using gpuasc::Reduction;                                                                                         \
+    const gpuasc::Lanes lanes = chosen;                                                                              \
     gpuasc::reduce<gpuasc::Operation::op, T>(                                                                        \
         {gpuasc::Operation::op, Reduction::all_as_tree, index ? Reduction::value_index : Reduction::value, dst.span, \
          0, operand},                                                                                                \
         lanes, site);                                                                                                \
+    gpuasc::overwrite_work_area(work.span, gpuasc::work_of_extreme<T>(lanes.rounds(), index), dst, index ? 2 : 1,    \
+                                site);                                                                               \
     if (index) gpuasc::through_scalar_pipe(site)
-#define GPUASC_EXTREME(Name, op)                                                                                     \
-    template <class T>                                                                                               \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR, int64_t count, bool index = false,  \
-                            GPUASC_SITE) {                                                                           \
-        GPUASC_EXTREME_BODY(op, gpuasc::along(src), gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site));  \
-    }                                                                                                                \
-    template <class T>                                                                                               \
-    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR, gpuasc::Mask mask, int64_t repeats, \
-                            int32_t src_repeat, bool index = false, GPUASC_SITE) {                                   \
-        GPUASC_EXTREME_BODY(op, gpuasc::across(src, 1, src_repeat),                                                  \
-                            gpuasc::masked_lanes(true, mask, repeats, gpuasc::lanes_of<T>, site, 0x7fffffff));       \
+#define GPUASC_EXTREME(Name, op)                                                                                    \
+    template <class T>                                                                                              \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR work, int64_t count,                \
+                            bool index = false, GPUASC_SITE) {                                                      \
+        GPUASC_EXTREME_BODY(op, gpuasc::along(src), gpuasc::counted_lanes(true, count, gpuasc::lanes_of<T>, site)); \
+    }                                                                                                               \
+    template <class T>                                                                                              \
+    GPUASC_INLINE void Name(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR work, gpuasc::Mask mask,            \
+                            int64_t repeats, int32_t src_repeat, bool index = false, GPUASC_SITE) {                 \
+        GPUASC_EXTREME_BODY(op, gpuasc::across(src, 1, src_repeat),                                                 \
+                            gpuasc::masked_lanes(true, mask, repeats, gpuasc::lanes_of<T>, site, 0x7fffffff));      \
     }
 GPUASC_EXTREME(ReduceMax, max)
 GPUASC_EXTREME(ReduceMin, min)
@@ -117,6 +125,7 @@ GPUASC_EXTREME(ReduceMin, min)
 // The result of the last ReduceSum, by two names.
 template <class T = int64_t> GPUASC_INLINE T GetAccVal(GPUASC_SITE) {
     gpuasc::through_scalar_pipe(site);
+    GPUASC_FOLLOW(read_reduced, site);
     return gpuasc::bit_cast<T>(gpuasc::Bits<T>(gpuasc::core().tensors.reduced));
 }
 template <class T> GPUASC_INLINE T GetReduceRepeatSumSpr(GPUASC_SITE) { return GetAccVal<T>(site); }

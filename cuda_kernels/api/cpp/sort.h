@@ -3,6 +3,7 @@
 
 #include "cuda_kernels/api/cpp/elementwise.h"
 #include "cuda_kernels/api/cpp/flags.h"
+#include "cuda_kernels/api/cpp/work_areas.h"
 #include "cuda_kernels/core/vector/move_unit.h"
 
 namespace AscendC {
@@ -17,12 +18,14 @@ template <class T> GPUASC_INLINE void Concat(LocalTensor<T>& scores, GPUASC_TENS
 
 // Each repeat has 32 scores. They are sorted all together, or repeat by repeat.
 template <class T, bool together>
-GPUASC_INLINE void Sort(GPUASC_TENSOR dst, GPUASC_TENSOR scores, const LocalTensor<uint32_t>& indices, GPUASC_TENSOR,
-                        int64_t repeats, GPUASC_SITE) {
+GPUASC_INLINE void Sort(GPUASC_TENSOR dst, GPUASC_TENSOR scores, const LocalTensor<uint32_t>& indices,
+                        GPUASC_TENSOR work, int64_t repeats, GPUASC_SITE) {
     static_assert(gpuasc::is_float<T>, "unsupported: Sort takes half and float");
     gpuasc::require_range("repeatTime", repeats, 0, 255, site);
     gpuasc::sort_scores(dst.span, gpuasc::along(scores), indices.span, 32 * repeats, together ? 32 * repeats : 32,
                         site);
+    if (together && repeats > 1)  // the vendor merges the repeats' lists through the work area
+        gpuasc::overwrite_work_area(work.span, 8 * 32 * repeats, dst, GetSortLen<T>(32 * repeats), site);
 }
 
 template <class T>

@@ -40,15 +40,17 @@ GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& patte
 class Mover {
 public:
     GPUASC_INLINE Mover(int size, Site site) : call(true), runs(site), size(size), site(site) {}
+    GPUASC_INLINE ~Mover() { GPUASC_FOLLOW(commit, site); }
 
     GPUASC_INLINE void move(const Span& dst, int64_t to, const Span& src, int64_t from) {
-        put(dst, to, src.any(from, size, site), read_bits(src.any(from, size, site), size));
+        put(dst, to, src, from, read_bits(src.any(from, size, site), size));
     }
 
-    GPUASC_INLINE void put(const Span& dst, int64_t to, const char* origin, uint64_t raw) {
+    GPUASC_INLINE void put(const Span& dst, int64_t to, const Span& src, int64_t from, uint64_t raw) {
         char* const place = dst.own(to, size, site);
+        GPUASC_FOLLOW(move, place, src, from, size, site);
         write_lane(place, size, raw);
-        runs.add({place, size}, {origin, size});
+        runs.add({place, size}, {src.address() + from, size});
     }
 
 private:
@@ -87,8 +89,8 @@ GPUASC_APART void transpose(const Transposition& t, Site site) {
         }
         for (int c = 0; c < columns; ++c) {
             for (int row = 0; row < 16; ++row) {
-                mover.put(t.dst[t.size == 4 ? 2 * c + row / 8 : c], to + row % columns * t.size,
-                          t.src[row].address() + from + c * t.size, tile[c][row]);
+                mover.put(t.dst[t.size == 4 ? 2 * c + row / 8 : c], to + row % columns * t.size, t.src[row],
+                          from + c * t.size, tile[c][row]);
             }
         }
     }
@@ -106,7 +108,9 @@ GPUASC_APART void gather(const Operand& dst, Span src, Span offsets, const Lanes
             if (!lanes.has(repeat, lane)) continue;
             const int64_t from = read_bits(row + 4 * lane, 4);
             require_multiple("an offset of Gather", src.at + from, size, site);
-            mover.move(dst.span, dst.offset(repeat, lane, lanes.width), src, from);
+            const int64_t to = dst.offset(repeat, lane, lanes.width);
+            mover.move(dst.span, to, src, from);
+            GPUASC_FOLLOW(depend, dst.span.address() + to, size, offsets, 32 * (repeat * lanes.width + lane), 32, site);
         }
     }
 }
@@ -121,6 +125,7 @@ GPUASC_APART void gather_blocks(const Operand& dst, Span src, Span offsets, int6
         const int64_t from = read_bits(row + 4 * block, 4), to = dst.offset(block / 8, block % 8 * ub_block / size, 0);
         require_multiple("an offset of Gatherb", src.at + from, ub_block, site);
         for (int at = 0; at < ub_block; at += size) mover.move(dst.span, to + at, src, from + at);
+        GPUASC_FOLLOW(depend, dst.span.address() + to, ub_block, offsets, 32 * block, 32, site);
     }
 }
 
@@ -157,7 +162,10 @@ GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& patte
         if (chosen) trace_vector_read(chosen, bytes, site);
         for (int lane = 0; lane < length; ++lane) {
             if ((chosen ? chosen[lane / 8] : pattern.raw) >> lane % 8 & 1) {
-                mover.move(dst, size * kept++, src.span, src.offset(repeat, lane, 0));
+                mover.move(dst, size * kept, src.span, src.offset(repeat, lane, 0));
+                if (chosen)
+                    GPUASC_FOLLOW(depend, dst.address() + size * kept, size, pattern.span, 8 * start + lane, 1, site);
+                ++kept;
             }
         }
     }
@@ -195,7 +203,13 @@ GPUASC_APART void sort_scores(Span dst, const Operand& scores, Span indices, int
         const uint64_t position = entries[i] >> 32;
         entries[i] = uint32_t(entries[i]) | read_bits(labels + 4 * position, 4) << 32;
         runs.add({dst.address() + 8 * i, 8}, {from + size * position, size}, {labels + 4 * position, 4});
+        GPUASC_FOLLOW(define, dst.address() + 8 * i, 4, site);
+        GPUASC_FOLLOW(move, dst.address() + 8 * i + 4, indices, 4 * position, 4, site);
     }
+    for (int64_t first = 0; first < count; first += group)  // one undefined score can move every entry of its group
+        GPUASC_FOLLOW(depend, dst.address() + 8 * first, 8 * group, scores.span, 8 * size * first, 8 * size * group,
+                      site);
+    GPUASC_FOLLOW(commit, site);
     changed();
 }
 

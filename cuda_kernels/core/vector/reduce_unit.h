@@ -32,6 +32,7 @@ template <Operation, class T> GPUASC_INLINE void reduce(const Reduction& r, cons
 void reduce(const Reduction& r, const Lanes& lanes, Site site) {
     if (lanes.empty()) return;
     require_inside(r, lanes, site);
+    GPUASC_FOLLOW(reduce, r, lanes, site);
     loops::compute(r, lanes, site);
     if (tracing()) trace_reduction(r, lanes, site);
 }

@@ -26,6 +26,7 @@ template <class Compute>
 GPUASC_INLINE void execute_by(Compute compute, const Instruction& in, const Lanes& lanes, Site site) {
     if (!lanes.empty()) {
         require_inside(in, lanes, site);
+        GPUASC_FOLLOW(execute, in, lanes, site);
         compute();
         if (tracing()) trace_instruction(in, lanes, site);
     }

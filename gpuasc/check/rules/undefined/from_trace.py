@@ -1,83 +1,45 @@
-"""uninitialized-accumulator and uninitialized-source: follows bytes that nothing has written through GM and UB."""
+"""uninitialized-accumulator and uninitialized-source for work that has no shadow memory: the NumPy engine's
+launches and the bulk operations. Undefined bytes are followed through the trace, event by event."""
 
 from __future__ import annotations
 
 import bisect
+import mmap
 from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 
-from gpuasc.backends.protocol import Memory
 from gpuasc.backends.trace import kinds
 from gpuasc.check.event_table import NONE, EventTable
-from gpuasc.check.finding import Cause
-from gpuasc.check.roles import Roles
-from gpuasc.check.rules.family import Evidence, Family
-from gpuasc.spec.dtypes import BFLOAT16, FLOAT16, POISON, UINT8, UINT32, Array
+from gpuasc.check.poison import is_poison, poison_bytes
+from gpuasc.check.rules.family import Evidence
+from gpuasc.check.rules.undefined.causes import ACCUMULATOR, ATOMIC_SOURCE
+from gpuasc.errors import Location
+from gpuasc.spec.dtypes import UINT8, Array
 from gpuasc.spec.events import Flag, Kind, S, V
 from gpuasc.spec.ops import OPS
 
-CAUSES = {
-    "accumulator": Cause(
-        "uninitialized-accumulator", "error", "{b} combines with {place}, which nothing has initialised",
-        "nothing clears GM; fresh memory is often zero, which hides the bug until it is reused",
-        "first write the identity: 0 for add, the lowest value for max, the highest for min",
-    ),
-    "source": Cause(
-        "uninitialized-source", "error", "{b} brings uninitialised UB to {place}",
-        "whatever an earlier kernel or tile left in those lanes is combined into GM",
-        "fill the spare lanes with the identity, or copy only the bytes that hold data",
-    ),
-}  # fmt: skip
-
-_WORD = POISON * 0x10001
-_CHUNK = 1 << 14
+_CHUNK = 1 << 14  # events
+_PAGE = 4096
 # As plain integers, which are much quicker to look up and compare.
 _COPY_IN, _COPY_OUT, _UB_READ, _UB_WRITE = range(Kind.COPY_IN, Kind.UB_WRITE + 1)
 _EXIT, _LOADS = int(Kind.EXIT), (int(Kind.LOAD), int(Kind.LOAD_DEV))
 
 
-class Undefined(Family):
-    causes = tuple(CAUSES.values())
-
-    def before_launch(self, regions: Sequence[Memory]) -> None:
-        self._shadows = {memory.address: undefined_bytes(memory) for memory in regions}
-
-    def check(self, evidence: Evidence) -> None:
-        check_undefined(evidence.table, evidence.roles, evidence.sizes, self._shadows)
-
-
-def undefined_bytes(memory: Memory) -> bytearray | None:
-    """1 for each byte that is still the poison it was made of; or None, which from then on it need not look for."""
-    if not memory.blank:
-        return None
-    if memory.dtype in (FLOAT16, BFLOAT16):  # in which poison is a NaN, and no real data
-        halves = memory.bits == POISON
-        memory.blank = bool(halves.any())
-        return bytearray(halves.repeat(2).tobytes()) if memory.blank else None
-    raw = memory.bits.view(UINT8)
-    words, rest = raw[: raw.size // 4 * 4].view(UINT32) == _WORD, raw[raw.size // 4 * 4 :].tobytes()
-    # One byte is too little to tell poison from data by.
-    tail = rest == _WORD.to_bytes(4, "little")[: len(rest)] and (len(rest) > 1 or words[-1:].all())
-    memory.blank = bool(words.any() or (tail and rest))
-    return (
-        bytearray((words * np.uint32(0x01010101)).tobytes() + bytes([int(tail)]) * len(rest))
-        if memory.blank
-        else None
-    )
-
-
-def check_undefined(
-    table: EventTable, roles: Roles, sizes: Array, shadows: dict[int, bytearray | None]
-) -> None:
-    """`shadows` has the `undefined_bytes` from before the launch, by each region's address."""
-    gm = [shadows[memory.address] for memory in table.regions]
+def check_trace(evidence: Evidence, racing: set[Location]) -> None:
+    """`racing` has the lines with races. Where a clear races with the atomic, the race alone is the finding."""
+    table, roles = evidence.table, evidence.roles
     kind, copies = table.kind, table.kind == Kind.COPY_OUT
-    region = np.minimum(table.bases.searchsorted(table.address, "right") - 1, len(gm) - 1)
     reads_gm = roles.combines & ~((kind == Kind.ATOMIC) & (table.mode == OPS.index("exch")))
     if not reads_gm.any():
         return
+    region = np.minimum(table.bases.searchsorted(table.address, "right") - 1, len(table.regions) - 1)
+    gm = [
+        _undefined_at_start(table, number, np.flatnonzero((region == number) & (kind <= Kind.COPY_OUT)))
+        if memory.blank
+        else None
+        for number, memory in enumerate(table.regions)
+    ]
     shadowed = np.array([shadow is not None for shadow in gm])[region] & (kind <= Kind.COPY_OUT)
     if not (reads_gm & (shadowed | copies)).any():
         return
@@ -88,23 +50,58 @@ def check_undefined(
     flow = _Flow(table, gm)
     events = np.flatnonzero(matters)
     for first in range(0, events.size, _CHUNK):
-        flow.follow(events[first : first + _CHUNK], sizes, reads_gm, shadowed)
+        flow.follow(events[first : first + _CHUNK], evidence.sizes, reads_gm, shadowed)
 
-    # Where a clear races with the atomic, that is the finding, whichever came first.
-    racing = {location for f in table.findings if f.rule.endswith("-race") for location in f.locations}
-    for cause, found in (("accumulator", flow.accumulators), ("source", flow.sources)):
-        if cause == "accumulator":
-            found = [
-                row
-                for row in found
-                if flow.is_undefined(row[1]) or table.sites[table.site[row[0]]].location not in racing
-            ]
+    accumulators = [
+        (event, start, end)
+        for event, start, end in flow.accumulators
+        if flow.is_undefined(start) or table.sites[table.site[event]].location not in racing
+    ]
+    for cause, found in ((ACCUMULATOR, accumulators), (ATOMIC_SOURCE, flow.sources)):
         event, start, end = np.array(found, np.int64).reshape(-1, 3).T
-        table.report(CAUSES[cause], None, event, start, end)
+        table.report(cause, None, event, start, end, words=lambda _: {"source": "UB"})
+
+
+def _undefined_at_start(table: EventTable, number: int, events: Array) -> mmap.mmap | None:
+    """1 for each byte of a region that was poison before the launch, in the pages that these events touch; or None.
+
+    The earlier contents are pieced together from the present ones and the old values in the trace. So a byte that
+    was read and then plainly overwritten counts as defined. The cost does not depend on the region's size.
+    """
+    if not events.size:
+        return None
+    memory = table.regions[number]
+    now, starts = memory.bits.view(UINT8), table.address[events] - table.bases[number]
+    shadow = mmap.mmap(-1, now.size)  # only the pages in use cost memory
+    image = np.frombuffer(shadow, UINT8)
+    spans = np.unique(np.stack([starts // _PAGE, (starts + table.size[events] - 1) // _PAGE + 1]), axis=1)
+    pages = [
+        slice(n * _PAGE, (n + 1) * _PAGE) for n in {n for span in spans.T.tolist() for n in range(*span)}
+    ]
+    for page in pages:
+        image[page] = now[page]
+
+    kind = table.kind[events]
+    has_old = (kind == Kind.ATOMIC) | ((kind == Kind.COPY_OUT) & (table.mode[events] != 0))
+    events, starts = events[has_old], starts[has_old]
+    firsts = np.unique(np.stack([starts, table.size[events]]), axis=1, return_index=True)[1]
+    for at in np.sort(firsts)[::-1].tolist():  # backwards, so that the earliest value stays
+        event, start = events[at], int(starts[at])
+        size = int(table.size[event])
+        if table.kind[event] == Kind.ATOMIC:
+            shadow[start : start + size] = int(table.other[event]).to_bytes(8, "little")[:size]
+        else:
+            old = int(table.value[event]) + -(-size // 8) * 8
+            image[start : start + size] = table.data[old : old + size]
+
+    unit = poison_bytes(memory.dtype)
+    for page in pages:
+        image[page] = is_poison(image[page], unit)
+    return shadow if any(image[page].any() for page in pages) else None
 
 
 class _Flow:
-    def __init__(self, table: EventTable, gm: list[bytearray | None]) -> None:
+    def __init__(self, table: EventTable, gm: list[mmap.mmap | None]) -> None:
         self._table, self._gm, self._bases = table, gm, table.bases.tolist()
         in_ub = kinds(table.kind, Kind.UB_READ, Kind.UB_WRITE)
         self._place = np.where(in_ub, table.address, table.other.astype(np.int64))
@@ -123,7 +120,7 @@ class _Flow:
         self.accumulators: list[tuple[int, int, int]] = []  # event, and bytes of GM
         self.sources: list[tuple[int, int, int]] = []
 
-    def _shadow(self, address: int) -> tuple[bytearray | None, int]:
+    def _shadow(self, address: int) -> tuple[mmap.mmap | None, int]:
         region = bisect.bisect_right(self._bases, address) - 1
         return self._gm[region], address - self._bases[region]
 
@@ -140,7 +137,7 @@ class _Flow:
             if kind == _EXIT:
                 self._ub.pop(core, None)
             elif kind == _UB_READ:
-                if self._ub[core].find(1, place, place + size) >= 0:
+                if self._ub[core].find(b"\1", place, place + size) >= 0:
                     self._read_undefined(event, core, place, size)
             elif kind == _UB_WRITE:
                 self._ub[core][place : place + size] = self._written(event, core, place, size)
@@ -156,7 +153,7 @@ class _Flow:
                     if kind == _COPY_OUT:
                         _look(self.sources, event, address, self._ub[core], place, size)
                 elif shadow is not None and kind in _LOADS:
-                    if shadow.find(1, at, at + size) >= 0:
+                    if shadow.find(b"\1", at, at + size) >= 0:
                         self._loaded[core] = table.site[event]
                 elif shadow is not None:
                     shadow[at : at + size] = (
@@ -193,8 +190,13 @@ class _Flow:
 
 
 def _look(
-    found: list[tuple[int, int, int]], event: int, address: int, shadow: bytearray, at: int, size: int
+    found: list[tuple[int, int, int]],
+    event: int,
+    address: int,
+    shadow: bytearray | mmap.mmap,
+    at: int,
+    size: int,
 ) -> None:
-    first = shadow.find(1, at, at + size)
+    first = shadow.find(b"\1", at, at + size)
     if first != NONE:
-        found.append((event, address + first - at, address + shadow.rfind(1, at, at + size) + 1 - at))
+        found.append((event, address + first - at, address + shadow.rfind(b"\1", at, at + size) + 1 - at))

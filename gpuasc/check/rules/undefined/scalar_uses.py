@@ -1,0 +1,72 @@
+"""Finds out whether the undefined values that scalar code has read decide anything.
+
+The shadow cannot follow a value through a kernel's variables. So the launch is run again with other garbage in those
+bytes. What changes depends on them; a value that is loaded and dropped changes nothing, and is no finding.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpuasc.backends.native.backend import NativeBackend
+from gpuasc.backends.native.shadow import Shadow
+from gpuasc.backends.protocol import Launch, Settings
+from gpuasc.errors import KernelFault
+from gpuasc.spec.faults import Stop
+
+# Repeated over an element, these are zero, a large positive and a large negative number, in every type.
+_GARBAGE = (0x00, 0x7B, 0xFB)
+_MOST_READS = 12  # that get reruns of their own; any others share one
+
+
+class Change(NamedTuple):
+    """Of a rerun, from the baseline."""
+
+    path: bool
+    fault: bool
+    result: bool
+
+
+class ScalarUses:
+    def __init__(self, shadow: Shadow, launch: Launch, settings: Settings, seconds: float) -> None:
+        """`seconds` is how long the real run took. Garbage can make a loop all but endless."""
+        self._shadow, self._launch = shadow, launch._replace(trace=None)
+        self._settings = dataclasses.replace(settings, timeout=min(settings.timeout, 2 + 10 * seconds))
+
+    def judge(self, reads: Sequence[int]) -> dict[int, Change]:
+        """The reads that decide a branch or an address, by their steps. What only flows into GM is tagged there."""
+        self._baseline_fault = self._rerun(self._shadow.begin_rerun())
+        groups = [[read] for read in reads[:_MOST_READS]]
+        groups[-1] += reads[_MOST_READS:]
+        found: dict[int, Change] = {}
+        for garbage in _GARBAGE:
+            if len(groups) > 1 and not any(self._change(reads, garbage)):
+                continue
+            for group in groups:
+                change = self._change(group, garbage)
+                if change.path or change.fault:
+                    found[group[0]] = max(change, found.get(group[0], change), key=sum)
+                elif change.result:
+                    self._shadow.blame(group[0])
+            # One proof is enough for each.
+            groups = [group for group in groups if sum(found.get(group[0], ())) < 2]
+        return found
+
+    def _change(self, reads: Sequence[int], garbage: int) -> Change:
+        fault = self._rerun(self._shadow.begin_rerun(reads, garbage))
+        return Change(
+            self._shadow.path_differs(), fault != self._baseline_fault, self._shadow.result_differs()
+        )
+
+    def _rerun(self, shadow: int) -> bool:
+        """Whether it faults. A new backend starts from the same seed."""
+        backend, log = NativeBackend(self._settings), self._launch.log
+        if log is not None:
+            log = backend.allocate(log.bits.size, log.dtype, 0)
+        try:
+            backend.launch(self._launch._replace(shadow=shadow, log=log))
+        except (Stop, KernelFault):
+            return True
+        return False
