@@ -41,7 +41,9 @@ template <class To, class From, class Body> GPUASC_INLINE void each_lane(const W
 #define GPUASC_LANE(...) [=](auto a, auto b, auto c) __attribute__((always_inline)) { return __VA_ARGS__; }
 
 template <Operation op, class W> void row(const Work& w) {
-    each_lane<W, W>(w, GPUASC_LANE(narrowed<W>(Row<op, is_float<W>>::of(a, b, c), false)));
+    if constexpr (op == Operation::max || op == Operation::min)  // whose NaN is the canonical one already
+        each_lane<W, W>(w, GPUASC_LANE(Row<op, is_float<W>>::of(a, b, c)));
+    else each_lane<W, W>(w, GPUASC_LANE(narrowed<W>(Row<op, is_float<W>>::of(a, b, c), false)));
 }
 
 template <CastRow name, class To, class From> void cast(const Work& w) {
