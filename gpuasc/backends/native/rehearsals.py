@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpuasc.backends.trace import kinds
-from gpuasc.sorted_groups import groups, merged
+from gpuasc.backends.trace import Trace, kinds
+from gpuasc.sorted_groups import groups, merged, windows
 from gpuasc.spec.abi import Ending
-from gpuasc.spec.dtypes import Array
+from gpuasc.spec.dtypes import UINT64, Array
 from gpuasc.spec.events import Kind, Site
 
 # Between them these pass and fail most comparisons, as integers and as floats. Values that the word really held
@@ -41,14 +41,14 @@ class Outcome(NamedTuple):
 Rehearse = Callable[[int, int | None, int], Outcome]
 
 
-def with_behaviour(sites: Sequence[Site], events: Array, saved: Array, rehearse: Rehearse) -> list[Site]:
+def with_behaviour(sites: Sequence[Site], trace: Trace, saved: Array, rehearse: Rehearse) -> list[Site]:
     """`saved` has the read at which each core was saved."""
-    sites = list(sites)
+    sites, events = list(sites), trace.events
     if saved.size == 0:
         return sites
     kind = events["kind"].copy()
     contested = _sites_that_read_written_bytes(events, kind)
-    scalar_writes = events[kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.ATOMIC)]
+    writes = events[kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.ATOMIC, Kind.COPY_OUT)]
     for numbers in groups(saved["site"]):
         site = int(saved["site"][numbers[0]])
         uncached = saved["kind"][numbers[0]] in (Kind.LOAD_DEV, Kind.ATOMIC)
@@ -58,7 +58,7 @@ def with_behaviour(sites: Sequence[Site], events: Array, saved: Array, rehearse:
         values_at: dict[int, list[int | None]] = {}
         for number, address in zip(numbers.tolist(), saved["address"][numbers].tolist(), strict=True):
             if address not in values_at:
-                values_at[address] = _values(scalar_writes, address)
+                values_at[address] = _values(writes, trace.data, address)
             budget = _LONG if uncached and not trials else _SHORT
             trials.append([rehearse(number, value, budget) for value in values_at[address]])
             if any(map(_waits, trials)) or (len(trials) >= _CORES_FOR_POLLS and any(map(_is_used, trials))):
@@ -77,9 +77,19 @@ def _sites_that_read_written_bytes(events: Array, kind: Array) -> set[int]:
     return set(np.unique(events["site"][reads[overlap]]).tolist())
 
 
-def _values(writes: Array, address: int) -> list[int | None]:
-    there = writes[writes["address"] == address]
-    held = np.unique(np.where(there["kind"] == Kind.ATOMIC, there["other"], there["value"]))
+def _values(writes: Array, data: Array, address: int) -> list[int | None]:
+    offset, copies = address - writes["address"], writes["kind"] == Kind.COPY_OUT
+    scalar = writes[(offset == 0) & ~copies]
+    covers = copies & (offset >= 0) & (offset < writes["bytes"])
+    copied = writes["value"][covers].astype(np.int64) + offset[covers]
+    # An atomic copy's operands are followed by what GM held.
+    combined = (copied + -(-writes["bytes"][covers].astype(np.int64) // 8) * 8)[writes["mode"][covers] != 0]
+    held = np.unique(
+        np.append(
+            np.where(scalar["kind"] == Kind.ATOMIC, scalar["other"], scalar["value"]),
+            windows(data, 8)[np.append(copied, combined)].view(UINT64),
+        )
+    )
     if held.size > _HELD_VALUES:
         held = held[np.linspace(0, held.size - 1, _HELD_VALUES).astype(int)]
     return list(dict.fromkeys([None, *_USUAL_VALUES, *held.tolist()]))

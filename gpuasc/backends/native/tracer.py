@@ -51,7 +51,7 @@ class Tracer:
         self._trace.lost_events += int(self._shared["lost_events"])
         self._trace.lost_bytes += int(self._shared["lost_bytes"])
         saved = self._shared["saved"][: int(self._shared["saved_count"])]
-        self._trace.sites = with_behaviour(self._sites(code), self._trace.events, saved, self._rehearse)
+        self._trace.sites = with_behaviour(self._sites(code), self._trace, saved, self._rehearse)
 
     def _sites(self, code: Code) -> list[Site]:
         """A negative line marks an address in the code."""
