@@ -11,7 +11,7 @@ extern "C" __attribute__((visibility("hidden"), weak)) const char __start_gpuasc
 namespace gpuasc {
 
 void poison_ub(char* memory, uint64_t bytes) {
-    poison(memory, bytes);
+    spread(bytes / 8, [words = reinterpret_cast<uint64_t*>(memory)](int64_t i) { words[i] = 0x7ffa7ffa7ffa7ffa; });
     core().ub_used = uint32_t(memory + bytes - ub_start());
 }
 
