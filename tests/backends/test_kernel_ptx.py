@@ -67,8 +67,11 @@ def test_fences_stand_where_a_core_could_publish_data(body, expected):
 
 
 def test_a_plain_spin_keeps_loading_and_can_end():
-    ptx = ptx_of("while p[0] == 0:\n    pass")
-    assert "ld.relaxed.gpu.u32" in ptx and "%globaltimer" in ptx and "exit;" in ptx
+    body = "while p[0] == 0:\n    pass"
+    entry = ptx_of(body)
+    assert "ld.relaxed.gpu.u32" in entry and "end_if_due" in entry
+    whole = nvidia.build_kernel(programs(define("p", body))[0], 90).ptx
+    assert "%globaltimer" in whole and "exit;" in whole
 
 
 def test_a_fault_carries_the_line_of_the_call():

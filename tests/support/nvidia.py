@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from gpuasc.backends.cuda.entry import cuda_options, gpu_code
-from gpuasc.backends.cuda.nvrtc import compile_cuda
+from gpuasc.backends.cuda.nvrtc import QUICK_ASSEMBLY, compile_cuda
 from tests.conftest import SIMULATED, missing
 
 ARCHES = [int(sm) for sm in os.environ.get("GPUASC_TEST_SMS", "75 80 90 120").split()]
@@ -30,8 +30,9 @@ def build(source, name, sm, options=(), sloppy=False, quick=False):
     `sloppy` is for a user's wrong code. `quick` leaves out the optimiser, which takes up to 85% of the time.
     """
     nvrtc = _nvrtc()
-    quick = quick and nvrtc.getVersion() >= (13, 0)
-    built = compile_cuda(nvrtc, source, name, sm, [*options, *["--Ofast-compile=max"] * quick])
+    if quick and nvrtc.getVersion() >= (13, 0):
+        options = [*(option for option in options if option != QUICK_ASSEMBLY), "--Ofast-compile=max"]
+    built = compile_cuda(nvrtc, source, name, sm, options)
     log = re.sub(r"nvrtc: warning: Architectures prior to .*\n?", "", built.log)
     assert sloppy or log == "", log
     assert SIMULATED or built.cubin.startswith(b"\x7fELF")  # gpusim stops NVRTC at PTX

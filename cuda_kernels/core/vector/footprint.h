@@ -13,7 +13,7 @@ GPUASC_CALLED void require_inside(const Operand& x, bool writes, const Lanes& la
     else x.span.any(0, x.extent(lanes), site);
 }
 
-GPUASC_INLINE void require_inside(const Instruction& in, const Lanes& lanes, Site site) {
+GPUASC_NOINLINE void require_inside(const Instruction& in, const Lanes& lanes, Site site) {
     require_inside(in.dst, true, lanes, site);
     for (const Operand& x : in.src) {
         if (x.in_ub()) require_inside(x, false, lanes, site);

@@ -89,6 +89,7 @@ struct Operand {
     // The bytes up to the end of the furthest element in use. If the last repeat is short, that may be in the one
     // before.
     GPUASC_CALLED int64_t extent(const Lanes& lanes) const {
+        if (form == contiguous && lanes.count > 0 && type.code != 0) return lanes.count * type.size();
         const int64_t last = lanes.rounds() - 1, in_last = offset(last, lanes.end(last) - 1, lanes.width);
         const int64_t before = form == strided && last > 0 ? offset(last - 1, lanes.end(0) - 1, lanes.width) : 0;
         return (in_last > before ? in_last : before) + (type.code ? type.size() : 1);

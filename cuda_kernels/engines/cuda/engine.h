@@ -49,10 +49,8 @@ GPUASC_INLINE constexpr bool watching() { return false; }
 template <class U> GPUASC_INLINE void saw(const U*, U) {}
 GPUASC_INLINE void changed() {}
 
-// A running kernel cannot be killed, so every loop comes here now and then to see whether it should end.
-GPUASC_INLINE void tick(Site site) {
+GPUASC_NOINLINE void end_if_due(Site site) {
     Core& me = core();
-    if (++me.ticks % 16 != 0) return;
     const Shared& shared = *launch().shared;
     if (hw::load(&shared.fault.state) != no_report) ptx::exit();
     const uint64_t progress = hw::load(&shared.progress), now = ptx::nanoseconds();
@@ -62,6 +60,11 @@ GPUASC_INLINE void tick(Site site) {
     } else if (now > me.deadline) {
         fail(Fault::timeout, site, "", launch().cores - launch().resident > hw::load(&shared.queue));
     }
+}
+
+// A running kernel cannot be killed, so every loop comes here, and now and then looks whether it should end.
+GPUASC_INLINE void tick(Site site) {
+    if (++core().ticks % 16 == 0) end_if_due(site);
 }
 
 // For each round of each loop in a user's C++.

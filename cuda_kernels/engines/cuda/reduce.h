@@ -103,7 +103,7 @@ template <Operation op, class T> GPUASC_INLINE auto only_result(const Tree<op, T
 template <Operation op, class T> GPUASC_INLINE void compute(const Reduction& r, const Lanes& lanes) {
     using Node = typename Tree<op, T>::Node;
     constexpr uint32_t width = Tree<op, T>::width;
-    const Tree<op, T> tree = {View(r.src, width), Chosen(lanes), core().registers.saturate};
+    const Tree<op, T> tree = {view_of(r.src, width), Chosen(lanes), core().registers.saturate};
     const uint32_t rounds = uint32_t(lanes.rounds()), group = r.group_lanes(width), groups = width / group;
     const int64_t repeat_step = r.result_offset(1, 0, width), group_step = r.result_bytes();
     const auto write = [=, dst = r.dst.address(), output = r.output](uint32_t repeat, uint32_t number, Node node) {

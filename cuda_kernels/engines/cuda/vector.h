@@ -15,12 +15,6 @@ struct View {
     uint32_t block_step, repeat_step;
     uint64_t scalar;
 
-    GPUASC_INLINE View(const Operand& x, int width)
-        : start(x.form == Operand::scalar || x.form == Operand::single ? nullptr : x.span.address()),
-          block_step(x.block_step()),
-          repeat_step(x.repeat_step(width)),
-          scalar(scalar_bits(x)) {}
-
     template <class T> GPUASC_INLINE T* element(uint32_t repeat, uint32_t lane) const {
         const uint32_t within = lane * uint32_t(sizeof(T));
         return reinterpret_cast<T*>(
@@ -40,6 +34,12 @@ struct View {
         return same_in_all;
     }
 };
+
+// Not inlined, because every typed loop needs four.
+GPUASC_NOINLINE View view_of(const Operand& x, int width) {
+    if (x.form == Operand::scalar || x.form == Operand::single) return {nullptr, 0, 0, scalar_bits(x)};
+    return {x.span.address(), uint32_t(x.block_step()), uint32_t(x.repeat_step(width)), 0};
+}
 
 // Which lanes of a call are in use, in 32-bit arithmetic: a call that fits UB has few enough.
 struct Chosen {
@@ -73,10 +73,10 @@ template <Operation op, class To, class From> struct Typed {
     uint8_t end;  // of the lanes in the first repeat
 
     GPUASC_INLINE Typed(const Instruction& in, const Lanes& lanes)
-        : dst(in.dst, width),
-          a(in.src[0], width),
-          b(in.src[1], width),
-          c(in.src[2], width),
+        : dst(view_of(in.dst, width)),
+          a(view_of(in.src[0], width)),
+          b(view_of(in.src[1], width)),
+          c(view_of(in.src[2], width)),
           chosen(lanes),
           comparison(in.op),
           rounding(in.rounding),

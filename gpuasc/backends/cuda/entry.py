@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuasc.backends.code import Code
 from gpuasc.backends.cuda.gpu import Gpu
+from gpuasc.backends.cuda.nvrtc import QUICK_ASSEMBLY
 from gpuasc.backends.cuda.shape import CORES_PER_BLOCK, MOST_THREADS, Shape
 from gpuasc.errors import CompileError
 from gpuasc.spec.dtypes import UINT32
@@ -21,7 +22,7 @@ def gpu_code(code: Code) -> Code:
 
 
 def cuda_options(code: Code, recurses: bool = False) -> list[str]:
-    return code.options(
+    options = code.options(
         REGIONS=max(1, code.pointers),
         ARGUMENT_BYTES=max(8, code.argument_bytes),
         LOOPS=code.loops,
@@ -29,6 +30,7 @@ def cuda_options(code: Code, recurses: bool = False) -> list[str]:
         MOST_THREADS=MOST_THREADS if code.ub_bytes else CORES_PER_BLOCK,
         RECURSES=recurses,
     )
+    return [*options, QUICK_ASSEMBLY] if code.loaded and code.ub_bytes else options
 
 
 class Entry:

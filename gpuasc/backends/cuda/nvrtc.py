@@ -11,6 +11,8 @@ from gpuasc.errors import CompileError
 from gpuasc.toolchain import cache, runtime
 
 OPTIONS = ("--std=c++17", "--ftz=false", "--fmad=false", "--device-as-default-execution-space")
+# Leaves out the assembler's slowest passes, which take half the build of an operator. It came with NVRTC 13.
+QUICK_ASSEMBLY = "--ptxas-options=--Ofast-compile=min"
 _STACK_NEED = struct.Struct("<Q?")  # comes before the cubin in the cache
 
 
@@ -22,6 +24,8 @@ class Build(NamedTuple):
 
 def compile_cuda(nvrtc: Any, source: str, name: str, sm: int, options: Sequence[str] = ()) -> Build:
     """Build for sm_<sm> with `cupy.cuda.nvrtc`. It needs no GPU and no driver."""
+    if nvrtc.getVersion() < (13, 0):
+        options = [option for option in options if option != QUICK_ASSEMBLY]
     headers = runtime.headers()
     texts, names = [text.encode() for text in headers.values()], [header.encode() for header in headers]
     program = nvrtc.createProgram(source, name, texts, names)
