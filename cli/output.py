@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from gpuasc.errors import Error
+from gpuasc.errors import BackendUnavailable, CompileError, Error, KernelFault, UsageError
 
 if TYPE_CHECKING:
     from gpuasc.device.device import Device
@@ -29,7 +29,13 @@ def emit_json(**fields: Any) -> None:
 def emit_error(error: Error, as_json: bool) -> None:
     click.echo(f"error: {error}", err=True)
     if as_json:
-        emit_json(error={"type": type(error).__name__, "message": str(error)})
+        emit_json(error={"type": _type_name(error), "message": str(error)})
+
+
+def _type_name(error: Error) -> str:
+    """Scripts test this, so a subclass that only gpuasc itself tells apart goes by the name of its public base."""
+    public = (UsageError, CompileError, BackendUnavailable, KernelFault)
+    return next((base for base in public if isinstance(error, base)), type(error)).__name__
 
 
 def hardware_of(dev: Device) -> str:

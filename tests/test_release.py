@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import gpuasc
+from gpuasc.cli.output import emit_error
 from tests.support.commands import cli
 from tests.support.paths import DATA
 from tests.support.surface import surface
@@ -41,7 +43,12 @@ def test_a_function_takes_every_call_that_it_took(now, name):
     then, parameters = THEN["functions"][name], now["functions"][name]
     by_position = [parameter for parameter in then if parameter[1] != "KEYWORD_ONLY"]
     assert parameters[: len(by_position)] == by_position
-    assert [parameter for parameter in then if parameter not in parameters] == []
+    defaults = {name: default for name, _, default in parameters}
+    for parameter, _, default in then:
+        if parameter == "limit":  # a higher one only lets a check see more
+            assert int(defaults[parameter]) >= int(default)
+        else:
+            assert defaults[parameter] == default
     assert [new for new in parameters if new not in then and new[2] == "required"] == []
 
 
@@ -51,3 +58,11 @@ def test_a_released_benchmark_can_be_compared_with():
     cells = json.loads(cli("bench", *options, f"--compare={path}", "--json").stdout)["cells"]
     compared = {cell["change"]["old_median_s"] for cell in cells if cell["change"]}
     assert compared == {cell["median_s"] for cell in json.loads(path.read_text())["cells"]}
+
+
+def test_an_error_in_json_has_a_released_type(capsys):
+    dev = gpuasc.Device("numpy", "dav-2201")
+    with pytest.raises(gpuasc.UsageError) as caught:
+        dev.atomic("add", dev.zeros(1), 0, 1)
+    emit_error(caught.value, as_json=True)
+    assert json.loads(capsys.readouterr().out)["error"]["type"] == "UsageError"

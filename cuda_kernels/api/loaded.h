@@ -3,6 +3,7 @@
 
 #include "c_api/asc_simd.h"
 #include "cuda_kernels/api/c/vector.h"
+#include "cuda_kernels/api/flat_arrays.h"
 #include "cuda_kernels/api/variables.h"
 #include "cuda_kernels/core/notices.h"
 #include "cuda_kernels/core/print.h"

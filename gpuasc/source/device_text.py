@@ -164,6 +164,7 @@ def _rewrite_function(syntax: Syntax, function: Item, dynamic: dict[str, str], e
     for declaration in descendants(body, {"declaration"}):
         if _is_in_ub(syntax, declaration):
             _place_in_ub(syntax, declaration, edits)
+    _allow_flat_indexing(syntax, body, edits)
     # Every round of every loop calls the engine, so that a wait can be parked, timed out or interrupted.
     for node in descendants(body, {*_LOOPS, "goto_statement"}):
         repeated = node.child_by_field_name("body") or node
@@ -171,6 +172,21 @@ def _rewrite_function(syntax: Syntax, function: Item, dynamic: dict[str, str], e
         edits.insert(repeated.end_byte, " }")
     if arrays:
         edits.insert(body.end_byte, " }")
+
+
+def _allow_flat_indexing(syntax: Syntax, body: Node, edits: Edits) -> None:
+    """`a[0][i]` is a common way to walk a 2-D array, so `i` is held to the whole array, not to its first row."""
+    for outer in descendants(body, {"subscript_expression"}):
+        inner = outer.child_by_field_name("argument")
+        if (
+            inner
+            and inner.type == "subscript_expression"
+            and syntax.text(inner).replace(" ", "").endswith("[0]")
+        ):
+            array = inner.child_by_field_name("argument")
+            if array and array.type in ("identifier", "field_expression"):
+                edits.insert(array.start_byte, "::gpuasc::as_one_row(")
+                edits.insert(array.end_byte, ")")
 
 
 def _place_in_ub(syntax: Syntax, declaration: Node, edits: Edits) -> None:
