@@ -48,7 +48,7 @@ class Sight(enum.IntEnum):
     READS_OWN_RESULT = 7  # a repeat reads what an earlier repeat of its call wrote
     ACCUMULATES = 8  # likewise, lane for lane, but in a form that the vendor does not list
     PARTIAL_OVERLAP = 9  # within one repeat
-    WRITTEN = 10  # no finding: the last line that wrote a buffer in GM
+    WRITTEN = 10  # no finding: the last line that wrote a buffer in GM; `start` is 1 if any copy did
 
 
 STEP = Struct(

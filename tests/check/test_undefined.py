@@ -183,18 +183,22 @@ int main(int, char** argv) {
     fill<<<1, 0>>>(out);
     aclrtSynchronizeDevice();
     aclrtMemcpy(copy, 256, out, 256, ACL_MEMCPY_DEVICE_TO_DEVICE);
-    aclrtMemcpy(host, 256, copy + 1, 4 * (std::atoi(argv[1]) - 1), ACL_MEMCPY_DEVICE_TO_HOST);
+    int* const source = argv[2][0] == 'c' ? copy : out;
+    aclrtMemcpy(host, 256, source + 1, 4 * (std::atoi(argv[1]) - 1), ACL_MEMCPY_DEVICE_TO_HOST);
 }
 """
 
 
-@pytest.mark.parametrize(("count", "severities"), [(30, []), (32, ["warning"]), (64, ["error"])])
-def test_a_program_copies_unwritten_gm_to_the_host(tmp_path, count, severities):
+@pytest.mark.parametrize(
+    ("buffer", "count", "severities"),
+    [("copy", 30, []), ("copy", 32, ["warning"]), ("copy", 64, ["error"]), ("out", 64, ["warning"])],
+)
+def test_a_program_copies_unwritten_gm_to_the_host(tmp_path, buffer, count, severities):
     (path := tmp_path / "program.asc").write_text(PROGRAM)
-    findings = check_command(path, "--", count)[1]["findings"]
+    findings = check_command(path, "--", count, buffer)[1]["findings"]
     assert [(f["rule"], f["severity"], f["elements"]) for f in findings] == [
         ("uninitialized-output", severity, [120, 4 * count]) for severity in severities
     ]
-    result = cli("run", path, "--", count)
+    result = cli("run", path, "--", count, buffer)
     assert result.exit_code == 0
-    assert ("poison, from byte 120 of allocation 2" in result.stderr) == (count > 30)
+    assert ("poison, from byte 120 of allocation" in result.stderr) == (count > 30)

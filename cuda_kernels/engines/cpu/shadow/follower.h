@@ -99,6 +99,7 @@ public:
         const int mode = me.registers.mode;
         const Atomic atomic = {element_sizes[mode & 7], mode};
         const int64_t end = start + bytes;
+        buffer->copied_to = true;
         will_write(me, *buffer, start, end, atomic, site);
         if (atomic.element_bytes != 0)
             accumulate(me, *buffer, start, start + without_identity(from, bytes, mode), atomic, site);

@@ -116,6 +116,7 @@ public:
     std::unordered_map<int64_t, Page> pages;  // by their first byte
     Site last_write = {};
     Tag last_write_step = 0;
+    bool copied_to = false;
 
     int64_t length_of(int64_t page) const { return std::min<int64_t>(page_bytes, bytes - page); }
 

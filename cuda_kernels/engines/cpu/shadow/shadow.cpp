@@ -94,7 +94,7 @@ public:
             }
             if (buffer.last_write_step != 0) {
                 const Tag step = ledger.again(buffer.last_write_step, StepKind::last_write, buffer.address, 0);
-                ledger.see(Sight::written, step, 0, buffer.address);
+                ledger.see(Sight::written, step, 0, buffer.address, buffer.copied_to);
             }
             buffer.hand_over(kept);
         }

@@ -69,7 +69,9 @@ class FollowedLaunch:
         sightings = []
         for seen in self._shadow.sightings():
             if seen["sight"] == Sight.WRITTEN:
-                self._buffers[int(seen["buffer"])].last_write = int(seen["step"])
+                buffer = self._buffers[int(seen["buffer"])]
+                buffer.last_write = int(seen["step"])
+                buffer.copied_to |= bool(seen["start"])
             elif seen["sight"] != Sight.SCALAR_USE or self._timed_out or seen["step"] in self._changes:
                 sightings.append(seen)
         found = []

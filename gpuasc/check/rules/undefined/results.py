@@ -72,7 +72,10 @@ def undefined_results(
     if unwritten and reading != Reading.LEFT:
         starts, ends = _joined(unwritten)
         longest = int((ends - starts).max())
-        is_sure = longest == raw.size or (reading == Reading.RANGE and longest >= UB_BLOCK)
+        # Programs give a few scalars a roomy buffer, to keep them on cache lines of their own, and copy all of it.
+        holds_scalars = buffer.last_write != 0 and not buffer.copied_to
+        is_gap = reading == Reading.RANGE and longest >= UB_BLOCK and not holds_scalars
+        is_sure = is_gap or longest == raw.size
         history = shadow.histories([buffer.last_write])[0] if shadow else []
         found.append(finding(causes.NEVER_WRITTEN, starts, ends, history, is_sure))
     return found

@@ -51,6 +51,7 @@ class KnownBuffer:
     dtype: DType
     bits: weakref.ref[Any]  # dead once the buffer is freed
     last_write: int = 0  # a step
+    copied_to: bool = False
 
     def place(self, start: int, end: int, element_bytes: int = 0) -> tuple[tuple[int, int], str]:
         """The elements that hold these bytes, and a phrase for them."""
