@@ -12,6 +12,8 @@ from gpuasc.errors import UsageError
 from gpuasc.spec import dlpack
 from gpuasc.spec.dtypes import STORABLE, UINT16, UNSIGNED, Array, DType, bits
 
+_OUT_OF_MEMORY = 2  # CUDA's status, which CuPy raises in place of MemoryError when its pool is off
+
 
 class DeviceMemory:
     """The memory half of the Backend protocol. Work goes to CuPy's current stream."""
@@ -28,7 +30,9 @@ class DeviceMemory:
                 if size >= 2**48:
                     raise MemoryError
                 block = self._cupy.empty(padded // dtype.itemsize, UNSIGNED[dtype.itemsize])
-            except MemoryError:
+            except (MemoryError, self._cupy.cuda.runtime.CUDARuntimeError) as error:
+                if getattr(error, "status", _OUT_OF_MEMORY) != _OUT_OF_MEMORY:
+                    raise
                 free = self._cupy.cuda.runtime.memGetInfo()[0]
                 raise UsageError(
                     f"{size:,} bytes do not fit in GPU memory, which has {free:,} free; allocate less"
