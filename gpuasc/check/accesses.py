@@ -19,20 +19,20 @@ LINE = 64
 
 @dataclass(frozen=True)
 class Accesses:
-    """In the trace's order. An access reads GM as early as the event `begins`, and writes it as late as `ends`."""
+    """Byte ranges, a row for each, in the trace's order. The DCache can stretch an access over several events."""
 
     event: Array
-    start: Array
-    end: Array
-    begins: Array
-    ends: Array
+    start: Array  # the first byte
+    end: Array  # one past the last byte
+    earliest: Array  # the event at which it may read GM: for a cached load, the one that filled its line
+    latest: Array  # the event by which it has written GM: for a cached store, the one that flushed its line
 
     def __getitem__(self, rows: Array) -> Accesses:
         event = self.event[rows]
-        begins, ends = (
-            event if column is self.event else column[rows] for column in (self.begins, self.ends)
+        earliest, latest = (
+            event if column is self.event else column[rows] for column in (self.earliest, self.latest)
         )
-        return Accesses(event, self.start[rows], self.end[rows], begins, ends)
+        return Accesses(event, self.start[rows], self.end[rows], earliest, latest)
 
     def __add__(self, other: Accesses) -> Accesses:
         if other.event.size == 0:
@@ -71,7 +71,7 @@ def without_padding(table: EventTable) -> Array:
 
 
 def in_ub(table: EventTable) -> Accesses:
-    """Scalar accesses with nothing else between them are joined, or each would cut the tiles into more cells."""
+    """The accesses to UB. A run of scalar ones is joined, or each would cut the tiles into more cells."""
     events = table.having(Kind.COPY_IN, Kind.COPY_OUT, Kind.UB_READ, Kind.UB_WRITE)
     start = np.where(
         table.kind[events] <= Kind.COPY_OUT, table.other[events].astype(np.int64), table.address[events]
@@ -88,7 +88,7 @@ def in_ub(table: EventTable) -> Accesses:
 
 
 def in_gm(table: EventTable, sizes: Array) -> tuple[Accesses, Accesses]:
-    """The accesses; and the other bytes of each dirty line, which its write-back stores as well."""
+    """Returns the accesses to GM, and the other bytes of each dirty line, which its write-back stores as well."""
     events = np.flatnonzero((table.kind > Kind.STORE) & (table.kind <= Kind.COPY_OUT))
     direct = _direct(events, table.address[events], table.address[events] + sizes[events])
     cached, stay = _cached(table)
@@ -100,12 +100,18 @@ def in_gm(table: EventTable, sizes: Array) -> tuple[Accesses, Accesses]:
     last_store = np.maximum.accumulate(np.where(stores[order], np.arange(order.size), NONE))
     reaches_gm = np.empty(order.size, bool)
     reaches_gm[order] = stores[order] | (last_store < np.flatnonzero(run)[numbered(run)])
-    begins, ends = np.where(stores, cached.event, cached.begins), np.where(stores, cached.ends, cached.event)
-    return direct + Accesses(cached.event, cached.start, cached.end, begins, ends)[reaches_gm], neighbours
+    earliest, latest = (
+        np.where(stores, cached.event, cached.earliest),
+        np.where(stores, cached.latest, cached.event),
+    )
+    return direct + Accesses(cached.event, cached.start, cached.end, earliest, latest)[reaches_gm], neighbours
 
 
 def _cached(table: EventTable) -> tuple[Accesses, Array]:
-    """A row for each line of each cached access, from the line's fill to its flush; and a number for each such stay."""
+    """A row for each cache line of each cached access, and the number of that line's stay in the cache.
+
+    A stay lasts from the access that fills the line to the dcci, or the core's exit, that flushes it.
+    """
     events = table.having(Kind.LOAD, Kind.STORE)
     start, end, span = table.address[events], table.address[events] + table.size[events], table.count + 1
     row, line = expand(start // LINE, (end - 1) // LINE - start // LINE + 1)
@@ -128,6 +134,7 @@ def _cached(table: EventTable) -> tuple[Accesses, Array]:
 
 
 def _neighbours(stores: Accesses, stay: Array) -> Accesses:
+    """The bytes of each dirty line that its core did not store."""
     row, start, end = merged(stay, stores.start, stores.end)
     stay, line = stay[row], start // LINE * LINE
     first, last = heads(stay), tails(stay)
@@ -136,4 +143,4 @@ def _neighbours(stores: Accesses, stay: Array) -> Accesses:
     owner = stores[np.append(row, row[last])]
     gap_start = np.append(np.where(first, line, np.roll(end, 1)), end[last])
     gap_end = np.append(start, line[last] + LINE)
-    return Accesses(owner.event, gap_start, gap_end, owner.begins, owner.ends)[gap_start < gap_end]
+    return Accesses(owner.event, gap_start, gap_end, owner.earliest, owner.latest)[gap_start < gap_end]

@@ -1,4 +1,7 @@
-"""Byte ranges cut at each other's ends, so that two of them share a cell whole or not at all."""
+"""Cuts byte ranges at each other's ends. The pieces are cells: a range covers a cell whole, or not at all.
+
+For example [0, 8) and [4, 12) give the cells [0, 4), [4, 8) and [8, 12), of which they share the second.
+"""
 
 from __future__ import annotations
 

@@ -34,7 +34,10 @@ def mode_name(mode: int) -> str:
 
 
 class EventTable:
-    """An event is a position in the columns. GM addresses are renumbered, with the regions laid end to end."""
+    """The fields of a launch's events, an array for each. An event is known by its position in them.
+
+    GM addresses are renumbered so that the regions lie end to end from 0, which keeps sort keys small.
+    """
 
     def __init__(
         self,
@@ -78,10 +81,11 @@ class EventTable:
         return address
 
     def having(self, *wanted: Kind) -> Array:
+        """The events of these kinds."""
         return np.flatnonzero(kinds(self.kind, *wanted))
 
     def fact(self, name: str, events: Array | slice) -> Array:
-        """A field of Site."""
+        """For each event, the named flag of its Site."""
         by_site, sites = np.array([getattr(site, name) for site in self.sites], bool), self.site[events]
         found: Array = by_site[sites] if by_site.any() else np.zeros(sites.shape, bool)
         return found
@@ -98,6 +102,7 @@ class EventTable:
         return np.where(self.core[found] == self.core[events], found, NONE)
 
     def action(self, event: int) -> str:
+        """What a finding calls the event."""
         kind, mode, pipe = Kind(self.kind[event]), int(self.mode[event]), self.pipe[event]
         if kind in (Kind.UB_READ, Kind.UB_WRITE):
             verb = "read" if kind == Kind.UB_READ else "write"
@@ -125,7 +130,7 @@ class EventTable:
         return Party(site.location, int(self.block[event]), pipe, self.action(event), site.callers)
 
     def dtype(self, event: int) -> DType:
-        """Of the elements in GM, as well as it is known."""
+        """The type of the elements in GM that the event touches, as well as that is known."""
         if self.type[event]:
             return TYPES[int(self.type[event])]
         if self.kind[event] == Kind.COPY_OUT and self.mode[event]:
@@ -141,7 +146,7 @@ class EventTable:
         )
 
     def place(self, space: str, start: int, end: int, event: int) -> tuple[str, tuple[int, int], str]:
-        """A buffer's name, elements in it, and a phrase for both."""
+        """For a range of bytes: its buffer's name, the range in elements, and a phrase such as out[0:8]."""
         if space == "UB":
             starts = sorted(at for where, at in self._names if where == "UB")
             base = starts[bisect.bisect_right(starts, start) - 1] if starts else 0

@@ -14,7 +14,7 @@ from gpuasc.backends.code import Code
 from gpuasc.backends.host import HostMemory, apart_from, elements
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
-from gpuasc.backends.numpy.serial import Serial
+from gpuasc.backends.numpy.traced_updates import Serial
 from gpuasc.backends.protocol import Backend, Launch, Memory, Operand, Settings, Stream
 from gpuasc.backends.trace import Trace
 from gpuasc.check.catalogue import FAMILIES

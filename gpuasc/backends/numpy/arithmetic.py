@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from gpuasc.backends.numpy import rules
+from gpuasc.backends.numpy import combine
 from gpuasc.lang import ir
 from gpuasc.spec.dtypes import FLOAT32, INT64, LIMITS, UINT64, DType, bits, is_float
 
@@ -52,7 +52,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 
 
 def _canonical(floats: Any) -> Any:
-    return rules.canonical(np.asarray(floats))[()]
+    return combine.canonical(np.asarray(floats))[()]
 
 
 def _float_operation(name: str, dtype: DType) -> Callable[..., Any]:
@@ -60,7 +60,7 @@ def _float_operation(name: str, dtype: DType) -> Callable[..., Any]:
     if name in ("neg", "abs"):
         return lambda x: (bits(x) ^ sign if name == "neg" else bits(x) & (sign - 1)).view(dtype)
     if name in ("min", "max"):
-        return lambda a, b: rules.step(name, *np.atleast_1d(a, b), None, False).reshape(
+        return lambda a, b: combine.step(name, *np.atleast_1d(a, b), None, False).reshape(
             np.broadcast(a, b).shape
         )[()]
     plain = _PLAIN[name]

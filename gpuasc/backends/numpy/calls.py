@@ -15,7 +15,7 @@ from gpuasc.backends.numpy.machine import Cores
 from gpuasc.backends.numpy.tracer import news
 from gpuasc.lang import ir
 from gpuasc.spec.calls import MODE_SETTERS
-from gpuasc.spec.chips import GENERIC, Chip
+from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import bits
 from gpuasc.spec.events import Kind
 
@@ -103,7 +103,7 @@ def _try_to_pass(cores: Cores, pipe: Any, flag: Any) -> Any:
 def handler(call: ir.Call, chip: Chip) -> Callable[..., Any]:
     """A function of the calling cores and the arguments' values."""
     name, partial = call.name, functools.partial
-    config = "mode" if chip is GENERIC else "config"
+    config = "mode" if chip.store_config_is_mode else "config"
     if name.startswith("asc_atomic_"):
         return partial(_update, name.removeprefix("asc_atomic_"), call.target is not None)
     if name in MODE_SETTERS:

@@ -19,8 +19,8 @@ from gpuasc.backends.numpy.calls import handler
 from gpuasc.backends.numpy.frames import joined, subset
 from gpuasc.backends.numpy.graph import Block, Graph, Instruction
 from gpuasc.backends.numpy.machine import Cores, Machine, first_core
+from gpuasc.backends.numpy.stuck_cores import Watch
 from gpuasc.backends.numpy.tracer import traced
-from gpuasc.backends.numpy.watch import Watch
 from gpuasc.backends.protocol import Launch, Memory, Settings
 from gpuasc.backends.stopwatch import Stopwatch
 from gpuasc.lang import ir

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from gpuasc.backends.numpy.rules import UFUNCS, canonical, ranked, run, step, unranked
+from gpuasc.backends.numpy.combine import UFUNCS, canonical, ranked, run, step, unranked
 from gpuasc.spec.dtypes import FLOAT16, UINT32, UINT64, Array, bits, is_float
 
 BATCH = 1 << 17  # lanes handled at once: bounds the temporaries, and keeps them in cache

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpuasc.backends.host import aligned_bytes, elements
 from gpuasc.backends.numpy.arithmetic import BLOCK, SLOT, Address, Frame
-from gpuasc.backends.numpy.serial import Serial
+from gpuasc.backends.numpy.traced_updates import Serial
 from gpuasc.backends.protocol import Launch, Memory, Settings
 from gpuasc.lang import ir
 from gpuasc.lang.program import Program

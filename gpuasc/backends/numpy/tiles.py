@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from gpuasc.backends.numpy import lanes
-from gpuasc.backends.numpy.rules import UFUNCS, canonical, has_nan, reduce, step
+from gpuasc.backends.numpy.combine import UFUNCS, canonical, has_nan, reduce, step
 from gpuasc.spec.dtypes import FLOAT16, Array, bits, is_float
 
 _SHORT = 128  # elements; a shorter tile is applied as that many scalar updates

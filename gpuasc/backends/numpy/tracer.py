@@ -77,7 +77,10 @@ def _load(cores: Cores, pointer: Address, found: Any) -> None:
 
 
 def news(cores: Cores) -> Callable[..., Array]:
-    """Cores in step poll far more often than parked ones do. A poll that only repeats the last tells nothing."""
+    """Returns a filter that leaves out each poll which only repeats its core's last one.
+
+    Cores here poll in every sweep, where the native engine would park them, so those would fill the trace.
+    """
     return functools.partial(_differs_from_last, cores)
 
 

@@ -1,7 +1,8 @@
-"""Which accesses must be ordered after which.
+"""Finds the pairs of accesses that must be ordered, without comparing every access with every other.
 
-In each cell, accesses that may meet freely form a run. If each run is ordered after the one before, all are
-ordered, so only neighbouring runs are compared, and of the earlier run only each core's last access at each site.
+Take the accesses to one cell in the trace's order. Neighbours that may overlap freely, such as several adds or
+several reads, form a run. If each run is ordered after the one before it, all of them are ordered. So each access is
+compared only with the previous run, and there only with each core's last access from each source line.
 """
 
 from __future__ import annotations
@@ -17,26 +18,29 @@ from gpuasc.sorted_groups import expand, groups, heads, numbered, tails, windows
 from gpuasc.spec.dtypes import UINT64, Array
 from gpuasc.spec.events import Flag, Kind
 
-# Accesses with the same label may meet, but for these two:
+# Accesses with the same label may overlap. One labelled ALONE never may; SAME_BYTES may if they write the same bytes.
 ALONE, SAME_BYTES = -1, -2
 _COMMON_LABELS = 8  # cells that have nothing but one of these are left out at once, which only saves time
 
 
 @dataclass(frozen=True)
 class Conflicts:
-    """Each of the rows `later` must come after every member of its group, on account of the bytes `start:end`."""
+    """Accesses, each with the group of earlier ones that it must come after, and the bytes that they share."""
 
     accesses: Accesses
-    members: Array  # rows, group by group
-    starts: Array  # of each group among the members, and the end of the last
-    later: Array
-    group: Array
+    members: Array  # rows of `accesses`, group by group
+    starts: Array  # where each group starts in `members`, and then where the last ends
+    later: Array  # rows of `accesses`
+    group: Array  # for each of those, which group
     start: Array
     end: Array
 
 
 def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_cores: bool) -> Conflicts:
-    """Within cores, each group has one member."""
+    """`label` says which accesses may overlap freely.
+
+    With `within_cores`, only accesses of the same core are compared, and each group has one member.
+    """
     event = accesses.event
     base = table.core[event] * (accesses.end.max(initial=0) + 1) * within_cores
     cells = Cells(base + accesses.start, base + accesses.end, table.limit)
@@ -79,7 +83,7 @@ def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_c
 
 
 def write_labels(table: EventTable, events: Array) -> Array:
-    """For plain writes."""
+    """The labels of plain writes: two may overlap if both values are known and turn out to be the same."""
     known = (table.kind[events] == Kind.COPY_OUT) | (table.flags[events] & Flag.VALUED != 0)
     return np.where(known, SAME_BYTES, ALONE)
 

@@ -1,4 +1,7 @@
-"""Runs vector clocks over a launch's signals, with lanes only for the accesses that are asked about."""
+"""Goes through a launch's signals in order with vector clocks, to learn which accesses each core knows of.
+
+The clocks have entries only for the accesses that are asked about, which keeps them small.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,10 @@ _CHUNK = 1 << 14
 
 @dataclass(frozen=True)
 class Members:
-    """Earlier accesses, in groups. Each has completed once its core's work of that `stage` has, up to `position`."""
+    """Earlier accesses that later ones must come after, in groups.
+
+    A member has completed once its core's work of the given `stage` has, up to the event `position`.
+    """
 
     event: Array
     stage: Array
@@ -36,9 +42,11 @@ def _rows(*columns: Array) -> Iterator[Any]:
 
 
 class Replay:
-    """A lane is one stage of one core's work, and a clock's value in it counts the members that are covered.
+    """Answers whether an event comes after every member of a group.
 
-    A release has also landed itself for whoever sees it, so a core's releases at one address are a lane too.
+    A clock has an entry for each stage of each core's work, which counts the members that are known to have
+    completed. A core that sees a signal also knows that the signalling write has landed, so a core's signals at one
+    address get an entry of their own.
     """
 
     def __init__(self, table: EventTable, steps: Steps, pipes: PipeOrder, members: Members) -> None:
@@ -47,18 +55,18 @@ class Replay:
         releases = np.isin(members.event, steps.event[steps.what & RELEASES != 0]) & (members.stage != ISSUED)
         places = ranks(table.address[np.append(members.event, steps.event)])
         own = ranks(places * self._span + np.append(self._owner, table.core[steps.event])) + 4 * self._span
-        self._own_lanes, by_stage = own[members.event.size :], self._owner * 4 + members.stage
+        self._own_entries, by_stage = own[members.event.size :], self._owner * 4 + members.stage
         itself = np.where(releases, own[: members.event.size] * self._span + members.event, NONE)
         keys = [by_stage * self._span + members.position]
         keys.append(np.where(releases, itself, keys[0]))
         self._keys, found = np.unique(np.concatenate(keys), return_inverse=True)
-        self._lane_of = numbered(heads(self._keys // self._span))
-        self._lanes, self._needs = self._lane_of[found].reshape(2, -1), found.reshape(2, -1) + 1
-        self._zero = Clock.zero(int(self._lane_of[-1]) + 1)
+        self._entry_of = numbered(heads(self._keys // self._span))
+        self._entries, self._needs = self._entry_of[found].reshape(2, -1), found.reshape(2, -1) + 1
+        self._zero = Clock.zero(int(self._entry_of[-1]) + 1)
         self._probes: dict[int, tuple[Clock, list[tuple[int, int]]]] = {}
 
     def _covered(self) -> Array:
-        """For each step and each of its core's five lanes: how many keys lie below what it releases; 0 if none is."""
+        """What each release tells of its own core: a value for the entries of its four stages and of its address."""
         table, pipes, chosen = self._table, self._pipes, np.flatnonzero(self._steps.what & RELEASES)
         chosen = chosen[
             np.argsort(table.when(self._steps.event[chosen]))
@@ -68,7 +76,7 @@ class Replay:
         on = np.where(pipe == ALL, S, pipe)
         covered = np.zeros((self._steps.event.size, 5), np.int32)
         for stage in range(5):
-            lane = self._own_lanes[chosen] if stage == 4 else table.core[event] * 4 + stage
+            entry = self._own_entries[chosen] if stage == 4 else table.core[event] * 4 + stage
             bound = event + 1
             if stage == WRITTEN:
                 bound = np.maximum(pipes.completed(event, S, on), pipes.completed(event, S, S))
@@ -76,8 +84,8 @@ class Replay:
                 bound = np.where(arrives & (pipe == stage), event, pipes.completed(event, stage, on))
             if stage != ISSUED:
                 bound = np.where(arrives & (pipe == ALL), event, bound) * (~arrives | (stage != 4))
-            count = self._keys.searchsorted(lane * self._span + bound)
-            covered[chosen, stage] = count * (self._keys[count - 1] // self._span == lane)
+            count = self._keys.searchsorted(entry * self._span + bound)
+            covered[chosen, stage] = count * (self._keys[count - 1] // self._span == entry)
         return covered
 
     def _passes(self, events: Array) -> Array:
@@ -98,6 +106,10 @@ class Replay:
         return found
 
     def answer(self, groups: Array, points: Array, inclusive: Array) -> Array:
+        """For each group and event in `points`: a member on another core that the event does not know of, or NONE.
+
+        Where `inclusive` is set, what the event itself acquires counts too.
+        """
         table, steps, zero = self._table, self._steps, self._zero
         order = np.argsort(points + inclusive, kind="stable")
         groups, points, due = (
@@ -109,7 +121,7 @@ class Replay:
         pipes: dict[tuple[int, int], Clock] = {}
         passed: dict[int, Clock] = {}  # by step
         channels: dict[int, Clock] = {}
-        lane_of = np.append(NONE, self._lane_of).item
+        entry_of = np.append(NONE, self._entry_of).item
 
         def join(first: Clock, second: Clock) -> Clock:
             return first if second is zero else second if first is zero else first.joined(second)
@@ -142,27 +154,31 @@ class Replay:
                     clock = cores[core] = join(clock, cores.get(core, zero))
                 if what & RELEASES:
                     clock = join(zero if what & REPLACES else clock, known(core, passes))
-                    channels[channel] = clock.raised(covered, lane_of)
+                    channels[channel] = clock.raised(covered, entry_of)
             found.append(self._uncovered(group, known(asker, asker_passes), asker))
         answers = np.empty(order.size, np.int64)
         answers[order] = found
         return answers
 
     def _uncovered(self, group: int, clock: Clock, asker: int) -> int:
-        """Many cores ask the same of a large group with the same clock, so the answer for two of them is kept."""
+        """A member of the group that the clock does not know of, on another core than `asker`; or NONE.
+
+        After a barrier, many cores ask about one large group with one clock. Two such members from different cores
+        are kept, since one of them is an answer for any asker.
+        """
         first, end = self._members.starts.item(group), self._members.starts.item(group + 1)
-        lanes, needs, owner = self._lanes, self._needs, self._owner
+        entries, needs, owner = self._entries, self._needs, self._owner
         if end - first <= 8 + (len(clock.leaves) << clock.shift) // 4096:
             for at in range(first, end):
-                late = clock[lanes.item(0, at)] < needs.item(0, at) and clock[lanes.item(1, at)] < needs.item(
-                    1, at
-                )
+                late = clock[entries.item(0, at)] < needs.item(0, at) and clock[
+                    entries.item(1, at)
+                ] < needs.item(1, at)
                 if late and owner.item(at) != asker:
                     return at
             return NONE
         if group not in self._probes or self._probes[group][0] is not clock:
             flat = np.concatenate(clock.leaves)
-            missing = first + np.flatnonzero((flat[lanes[:, first:end]] < needs[:, first:end]).all(0))
+            missing = first + np.flatnonzero((flat[entries[:, first:end]] < needs[:, first:end]).all(0))
             two = missing[heads(owner[missing])][:2]
             self._probes[group] = clock, list(zip(two.tolist(), owner[two].tolist(), strict=True))
         return next((at for at, core in self._probes[group][1] if core != asker), NONE)

@@ -11,12 +11,17 @@ from gpuasc.check.roles import Roles
 from gpuasc.sorted_groups import heads, numbered, ranks, tails
 from gpuasc.spec.events import MTE2, MTE3, Kind, V
 
-# A plain store replaces what its cell carried. A wait at a barrier may hold one pipe alone.
+# What a step does. REPLACES: a plain store, which drops what earlier releases left in its channel.
+# ONE_PIPE: a wait at a barrier that holds up a single pipe.
 ACQUIRES, RELEASES, REPLACES, ONE_PIPE = 1, 2, 4, 8
 
 
 class Steps:
-    """Every acquire and release in order, each on a channel: a cell of GM, or one round of a barrier."""
+    """Every acquire and release of a launch, in order.
+
+    Each is on a channel, which carries knowledge from releases to later acquires: a cell of GM, or one round of a
+    barrier.
+    """
 
     def __init__(self, table: EventTable, roles: Roles, gm: Accesses) -> None:
         gm = gm[roles.acquires[gm.event] | roles.writes[gm.event]]

@@ -133,7 +133,7 @@ class Races:
         table, conflicts = self._table, self._in_gm[0]
         a, b = _pairs(conflicts)
         rows = self._left_to_the_compiler(conflicts)
-        rows = rows[a.ends[rows] <= b.event[rows]]
+        rows = rows[a.latest[rows] <= b.event[rows]]
         first, second = a.event[rows], b.event[rows]
         table.report(
             GM_STORE, first, second, conflicts.start[rows], conflicts.end[rows],
@@ -141,7 +141,7 @@ class Races:
         )  # fmt: skip
 
     def _in_order(self, a: Accesses, points: Array) -> Array:
-        return self.pipes.in_order(a.event, a.ends, points)
+        return self.pipes.in_order(a.event, a.latest, points)
 
     def doubts(self) -> list[str]:
         """Notes on what could not be found out, where it bears on this launch."""
@@ -191,15 +191,15 @@ class Races:
     def _report_within_cores(self, comparison: Comparison, conflicts: Conflicts) -> None:
         roles = self._roles
         a, b = _pairs(conflicts)
-        issued = self._in_order(Accesses(a.event, a.start, a.end, a.begins, a.event), b.event)
-        dirty = a.ends > b.event
+        issued = self._in_order(Accesses(a.event, a.start, a.end, a.earliest, a.event), b.event)
+        dirty = a.latest > b.event
         stale = (
-            (b.begins < b.event)
+            (b.earliest < b.event)
             & roles.writes[a.event]
-            & ((b.begins < a.event) | issued & ~self._in_order(a, b.begins))
+            & ((b.earliest < a.event) | issued & ~self._in_order(a, b.earliest))
         )
         late = ~dirty & ~self._in_order(a, b.event)
-        unfenced = (roles.stage[a.event] == WRITTEN) & (self.pipes.completed(b.begins, S) <= a.ends)
+        unfenced = (roles.stage[a.event] == WRITTEN) & (self.pipes.completed(b.earliest, S) <= a.latest)
         wrong = dirty | stale | late
         causes = {
             "dirty line": dirty,
@@ -226,11 +226,11 @@ class Races:
         issued = np.where(stage == WRITTEN, ISSUED, stage)
         questions = {
             "cores": (issued, a.event, b.event),
-            "dirty line": (issued, a.ends, b.event),
-            "stale line": (issued, a.ends, b.begins),
+            "dirty line": (issued, a.latest, b.event),
+            "stale line": (issued, a.latest, b.earliest),
         }
         found = self.cores.unordered(
-            Members(a.event, stage, a.ends, conflicts.starts), conflicts.group, b.begins, locks
+            Members(a.event, stage, a.latest, conflicts.starts), conflicts.group, b.earliest, locks
         )
         left = np.flatnonzero(found != NONE)
         for cause, (stages, positions, points) in questions.items():
@@ -263,9 +263,9 @@ class Races:
         chosen = roles.polls[steps.event] & (steps.source != NONE)
         poll, write = (gm[gm.event.searchsorted(events[chosen])] for events in (steps.event, steps.source))
         foreign = table.core[poll.event] != table.core[write.event]
-        never_flushed = table.kind[np.minimum(write.ends, table.count - 1)] == Kind.EXIT
+        never_flushed = table.kind[np.minimum(write.latest, table.count - 1)] == Kind.EXIT
         for cause, wrong in (
-            ("dirty line", never_flushed & (write.ends < table.count)),
+            ("dirty line", never_flushed & (write.latest < table.count)),
             ("stale line", self._kept_line(poll)),
         ):
             wrong = wrong & foreign
@@ -276,8 +276,8 @@ class Races:
     def _kept_line(self, poll: Accesses) -> Array:
         """Whether the line of a cached poll stayed in the cache from an earlier round."""
         table = self._table
-        kept: Array = (poll.begins < poll.event) & (table.site[poll.begins] == table.site[poll.event])
-        kept &= table.address[poll.begins] == table.address[poll.event]
+        kept: Array = (poll.earliest < poll.event) & (table.site[poll.earliest] == table.site[poll.event])
+        kept &= table.address[poll.earliest] == table.address[poll.event]
         return kept
 
     def _say(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends.numpy import lanes
-from gpuasc.backends.numpy.rules import step
+from gpuasc.backends.numpy.combine import step
 from gpuasc.backends.trace import Trace
 from gpuasc.spec.atomics import DMA_DTYPES
 from gpuasc.spec.dtypes import TYPE_CODES, UINT8, Array, bits
@@ -19,6 +19,8 @@ from gpuasc.spec.ops import DMA_OPS, OPS
 
 @dataclass(frozen=True)
 class Serial:
+    """Makes the updates of one call in a seeded order, and traces them in that same order."""
+
     trace: Trace
     site: Site
     cores: Array  # one for each update
