@@ -59,6 +59,7 @@ def stored(op: str, old: Array, value: Array, compare: Array | None) -> Array:
             # float64 has over twice the digits of float32, so rounding twice is the same as rounding once.
             result = a + b if op == "add" else a - b
         else:
+            assert op in ("min", "max"), f"the oracle has no meaning for {op}"
             below = (a < b) | ((a == b) & np.signbit(a))
             result = np.where((b != b) | ((a == a) & (below == (op == "max"))), b, a)
         if _is_float(old):
