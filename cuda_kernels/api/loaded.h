@@ -12,6 +12,11 @@
 #include "cuda_kernels/engines/cuda/nvrtc_std.h"
 #endif
 
+#if GPUASC_THREADS
+#include "cuda_kernels/api/simt/atomic.h"
+#include "cuda_kernels/api/simt/sync.h"
+#endif
+
 namespace gpuasc {
 
 constexpr uint32_t dynamic_declaration = 0, manual_declaration = 1;
@@ -38,6 +43,8 @@ GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint6
         count != 0 && (declaration == manual_declaration || arrays[0].declaration == manual_declaration);
     if (manual) fail(Fault::unsupported, site, "LocalTensor and asc_get_phy_buf_addr cannot be mixed with UB arrays");
     if (total > ASC_UB_SIZE) fail(Fault::ub_full, site, "", total, ASC_UB_SIZE);
+    if (GPUASC_THREADS && declaration != manual_declaration && total > GPUASC_CHIP_UB_BYTES_WITH_THREADS)
+        fail(Fault::no_room_for_simt_cache, site, "", total, GPUASC_CHIP_UB_BYTES_WITH_THREADS);
     require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
     const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
     arrays[count++] = {declaration, function, offset, uint32_t(bytes), total};

@@ -6,6 +6,11 @@
 #define GPUASC_LOADED 0
 #endif
 
+// 1 for a source with SIMT threads.
+#ifndef GPUASC_THREADS
+#define GPUASC_THREADS 0
+#endif
+
 #include "cuda_kernels/core/shadow.h"
 
 // 0 promises that no core can learn of another's progress, so that nothing needs a fence.
@@ -14,6 +19,12 @@
 #endif
 
 namespace gpuasc {
+
+#if defined(__CUDACC_RTC__) && GPUASC_THREADS
+GPUASC_INLINE void finish_threads(Site);  // see core/threads.h
+#elif defined(__CUDACC_RTC__)
+GPUASC_INLINE void finish_threads(Site) {}
+#endif
 
 enum class Space { gm, ub };
 

@@ -45,6 +45,7 @@ class Code:
     communicates: bool = True
     pointers: int = 0  # how many allocations it can use, if that is fixed
     requirements: dict[int, Requirement] = field(default_factory=dict)  # by line
+    has_threads: bool = False  # SIMT ones
     # For a user's C++, which its loader has built for the host already.
     native_entry: ctypes.c_void_p | None = None
     explain: Callable[[str], Exception] | None = None  # a compiler's log

@@ -41,6 +41,7 @@ def pack_launch(
 ) -> bytes:
     """`addresses` are those of the UB, the Shared and the regions, and `trace` is that of the Trace."""
     ub, shared, regions = addresses
+    grid = launch.grid or (launch.cores, 1, 1)
     return abi.LAUNCH.pack(
         cores=launch.cores,
         resident=resident,
@@ -55,6 +56,12 @@ def pack_launch(
         argument_bytes=code.argument_bytes,
         loaded=code.loaded,
         dynamic_ub=launch.dynamic_ub,
+        grid_x=grid[0],
+        grid_y=grid[1],
+        grid_z=grid[2],
+        threads_x=launch.threads[0],
+        threads_y=launch.threads[1],
+        threads_z=launch.threads[2],
         slack=launch.slack,
         log=launch.log.address if launch.log else 0,
         schedule=abi.Schedule[settings.schedule.upper()],
@@ -89,6 +96,7 @@ def _stop(report: Any, code: Code, resident: int) -> Stop:
         report["details"].tolist(),
         resident,
         site.callers,
+        thread=int(report["thread"]) - 1 if report["thread"] else None,
     )
 
 

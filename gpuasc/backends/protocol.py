@@ -66,6 +66,9 @@ class Stream(NamedTuple):
     unwaited: Mapping[int, int]  # by handle, the first launch of each stream that the host has not waited for
 
 
+Dim3: TypeAlias = tuple[int, int, int]
+
+
 class Launch(NamedTuple):
     program: Compilable
     cores: int
@@ -80,6 +83,9 @@ class Launch(NamedTuple):
     saturate: bool | None = None  # instead of the device's setting
     log: Memory | None = None  # for printf
     stream: Stream | None = None  # unless the kernel's blocks all start together
+    # For a pure SIMT kernel:
+    grid: Dim3 | None = None  # whose product is `cores`
+    threads: Dim3 = (1, 1, 1)  # of each block
 
 
 class Backend(Protocol):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import bisect
 import contextlib
+import math
 import os
 import re
 import socket
@@ -22,6 +23,7 @@ from gpuasc.device.device import Device, backend_of, settings_of
 from gpuasc.errors import Error, KernelFault, Location, UsageError
 from gpuasc.program.poison_hint import poison_hint
 from gpuasc.source.entries import Entries
+from gpuasc.source.thread_launch import with_threads
 from gpuasc.spec.abi import REQUEST_HEADER, Request
 from gpuasc.spec.dtypes import POISON, UINT8
 from gpuasc.spec.faults import Extent
@@ -147,15 +149,23 @@ class Server:
         return data.tobytes()
 
     def _launch(self, cores: int, dynamic_ub: int, payload: bytes) -> int:
-        *texts, arguments = payload.split(b"\0", 7)
-        place, streams, saturate, name, source, tags, signature = map(os.fsdecode, texts)
+        *texts, arguments = payload.split(b"\0", 8)
+        place, shapes, streams, saturate, name, source, tags, signature = map(os.fsdecode, texts)
         file, _, line = place.rpartition(":")
         chip, entries = settings_of(self._dev).chip, self._entries[int(source)]
         expression = _expression(entries, name, tags, signature)
         entry, kernel = entries[expression], entries.unit.definition(expression)
         stream = None if kernel and kernel.starts_together else _stream(streams, Location(file, int(line)))
         cores -= 2**64 * (cores >= 2**63)  # it was signed
+        sizes = tuple(map(int, shapes.split()))  # of the grid and the block, for a pure SIMT kernel
+        cores = math.prod(sizes[:3]) if sizes else cores
         try:
+            if bool(sizes) != entries.unit.is_pure(expression):
+                raise UsageError(
+                    f"{name} is not a pure SIMT kernel, so its launch is <<<blocks, ub_bytes, stream>>>"
+                    if sizes
+                    else f"every thread runs {name}, so its launch is <<<grid, block, ub_bytes, stream>>>"
+                )
             if not 1 <= cores <= chip.max_cores or dynamic_ub > chip.ub_bytes:
                 raise UsageError(
                     f"a launch on {chip.name} takes 1 to {chip.max_cores:,} blocks and up to {chip.ub_bytes:,} bytes "
@@ -173,6 +183,10 @@ class Server:
                 stream=stream,
             )
             launch = launch._replace(saturate={"0": False, "1": True}.get(saturate))
+            if sizes:
+                launch = with_threads(
+                    launch, chip, (sizes[0], sizes[1], sizes[2]), (sizes[3], sizes[4], sizes[5])
+                )
             if warning := entry.run(self._dev, launch, names):
                 self._say(
                     "warning",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 from tree_sitter import Node
 
@@ -11,6 +12,7 @@ from gpuasc.source.hardware import group_of
 from gpuasc.source.host_text import without_keywords
 from gpuasc.source.reach import Reach, is_host_function
 from gpuasc.source.syntax import ATTRIBUTE, Edits, Item, Syntax, descendants, innermost, names_in, renamed
+from gpuasc.source.threads import rewrite_for_threads
 from gpuasc.source.variables import move_variables_to_gm
 
 _HERE = "::gpuasc::here()"
@@ -25,11 +27,15 @@ _STATIC_CONFIG = re.compile(r"\b(?:static\s+constexpr|constexpr\s+static)\s+[\w:
 _TEMPLATE_ARGUMENTS = re.compile(r"\w\s*<([\w\s:,]{1,400})>\s*\(")
 _BUILTIN_VARIABLES = {"block_idx", "block_num"}
 _CUDA_NAMES = re.compile(
-    r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(u?(char|short|int|long|longlong)|float|double)[1-4]"
+    r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]"
+    r"|__(popc|clz|ffs|brev|u?mul(64)?hi|byte_perm|float_as_u?int|u?int_as_float|syncthreads|threadfence(_block)?|shfl)"
 )
 
 
-def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -> str:
+def device_text(
+    syntax: Syntax, reach: Reach, kept: set[int], key: int | None, has_threads: bool, pure: Collection[Item]
+) -> str:
+    """`pure` has the kernels that every thread runs."""
     edits = without_keywords(syntax)
     items = [item for number, item in enumerate(syntax.items) if number in kept]
     dynamic = {name: kind for item in items for name, kind in _dynamic_arrays(syntax, item.core)}
@@ -54,11 +60,11 @@ def device_text(syntax: Syntax, reach: Reach, kept: set[int], key: int | None) -
         _avoid_compiler_crash(syntax, function, configs, edits)
         if "global" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
             _, vector_cores = group_of(syntax, function, key)
-            edits.insert(
-                body.start_byte + 1,
-                f"::gpuasc::start_core({vector_cores} == 2); {_tables(syntax, items, function)}",
-            )
+            start = "" if function in pure else f"::gpuasc::start_core({vector_cores} == 2); "
+            edits.insert(body.start_byte + 1, start + _tables(syntax, items, function))
         _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
+    if has_threads:
+        rewrite_for_threads(syntax, functions, pure, outer_names, edits)
     return clear_of_cuda(syntax.source.alone(edits.result()))
 
 

@@ -33,7 +33,6 @@ _OUT_OF_SCOPE = {
     "the Cube core": r"(?i:matmul)\w*|Mmad\w*|Fixpipe\w*|LoadData\w*|Load[23]D\w*|N[dz]2N[dz]\w*|Gemm|Conv[23]D\w*"
     r"|TCubeTiling|CubeFormat|REGIST_MATMUL_OBJ|TSCM",
     "register-level vector code": r"Reg|RegTensor|MaskReg|__local_mem__|VF_CALL|asc_vf_call",
-    "SIMT code": r"Simt",
 }
 _TILING = 'describe it with gpuasc.load(..., tiling={{"Name": record_dtype}})'
 _ADVICE = [

@@ -12,7 +12,6 @@ from gpuasc.backends.protocol import Launch
 from gpuasc.device.device import Device, backend_of, settings_of
 from gpuasc.errors import KernelFault, Location
 from gpuasc.source.arguments import Parameter, read_signature
-from gpuasc.source.device_text import clear_of_cuda
 from gpuasc.source.gpu_text import for_gpu
 from gpuasc.source.lines import Lines
 from gpuasc.source.native_build import load_library
@@ -27,6 +26,7 @@ from gpuasc.spec.faults import Extent, Stop, explain
 
 _UB_OVERHEAD = UB_TABLE_BYTES + MOST_UB_ARRAYS * UB_BLOCK  # and an unused block after each array
 _STACK_BYTES = 224 << 10
+_THREAD_STACK_BYTES = 128 << 10  # see engines/cpu/thread_scheduler.h
 _PAIR_BYTES = 128  # for each core, after the log; see pair_counts in api/cpp/cross_core.h
 
 
@@ -89,17 +89,18 @@ class Entries:
         barrier = Effect.WAITS in effects
         signals = bool(effects & (Effect.FRESH | Effect.READS_GM))
         code = Code(
-            text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({clear_of_cuda(expression)})\n",
+            text=f"{device.text}{unit.at_definition(expression)}GPUASC_ENTRY({unit.function(expression)})\n",
             chip=self._chip,
             modes=possible_modes(device.names),
             ub_bytes=self._chip.ub_bytes + _UB_OVERHEAD if Effect.USES_UB in effects else 0,
-            stack_bytes=_STACK_BYTES,
+            stack_bytes=_STACK_BYTES + (_THREAD_STACK_BYTES if device.has_threads else 0),
             argument_bytes=sum(-(-parameter.size // 8) * 8 for parameter in parameters),
             loops=barrier or "loop_round" in device.text,
             may_wait=barrier or (signals and "loop_round" in device.text),
             polls=barrier,
             locate=lines.locate,
             describe=lines.describe,
+            has_threads=device.has_threads,
             native_entry=ctypes.cast(getattr(library, f"gpuasc_entry_{number}"), ctypes.c_void_p),
             explain=unit.explain,
             for_gpu=for_gpu,

@@ -13,10 +13,9 @@ from gpuasc.source.tiling import value_of
 _OTHER_HARDWARE = {
     **dict.fromkeys(["cube", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf"], "the Cube core"),
     **dict.fromkeys(["simd_vf", "simd_callee"], "register-level vector code"),
-    **dict.fromkeys(["simt_vf", "simt_callee"], "SIMT code"),
 }
 # These can keep the parser from finding a function's end, so the compiler would complain of something else.
-_OTHER_LAYERS = re.compile(r"\b(?:(?P<simt>Simt::\w+)|(MicroAPI|AscendC::Reg)(::\w+)?\b|__VEC_SCOPE__)")
+_OTHER_LAYERS = re.compile(r"\b(?:(MicroAPI|AscendC::Reg)(::\w+)?\b|__VEC_SCOPE__)")
 _TASK_TYPE = re.compile(r"\bgpuasc_task_type\s*\(([^;]{0,4096}),\s*(\w+)\s*\)")
 _ON_CUBE = re.compile(r"\(\s*g_coreType ?(== ?(::)?(AscendC::)?AIC|!= ?(::)?(AscendC::)?AIV)\s*\)")
 
@@ -50,7 +49,7 @@ def refusal(syntax: Syntax, kernel: Item, key: int | None, items: Iterable[Item]
                     f"{_OTHER_HARDWARE[keyword.name]} (__{keyword.name}__)", where(keyword.start)
                 )
         if call := _OTHER_LAYERS.search(syntax.code, item.whole.start_byte, item.whole.end_byte):
-            layer = _OTHER_HARDWARE["simt_vf" if call["simt"] else "simd_vf"]
+            layer = _OTHER_HARDWARE["simd_vf"]
             return unsupported(f"{call[0]} ({layer})", where(call.start()))
         for branch in descendants(item.whole, {"if_statement"}) if cubes else ():
             condition, work = (

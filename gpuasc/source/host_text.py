@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Collection
+
 from gpuasc.source.kernels import Definition, name_of
 from gpuasc.source.syntax import Edits, Item, Syntax, names_in
 
 _HOST = "::gpuasc::host::"
+_CALLEE = re.compile(r"(\w+)\s*(<[^;{}]*>)?\s*$")
 
 
 def without_keywords(syntax: Syntax) -> Edits:
@@ -67,7 +71,9 @@ def _remove_device_functions(syntax: Syntax, edits: Edits) -> None:
             edits.blank(item.whole.start_byte, item.whole.end_byte)
 
 
-def host_text(syntax: Syntax, kernels: list[Definition], file_number: int) -> bytes:
+def host_text(syntax: Syntax, kernels: list[Definition], file_number: int, pure: Collection[str]) -> bytes:
+    """`pure` names the kernels that every thread runs, whose second launch argument is a block of threads."""
+    pure = {name.rpartition("::")[2] for name in pure}
     edits = without_keywords(syntax)
     _remove_device_functions(syntax, edits)
     for kernel in kernels:
@@ -77,5 +83,7 @@ def host_text(syntax: Syntax, kernels: list[Definition], file_number: int) -> by
     for launch in syntax.launches:
         line = syntax.source.locate(launch.start).line
         edits.blank(launch.start, launch.arguments)
-        edits.insert(launch.end, f", {_HOST}launch(__builtin_FILE(), {line}, {launch.configuration})")
+        callee = _CALLEE.search(syntax.code[max(0, launch.start - 400) : launch.start]) if pure else None
+        call = "launch_threads" if callee and callee[1] in pure else "launch"
+        edits.insert(launch.end, f", {_HOST}{call}(__builtin_FILE(), {line}, {launch.configuration})")
     return syntax.source.with_system_headers(edits.result())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.backends.protocol import Launch, Memory
+from gpuasc.backends.protocol import Dim3, Launch, Memory
 from gpuasc.device.buffer import Buffer, memory_for_writing
 from gpuasc.device.device import Device, device_of, settings_of, true_or_false, whole_number
 from gpuasc.errors import CompileError, UsageError, either
@@ -19,6 +20,7 @@ from gpuasc.source.arguments import marshal
 from gpuasc.source.entries import Entries, Entry
 from gpuasc.source.layouts import Layout, Layouts
 from gpuasc.source.records import structs_of, type_name
+from gpuasc.source.thread_launch import dim3, with_threads
 from gpuasc.source.tiling import KEY
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import CHIPS, GENERIC, Chip
@@ -115,7 +117,11 @@ def _expression(unit: Unit, wanted: str, arguments: str) -> str:
 
 
 class LoadedKernel:
-    """`kernel[cores](*args)`, or `kernel[cores, dynamic_ub_bytes](*args)`. An operator also takes `tiling_key=`."""
+    """`kernel[cores](*args)`, or `kernel[cores, dynamic_ub_bytes](*args)`. An operator also takes `tiling_key=`.
+
+    A pure SIMT kernel takes `kernel[grid, block]` or `kernel[grid, block, dynamic_ub_bytes]`, where a shape is a
+    number or a tuple of up to three.
+    """
 
     def __init__(self, module: Module, expression: str) -> None:
         self._module, self._expression = module, expression
@@ -126,17 +132,27 @@ class LoadedKernel:
     def __call__(self, *args: Any, **kwargs: Any) -> None:
         raise UsageError(f"say how many cores run it: {self._expression}[cores](...)")
 
-    def __getitem__(self, shape: int | tuple[int, int]) -> Callable[..., None]:
+    def __getitem__(self, shape: int | tuple[Any, ...]) -> Callable[..., None]:
+        if self._module._unit.is_pure(self._expression):
+            if not isinstance(shape, tuple) or len(shape) not in (2, 3):
+                raise UsageError(
+                    f"every thread runs this kernel, so say how many there are: {self._expression}[grid, block](...)"
+                )
+            grid, block = dim3("the grid", shape[0]), dim3("the block", shape[1])
+            size = whole_number("the dynamic UB size", shape[2] if shape[2:] else 0, 0)
+            return functools.partial(self._launch, math.prod(grid), size, (grid, block))
         cores, dynamic_ub = shape if isinstance(shape, tuple) and len(shape) == 2 else (shape, 0)
         cores = whole_number("the number of cores", cores, 1)
         return functools.partial(
-            self._launch, cores, whole_number("the dynamic UB size", dynamic_ub, 0, GENERIC.ub_bytes)
+            self._launch, cores, whole_number("the dynamic UB size", dynamic_ub, 0, GENERIC.ub_bytes), None
         )
 
     def _launch(
         self,
         cores: int,
         dynamic_ub: int,
+        shapes: tuple[Dim3, Dim3] | None,
+        /,
         *args: Any,
         device: Device | None = None,
         tiling_key: int | None = None,
@@ -164,6 +180,8 @@ class LoadedKernel:
         values = [memory_for_writing(given) if isinstance(given, Buffer) else given for given in checked]
         regions = {p.name: v for p, v in zip(entry.parameters, values, strict=True) if isinstance(v, Memory)}
         launch = Launch(entry.code, cores, values, list(regions.values()), dynamic_ub=dynamic_ub)
+        if shapes:
+            launch = with_threads(launch, chip, *shapes)
         entry.run(dev, launch, [Extent("GM", memory.address, name) for name, memory in regions.items()])
 
 

@@ -51,6 +51,13 @@ def compile_options(chip: Chip, flags: Flags) -> list[str]:
     return [*_INSTRUMENTED, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
 
 
+def thread_options(compiler: Compiler) -> list[str]:
+    """They give volatile accesses hooks of their own."""
+    if "clang" in compiler.version:
+        return ["-mllvm", "-tsan-distinguish-volatile"]
+    return ["--param=tsan-distinguish-volatile=1"]
+
+
 def hooks_object(compiler: Compiler) -> bytes:
     """What every kernel is linked with. The first launch will need the engine too, so that is built meanwhile."""
     with builders() as pool:
@@ -58,17 +65,16 @@ def hooks_object(compiler: Compiler) -> bytes:
         return compiler.runtime_object("engines/cpu/hooks.cpp")
 
 
-def preamble(names: Collection[str], has_tensors: bool) -> list[str]:
-    """The lines that come before device code with these identifiers."""
+def preamble(names: Collection[str], api: str) -> list[str]:
+    """The lines that come before device code with these identifiers, and with `api` as its #include lines."""
     headers = [name for name, words in _HEADERS.items() if any(re.fullmatch(words, n) for n in names)]
-    api = "cuda_kernels/api/cpp/api.h" if has_tensors else "cuda_kernels/api/loaded.h"
     return [
         _OPTIMISER_OFF,
         *(f"#include <{name}>" for name in headers),
         _OPTIMISER_ON,
         '#include "cuda_kernels/engines/cpu/signature.h"',
         _NO_INLINING,
-        f'#include "{api}"',
+        api,
         _OPTIMISER_OFF,
     ]
 

@@ -25,11 +25,22 @@ _OPAQUE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _SPACES = ("gm", "ubuf", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf", "kfc_workspace")
-_DEVICE = ("global", "aicore", "vector", "cube", "simd_vf", "simt_vf", "simd_callee", "simt_callee", "mix")
-_OTHERS = ("host", "schedmode", "launch_bounds", "extension", "inline", "forceinline")
+_DEVICE = (
+    "global",
+    "aicore",
+    "vector",
+    "cube",
+    "simd_vf",
+    "simt_vf",
+    "simd_callee",
+    "simt_callee",
+    "callee",
+    "mix",
+)
+_OTHERS = ("host", "schedmode", "launch_bounds", "maxnreg", "extension", "inline", "forceinline")
 _KEYWORD = re.compile(
     rf"\b__({'|'.join([*_SPACES, *_DEVICE, *_OTHERS])})__\b"
-    r"(?:(?:(?<=__mix__)|(?<=__schedmode__)|(?<=__launch_bounds__))\s*\(([^()]*(?:\([^()]*\)[^()]*)*)\))?"
+    r"(?:(?:(?<=__mix__)|(?<=__schedmode__)|(?<=__launch_bounds__)|(?<=__maxnreg__))\s*\(([^()]*(?:\([^()]*\)[^()]*)*)\))?"
 )
 # bisheng's other spelling of __aicore__. A type follows it, which tells it from an index: `row[aicore] = 1`.
 _IN_BRACKETS = re.compile(r"\[\s*aicore\s*\](?=\s*(?!(?:and|or|xor|not_eq)\b)(?:[A-Za-z_]|::|~))")

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuasc.errors import BackendUnavailable, CompileError, UsageError, either
-from gpuasc.source import native_build, tiling
+from gpuasc.source import native_build, threads, tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.hardware import group_of, refusal
@@ -21,7 +21,7 @@ from gpuasc.source.kernels import Definition, find_kernels, name_of
 from gpuasc.source.preprocess import Preprocessor
 from gpuasc.source.reach import Reach
 from gpuasc.source.syntax import Syntax
-from gpuasc.spec.calls import Effect, calls_that
+from gpuasc.spec.calls import Effect, calls_that, effects_of
 from gpuasc.spec.chips import Chip
 from gpuasc.toolchain.compiler import (
     find_compiler,
@@ -36,6 +36,9 @@ _STEM = re.compile(r"(?:^|&)([\w:]*)")  # a kernel's name, up to its template ar
 class DeviceText:
     text: str
     names: set[str]  # every identifier in it
+    macros: str  # its first lines, which must come before any header
+    includes: str  # its next lines
+    has_threads: bool
 
 
 class Unit:
@@ -72,12 +75,18 @@ class Unit:
             self._by_stem.setdefault(_STEM.findall(kernel.name)[0], []).append(kernel)
         self._has_keys = tiling.KEY in self.syntax.code
         self._reach = Reach(self.syntax)
+        named = [(kernel.name, kernel.item) for kernel in self.kernels]
+        self._pure = threads.pure_kernels(self.syntax, self._reach, named, flags.pure_simt)
         # The kernels that a name alone picks out. Those that can be are built together, before anything runs.
         counts = Counter(kernel.name for kernel in self.kernels)
         self.unique = [k.name for k in self.kernels if not k.is_template and counts[k.name] == 1]
         ready = [name for name in self.unique if not self.needed_keys(name)]
         able = [name for name in ready if not self._refusal(name)]
         self.plain = able if able or len(ready) < len(self.kernels) else ready
+        # Warp calls change how the threads of a whole build take turns, so they are kept from kernels that have none.
+        if self._pure or "__simt_vf__" in self.syntax.code:
+            without = [n for n in self.plain if Effect.WARP_CALL not in effects_of(*self._reach.needed(n)[1])]
+            self.plain = without or self.plain
 
     def _read(self, *options: str) -> Syntax:
         source = self._preprocessor.run(f"-DGPUASC_CHIP={self.chip.number}", *self.flags.language, *options)
@@ -93,6 +102,16 @@ class Unit:
         """In each block."""
         kernel = self.definition(entry)
         return group_of(self.syntax, kernel.item, self._key)[1] if kernel else 1
+
+    def is_pure(self, entry: str) -> bool:
+        """Whether every SIMT thread runs the kernel."""
+        kernel = self.definition(entry)
+        return kernel is not None and kernel.name in self._pure
+
+    def function(self, entry: str) -> str:
+        """C++ for the function that each core runs."""
+        kernel = clear_of_cuda(entry)
+        return f"&::gpuasc::PureKernel<{kernel}>::run" if self.is_pure(entry) else kernel
 
     def _refusal(self, entry: str) -> CompileError | None:
         kernel, items = self.definition(entry), self.syntax.items
@@ -118,7 +137,14 @@ class Unit:
             if error := self._refusal(entry):
                 raise error
         kept, names = self._reach.needed(" ".join(entries))
-        headers = '#include "cuda_kernels/api/loaded.h"\n'
+        pure = [kernel.item for kernel in self.kernels if kernel.name in self._pure]
+        has_threads = Effect.THREADS in effects_of(*names) or any(map(self.is_pure, entries))
+        files = ["cuda_kernels/api/cpp/api.h" if self._has_tensors else "cuda_kernels/api/loaded.h"]
+        declarations = ""
+        if has_threads:
+            files.append(threads.header(self._has_tensors))
+            for name, declaration in threads.type_names(names, self._reach.declared).items():
+                declarations += declaration.format(clear_of_cuda(name)) + "\n"
         if self._has_tensors:
             # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
             found = (
@@ -126,9 +152,13 @@ class Unit:
                 & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self.syntax.code))
                 & calls_that(Effect.TAKES_TENSORS)
             )
-            headers += '#include "cuda_kernels/api/cpp/api.h"\n'
-            headers += "".join(f"using AscendC::{name};\n" for name in sorted(found - self._reach.declared))
-        return DeviceText(f"{headers}{device_text(self.syntax, self._reach, kept, self._key)}\n", names)
+            declarations += "".join(
+                f"using AscendC::{name};\n" for name in sorted(found - self._reach.declared)
+            )
+        macros = threads.macros(names) if has_threads else ""
+        includes = "".join(f'#include "{file}"\n' for file in files)
+        body = device_text(self.syntax, self._reach, kept, self._key, has_threads, pure)
+        return DeviceText(f"{macros}{includes}{declarations}{body}\n", names, macros, includes, has_threads)
 
     def explain(self, output: bytes | str) -> Exception:
         return compile_error(output, self.files, self._reach.host_names, tensors=self._has_tensors)
@@ -136,13 +166,15 @@ class Unit:
     def library(self, entries: Sequence[str]) -> bytes:
         """The entries for the native engine, as gpuasc_entry_0 and so on, with their signatures."""
         device = self.device(*entries)
-        lines = [*native_build.preamble(device.names, self._has_tensors), device.text]
+        lines = [device.macros, *native_build.preamble(device.names, device.includes), device.text]
         for number, entry in enumerate(entries):
             lines.append(
-                f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {clear_of_cuda(entry)})\n"
+                f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {self.function(entry)})\n"
             )
         hooks = functools.partial(native_build.hooks_object, self.compiler)
         options = native_build.compile_options(self.chip, self.flags)
+        if device.has_threads:
+            options += native_build.thread_options(self.compiler)
         text, what = "\n".join(lines).encode(), os.path.basename(self.path)
         return self.compiler.build(
             text, "kernel.cpp", options, native_build.LINK_OPTIONS, [hooks], self.explain, what
@@ -159,7 +191,10 @@ class Unit:
     def host_object(self, number: int = 0) -> bytes:
         """The host's half, compiled. `number` tells its kernels from those of the program's other files."""
         host = self._read() if self.tests_arch else self.syntax
-        text, files = host_text(host, list(find_kernels(host)), number), [*self.files, *host.source.files]
+        text, files = (
+            host_text(host, list(find_kernels(host)), number, self._pure),
+            [*self.files, *host.source.files],
+        )
         options = ["-O0", "-w", *self.flags.language, "-g" if self.flags.debug else "-g0"]
         explain = functools.partial(compile_error, files=files)
         return self.compiler.build(

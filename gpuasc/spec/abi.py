@@ -57,6 +57,7 @@ REPORT = Struct(
     state="uint32_t",  # a ReportState
     fault="Fault",
     core="int64_t",
+    thread="int64_t",  # the SIMT thread's number plus 1, or 0 for scalar code
     line="int64_t",
     details="int64_t[5]",
     callers="const void*[4]",  # on a CPU, the return addresses of the user's functions: innermost first, or null
@@ -197,6 +198,8 @@ LAUNCH = Struct(
     argument_bytes="uint64_t",
     loaded="uint64_t",  # the kernel is a user's C++, which lays out its own UB and may crash
     dynamic_ub="uint64_t",  # bytes
+    # The shape of the grid; and for a pure SIMT kernel, that of a block's threads.
+    **{f"{shape}_{axis}": "uint32_t" for shape in ("grid", "threads") for axis in "xyz"},
     slack="uint64_t",  # allocations have the spare bytes of aclrtMalloc, and using them is only a warning
     log="uint64_t*",  # for printf, or null
     schedule="Schedule",

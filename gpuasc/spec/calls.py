@@ -24,6 +24,9 @@ class Effect(enum.Flag):
     ANY_MODE = enum.auto()  # can leave any value in the DMA mode register
     PRINTS = enum.auto()
     TAKES_TENSORS = enum.auto()  # in the C++ API; the vendor's compiler finds such a call by its arguments
+    THREADS = enum.auto()  # a source that has it needs the SIMT API
+    WARP_CALL = enum.auto()  # acts on the lanes of a warp that are active at it
+    THREAD_STEP = enum.auto()  # like an atomic, it lets other threads see where a lane is
 
 
 _UNCACHED_READ = Effect.READS_GM | Effect.FRESH | Effect.COMMUNICATES
@@ -53,6 +56,25 @@ _ROWS = [
     (
         Effect.ANY_MODE,
         "asc_set_store_atomic_config_v1 asc_set_ctrl SetStoreAtomicConfig SetAtomicType SetCtrlSpr",
+    ),
+    (Effect.THREADS, "__simt_vf__ __simt_callee__ Simt GetUintDivMagicAndShift"),
+    (
+        Effect.ATOMIC | Effect.WRITES_GM | Effect.FRESH,
+        "AtomicSub AtomicInc AtomicDec AtomicAnd AtomicOr AtomicXor",
+    ),
+    (
+        Effect.WARP_CALL,
+        """asc_shfl asc_shfl_up asc_shfl_down asc_shfl_xor asc_all asc_any asc_ballot asc_activemask asc_reduce_add
+        asc_reduce_max asc_reduce_min __shfl WarpShflSync WarpShflUpSync WarpShflDownSync WarpShflXorSync WarpAllSync
+        WarpAnySync WarpBallotSync WarpActiveMask WarpReduceAddSync WarpReduceMaxSync WarpReduceMinSync""",
+    ),
+    (Effect.THREAD_STEP | _UNCACHED_READ, "asc_ldcg"),
+    (Effect.THREAD_STEP | Effect.READS_GM, "asc_ldca"),
+    (Effect.THREAD_STEP | Effect.WRITES_GM, "asc_stcg asc_stwt"),
+    (Effect.THREAD_STEP | Effect.FRESH | Effect.COMMUNICATES, "asc_dcci_single asc_dcci_entire"),
+    (
+        Effect.THREAD_STEP | Effect.COMMUNICATES,
+        "asc_threadfence asc_threadfence_block __threadfence __threadfence_block ThreadFence",
     ),
     (Effect.PRINTS, "DumpTensor DumpAccChkPoint"),
     (

@@ -50,6 +50,10 @@ class Chip:
     extremes_use_work_area: bool = False  # ReduceMax and ReduceMin overwrite their temporary buffer
     vector_calls_in_order: bool = True  # a vector call finishes before the next starts, with no barrier
 
+    # SIMT
+    most_threads: int = 2048  # in one block; 0 if it has none
+    ub_bytes_with_threads: int = 221_184  # their cache takes the rest
+
     # Synchronisation
     mutexes: bool = True  # asc_lock and asc_unlock
     barriers_by_pipe: bool = True  # a barrier between cores can involve one pipe alone
@@ -108,6 +112,7 @@ _DAV_2201 = Chip(
     scalar_finishes_reductions=True,
     extremes_use_work_area=True,
     vector_calls_in_order=False,
+    most_threads=0,
     mutexes=False,
     barriers_by_pipe=False,
     broadcast_holds_own_pipe=True,

@@ -47,6 +47,15 @@ FAULTS = {
         "deadlock",
         "AllocTensor waits for ever: of the queue's buffers ({0}), none is free; call FreeTensor first",
     ),
+    "outside_threads": ("unsupported", "{subject} is for SIMT threads, and scalar code cannot use it"),
+    "over_launch_bound": (
+        "bad-argument",
+        "it is started with {0:,} threads, and its launch bound is {1:,}; raise that with __launch_bounds__",
+    ),
+    "no_room_for_simt_cache": (
+        "out-of-bounds",
+        "this brings the UB to {0:,} bytes, and a kernel with threads can have {1:,}; their cache needs the rest",
+    ),
 }
 _NEAR = 1 << 24
 
@@ -64,6 +73,7 @@ class Stop(Exception):
     callers: tuple[Location, ...] = ()  # of the function that holds `location`, innermost first
     waiters: Sequence[Waiter] = ()  # in a deadlock
     started: int = 0  # how many cores had started by then
+    thread: int | None = None  # of the core, if it was a SIMT thread
 
 
 @dataclass(frozen=True)
@@ -89,13 +99,19 @@ def explain(
             f"\nOnly {stop.resident:,} cores are resident, and the others start as those finish. "
             "If it waits for one of the others, launch fewer cores or raise Device(resident=...)."
         )
-    return kernel_fault(rule, text, stop.core, stop.location, stop.callers)
+    return kernel_fault(rule, text, stop.core, stop.location, stop.callers, stop.thread)
 
 
 def kernel_fault(
-    rule: str, text: str, core: int, location: Location, callers: tuple[Location, ...] = ()
+    rule: str,
+    text: str,
+    core: int,
+    location: Location,
+    callers: tuple[Location, ...] = (),
+    thread: int | None = None,
 ) -> KernelFault:
-    return KernelFault(f"{rule} on core {core}: {text}", location, rule=rule, core=core, callers=callers)
+    who = f"core {core}" if thread is None else f"core {core}, thread {thread}"
+    return KernelFault(f"{rule} on {who}: {text}", location, rule=rule, core=core, callers=callers)
 
 
 def _array_at(arrays: Sequence[Extent], address: int) -> str | None:

@@ -16,9 +16,9 @@ _CANNOT_MATTER = re.compile(
     r"-O([0-3sgz]?)|-g0|-w|-W(?![lap],).*|-pedantic(-errors)?|-o.+|-x(asc|cce|c\+\+)|-pthread|-pipe|-pie"
     r"|-f(PIC|PIE|pic|pie|no-common|(no-)?strict-aliasing|(no-)?omit-frame-pointer|signed-char)"
     r"|-f(stack-protector|visibility|diagnostics-).*"
-    r"|--enable-simt|--run-mode=\w+|--cce-res-usage|--cce-simd-vf-fusion(=\w+)?"
+    r"|--run-mode=\w+|--cce-res-usage|--cce-simd-vf-fusion(=\w+)?"
 )
-_OTHERS = re.compile(r"-[OgWlLoUxf].*|--?std=.*|--?cce-.*|-c|-dc|-shared", re.DOTALL)
+_OTHERS = re.compile(r"-[OgWlLoUxf].*|--?std=.*|--?cce-.*|--enable-simt|-c|-dc|-shared", re.DOTALL)
 _STANDARD = re.compile(r"--?std=(c|gnu)\+\+(11|14|17|20|23)")
 _OLDEST_STANDARD = 17  # that our headers can be read with
 # gpuasc stands in for these, so they need not be installed.
@@ -32,6 +32,7 @@ _VENDOR_LIBRARIES = re.compile(
 class Flags:
     debug: bool = False  # a debugger can show variables
     auto_sync: bool = True  # the vendor's compiler adds its own syncs between calls on tensors
+    pure_simt: bool = False  # every thread runs a kernel that names no kind of core
     language: tuple[str, ...] = ()  # options for every step that reads the user's C++
     link: tuple[str, ...] = ()  # options for linking the host program
 
@@ -46,7 +47,7 @@ def is_flag(word: str) -> bool:
 
 def read_flags(words: Iterable[str]) -> Flags:
     """Each word holds its own value, as in `-lm`."""
-    debug, auto_sync = False, True
+    debug, auto_sync, pure_simt = False, True, False
     language: list[str] = []
     link: list[str] = []
     for word in words:
@@ -56,6 +57,9 @@ def read_flags(words: Iterable[str]) -> Flags:
             debug = True
         elif sync := re.fullmatch(r"--cce-auto-sync(?:=(on|off|true|false))?", word):
             auto_sync = sync[1] not in ("off", "false")
+        elif word == "--enable-simt":
+            pure_simt = True
+            language.append("-D__NPU_COMPILER_INTERNAL_PURE_SIMT__")
         elif standard := _STANDARD.fullmatch(word):
             year = max(int(standard[2]), _OLDEST_STANDARD)
             language.append(f"-std={standard[1]}++{'2b' if year == 23 else year}")
@@ -76,4 +80,4 @@ def read_flags(words: Iterable[str]) -> Flags:
             raise UsageError(
                 f"the compiler flag {word} is unsupported, and could change the result; leave it out"
             )
-    return Flags(debug, auto_sync, tuple(language), tuple(link))
+    return Flags(debug, auto_sync, pure_simt, tuple(language), tuple(link))

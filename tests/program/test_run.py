@@ -202,7 +202,6 @@ KERNEL = "\n__global__ __vector__ void k(__gm__ float* p) {\n    %s\n}\nint main
         ("\n__global__ __mix__(1, 0) void k() {}\nint main() {}", 2, "the Cube core"),
         ("\n__global__ void k(int& n) {}\nint main() {}", 2, "cannot take a reference"),
         ("__global__ void k(int) {}\nint main() {\nk<<<1,\n0>>>(1);\nk<<<1, 0>>>();\n}", 5, "k"),
-        ("__global__ void k() {}\nint main() {\nk<<<1, 32, 0, nullptr>>>();\n}", 3, "SIMT launch"),
         ("__global__ void k() {}\nint main() {\nk<<<1, 0>>();\n}", 3, "a launch is written"),
         ('#include "acl/acl.h"\nint main() {\naclrtCreateEvent(0);\n}', 3, "aclrtCreateEvent is unsupported"),
         (

@@ -109,9 +109,10 @@ def test_a_last_else_takes_the_other_keys(load, out):
         k[1](out, tiling_key=3)
 
 
-def test_simt_code_is_refused_only_where_it_is_needed(module, out):
-    with pytest.raises(gpuasc.CompileError, match=r"op.cpp:25: SIMT code \(__simt_vf__\) is unsupported"):
-        module["threads<0>"][1](out)
+def test_an_operator_starts_threads(module):
+    marks = gpuasc.Device("native").zeros(40, np.uint8)
+    module["threads<0>"][1](marks)
+    assert marks.numpy().tolist() == [1] * 32 + [0] * 8
 
 
 def test_a_source_that_no_chip_can_build_says_why_for_each(load):
@@ -144,7 +145,6 @@ def test_a_bad_tiling_struct_is_refused(load, tiling, message):
         ("matmul::Matmul<int> mm;", r"matmul \(the Cube core\) is unsupported"),
         ("TBuf<TPosition::A1> l1; TPipe().InitBuffer(l1, 32);", "unsupported: a TBuf on the Cube core"),
         ("__VEC_SCOPE__ { MicroAPI::RegTensor<float> r; }", r"\(register-level vector code\) is unsupported"),
-        ("Simt::VF_CALL<k>(p);", r"Simt::VF_CALL \(SIMT code\) is unsupported"),
         (
             "LocalTensor<float> t; CumSum(t, t);",
             "CumSum is not declared; if it is the vendor's, it is unsupported",

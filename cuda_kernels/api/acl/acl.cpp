@@ -344,13 +344,19 @@ static std::string join_stream(void* stream) {
     return text;
 }
 
-void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line) {
+void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line,
+                 const Dim3* grid_and_block) {
     LOCKED;
     const std::string place = file + (":" + std::to_string(line));
     if (!pending) die(place + ": only a __global__ function can be launched");
     if (!is_stream(stream)) die(place + ": there is no such stream");
-    const std::string payload =
-        place + '\0' + join_stream(stream) + '\0' + std::to_string(state().saturate) + '\0' + pending->bytes;
+    std::string shapes;
+    for (int i = 0; grid_and_block && i < 2; ++i) {
+        const Dim3& shape = grid_and_block[i];
+        for (const uint32_t size : {shape.x, shape.y, shape.z}) shapes += std::to_string(size) + ' ';
+    }
+    const std::string payload = place + '\0' + shapes + '\0' + join_stream(stream) + '\0' +
+                                std::to_string(state().saturate) + '\0' + pending->bytes;
     delete std::exchange(pending, pending->outer);
     fflush(stdout);
     if (const aclError result = ask(Request::launch, blocks, dynamic_ub, payload.data(), payload.size())) {

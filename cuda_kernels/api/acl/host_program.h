@@ -5,6 +5,7 @@
 #include <typeinfo>
 
 #include "c_api/asc_simd.h"
+#include "cuda_kernels/core/thread_types.h"
 #include "utils/debug/asc_assert.h"
 
 namespace gpuasc::host {
@@ -17,7 +18,8 @@ template <auto...> struct Values {};
 void begin_call(const char* kernel, int source, const std::type_info& template_arguments,
                 const std::type_info& signature);
 void add_argument(const void* bytes, size_t size);
-void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line);
+void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* file, int line,
+                 const Dim3* grid_and_block = nullptr);
 
 template <class TemplateArguments, class... Parameters>
 void call(const char* kernel, int source, const Parameters&... arguments) {
@@ -27,10 +29,21 @@ void call(const char* kernel, int source, const Parameters&... arguments) {
 }
 
 // The second argument was once a pointer, and older programs pass nullptr.
-template <class Size = int, class Stream = void*, class... More>
-void launch(const char* file, int line, int64_t blocks, Size dynamic_ub = 0, Stream stream = nullptr, More...) {
-    static_assert(sizeof...(More) == 0, "unsupported: a SIMT launch, with a number of threads");
+template <class Size = int, class Stream = void*>
+void launch(const char* file, int line, int64_t blocks, Size dynamic_ub = 0, Stream stream = nullptr) {
     finish_call(blocks, uint64_t(dynamic_ub), (void*)(uintptr_t)stream, file, line);
+}
+
+// Of a pure SIMT kernel.
+template <class Size = int, class Stream = void*>
+void launch_threads(const char* file, int line, Dim3 grid, Dim3 block, Size dynamic_ub = 0, Stream stream = nullptr) {
+    const Dim3 both[] = {grid, block};
+    finish_call(0, uint64_t(dynamic_ub), (void*)(uintptr_t)stream, file, line, both);
+}
+
+template <class Size, class Stream>
+void launch(const char* file, int line, Dim3 grid, Dim3 block, Size dynamic_ub, Stream stream) {
+    launch_threads(file, line, grid, block, dynamic_ub, stream);
 }
 
 }  // namespace gpuasc::host

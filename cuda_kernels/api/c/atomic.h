@@ -27,6 +27,7 @@ GPUASC_INLINE uint8_t& store_atomic_config() {
 
 }  // namespace gpuasc
 
+#if !GPUASC_THREADS  // or api/simt/atomic.h has these
 #define GPUASC_SCALAR_ATOMIC(name, op)                                                                                 \
     template <class P, class T = gpuasc::ElementOf<P>>                                                                 \
     GPUASC_INLINE T name(P address, gpuasc::ElementOf<P> val, GPUASC_SITE) {                                           \
@@ -41,6 +42,7 @@ GPUASC_INLINE T asc_atomic_cas(P address, gpuasc::ElementOf<P> compare, gpuasc::
     gpuasc::require_scalar_atomic<gpuasc::Op::cas, T>();
     return gpuasc::scalar_atomic<gpuasc::Op::cas>(gpuasc::bound<gpuasc::Space::gm>(address, site), val, compare, site);
 }
+#endif
 
 GPUASC_INLINE void asc_get_store_atomic_config(asc_store_atomic_config& config) {
     config.config = gpuasc::store_atomic_config();

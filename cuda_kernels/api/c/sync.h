@@ -6,6 +6,11 @@
 
 namespace gpuasc {
 
+// Comes before whatever waits for the earlier work of a pipe.
+GPUASC_INLINE void wait_for(int pipe, Site site) {
+    if (GPUASC_THREADS && (pipe == PIPE_V || pipe == PIPE_ALL)) finish_threads(site);
+}
+
 GPUASC_INLINE void use_event(int64_t id, Site site) {
     require_range("the event id", id, 0, 7, site);
     order();
@@ -16,6 +21,7 @@ GPUASC_INLINE bool swap_flag(pipe_t from, pipe_t to, int64_t id, bool set, Site 
     use_event(id, site);
     if (from == PIPE_ALL || to == PIPE_ALL) fail(Fault::unsupported, site, "a flag cannot be for PIPE_ALL");
     if (vector_pipe(from) < 0 || vector_pipe(to) < 0) return true;
+    if (!set) wait_for(from, site);
     const int number = (vector_pipe(from) * 4 + vector_pipe(to)) * 8 + int(id);
     trace(set ? Kind::notify : Kind::wait, set ? from : to, site, number);
     uint64_t& flags = core().registers.flags[number / 64];
@@ -27,6 +33,7 @@ GPUASC_INLINE bool swap_flag(pipe_t from, pipe_t to, int64_t id, bool set, Site 
 GPUASC_INLINE void swap_lock(pipe_t pipe, int64_t id, bool take, bool blocks, Site site) {
     require_range("mutex_id", id, 0, 31, site);
     if (bool(core().registers.locks >> id & 1) == take) fail(Fault::lock_misused, site, "", id);
+    if (!take) wait_for(pipe, site);
     core().registers.locks ^= 1u << id;
     if (blocks || !take) trace(take ? Kind::lock : Kind::unlock, pipe, site, id);
     order();
@@ -34,6 +41,7 @@ GPUASC_INLINE void swap_lock(pipe_t pipe, int64_t id, bool take, bool blocks, Si
 
 GPUASC_INLINE void broadcast(pipe_t from, int64_t id, Site site) {
     use_event(id, site);
+    wait_for(from, site);
     trace(Kind::broadcast, from, site);
 }
 
@@ -46,6 +54,7 @@ GPUASC_INLINE void count_up(uint64_t& counters, int id) {
 }  // namespace gpuasc
 
 GPUASC_INLINE void asc_sync_pipe(pipe_t pipe, GPUASC_SITE) {
+    gpuasc::wait_for(pipe, site);
     gpuasc::order();
     gpuasc::trace(gpuasc::Kind::barrier, pipe, site);
 }
@@ -80,6 +89,7 @@ GPUASC_INLINE void asc_unlock(pipe_t pipe, int64_t mutex_id, asc_lock_mode = ASC
 GPUASC_INLINE void asc_sync_inter_arrive(pipe_t pipe, int64_t flag_id, GPUASC_SITE) {
     using namespace gpuasc;
     const int id = flag_id & 15;
+    wait_for(pipe, site);
     Registers& mine = core().registers;
     const uint32_t number = count_of(mine.arrived, id);
     if ((number - count_of(mine.waited, id)) % 16 == 15) fail(Fault::barrier_overrun, site, "", id);

@@ -47,9 +47,11 @@ template <class P> GPUASC_INLINE void asc_store_dev(P addr, gpuasc::ElementOf<P>
     gpuasc::store<true>(gpuasc::bound<gpuasc::Space::gm>(addr, site), value, site);
 }
 
+#if !GPUASC_THREADS  // or api/simt/sync.h has it
 template <class P> GPUASC_INLINE void asc_dcci_single(P p, GPUASC_SITE) {
     gpuasc::write_back(gpuasc::address_of(p) | 1, site);
 }
+#endif
 GPUASC_INLINE void asc_dcci_entire_out(GPUASC_SITE) { gpuasc::write_back(0, site); }
 GPUASC_INLINE void asc_dcci_entire_all(GPUASC_SITE) { gpuasc::write_back(0, site); }
 GPUASC_INLINE void asc_dcci_entire_atomic(GPUASC_SITE) { gpuasc::write_back(0, site); }

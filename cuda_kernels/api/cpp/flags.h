@@ -16,6 +16,7 @@ constexpr uint32_t inner_key = 1024;
 
 // The flag that the vendor's code sets and waits for inside a call.
 GPUASC_INLINE void hand_over(pipe_t from, pipe_t to, Site site) {
+    wait_for(from, site);
     trace_signal(from, inner_key, site);
     trace_await(to, inner_key, site);
 }

@@ -2,6 +2,8 @@
 // DT_* and FORMAT_* come from gpuasc/source/constants.py.
 #pragma once
 
+#include "cuda_kernels/api/simt/constants.h"
+
 #define TILING_KEY_IS(key) gpuasc_key_is(TILING_KEY_VAR, key)
 #define TILING_KEY_LIST(...) gpuasc_key_is(TILING_KEY_VAR, __VA_ARGS__)
 
@@ -38,7 +40,6 @@
 #define ASCENDC_TPL_8_BW 8
 
 #define __VEC_SCOPE__ if (__VEC_SCOPE__)  // so that its function still parses, and can be refused
-#define LAUNCH_BOUND(threads)             // likewise
 
 #define likely(condition) (!!(condition))
 #define unlikely(condition) (!!(condition))

@@ -65,6 +65,7 @@ public:
             ring[(queue.head + queue.queued++) % depth] = filled.owner;
             filled.owner->when_filled.take(source, gpuasc::user_of(done_by, next_by), site);
         }
+        gpuasc::wait_for(source, site);
         filled.owner->when_filled.trace(gpuasc::Kind::notify, source, filled.owner->key, site);
         return true;
     }
@@ -87,6 +88,7 @@ public:
 
     template <class T> GPUASC_INLINE void FreeTensor(const LocalTensor<T>& used, GPUASC_SITE) {
         gpuasc::require_taken(used.owner, site);
+        gpuasc::wait_for(user, site);
         used.owner->taken = false, used.owner->freed = true;
         GPUASC_FOLLOW(give_back, used.span.start, site);
         if constexpr (depth != 0) used.owner->when_freed.take(user, filler, site);

@@ -19,6 +19,7 @@ struct Span {
 
     // The same, anywhere in UB. Kernels let a vector call read spare lanes past the end of a buffer.
     GPUASC_INLINE char* any(int64_t offset, int64_t count, Site site) const {
+        finish_threads(site);
         const Region ub = ub_array_near(ub_start(), core().ub_arrays, start);
         const int64_t first = start - ub.base + at + offset;
         if (uint64_t(first) > ub.bytes || uint64_t(first + count) > ub.bytes) overrun(offset, count, site);

@@ -24,6 +24,7 @@ GPUASC_APART void interpret(const Reduction&, const Lanes&, Site);
 // `compute` gives the results. All else that a call does is here.
 template <class Compute>
 GPUASC_INLINE void execute_by(Compute compute, const Instruction& in, const Lanes& lanes, Site site) {
+    finish_threads(site);
     if (!lanes.empty()) {
         require_inside(in, lanes, site);
         GPUASC_FOLLOW(execute, in, lanes, site);

@@ -1,11 +1,19 @@
 // Between a compiled kernel and the scheduler in engine.cpp.
 #pragma once
 
+#include "cuda_kernels/core/thread_types.h"
 #include "cuda_kernels/core/ub.h"
 
 namespace gpuasc {
 
 struct Core;
+class ThreadScheduler;
+
+// A SIMT thread.
+struct Thread {
+    uint32_t number;
+    Dim3 index;
+};
 
 class Scheduler {
 public:
@@ -18,6 +26,7 @@ public:
     virtual uint32_t draw(uint32_t bound) = 0;  // a number below `bound`, which the seed decides
     // Memory of the core's own, until its next call of this.
     virtual uint64_t* scratch(Core&, uint32_t words) = 0;
+    virtual ThreadScheduler* thread_scheduler(Core&) { return nullptr; }
 
 protected:
     ~Scheduler() = default;
@@ -52,7 +61,10 @@ struct Core {
     const char* arguments;
     const Launch* launch;
     Scheduler* scheduler;
-    Core* volatile* running;  // its thread's variable of that name, in engine.h
+    Core* volatile* running;   // its thread's variable of that name, in engine.h
+    ThreadScheduler* threads;  // while a vf call with threads is unfinished
+    Thread* thread;            // the one that is running, or null in scalar code
+    int32_t thread_steps;      // accesses and rounds of loops, until that one has to pause
     Probe probe;
     uint32_t depth;           // of calls of a user's functions, which hooks.cpp follows
     const void* callers[16];  // their return addresses, in a ring
@@ -65,6 +77,7 @@ struct Core {
 GPUASC_INLINE void file_fault(const Core& me, Fault fault, Site site, const char* subject, Details details) {
     Report& report = me.launch->shared->fault;
     if (!file(report, fault, me.block, site, subject, details)) return;
+    if (me.thread) report.thread = me.thread->number + 1;
     for (uint32_t i = 0; i < 4 && i < me.depth; ++i) report.callers[i] = me.callers[(me.depth - 1 - i) % 16];
 }
 

@@ -15,6 +15,7 @@
 #include "cuda_kernels/engines/cpu/fiber.h"
 #include "cuda_kernels/engines/cpu/memory.h"
 #include "cuda_kernels/engines/cpu/order.h"
+#include "cuda_kernels/engines/cpu/thread_block.h"
 
 namespace gpuasc {
 namespace {
@@ -56,6 +57,7 @@ struct Task : Core {
     uint32_t ub_counted;  // the most that a core in this slot has used
     std::vector<Word> words;
     std::vector<uint64_t> scratch;
+    std::unique_ptr<ThreadBlock> thread_block;
 };
 
 // Cores that wait on the same words. They wake a few at a time: after the first takes a lock, the rest sleep on.
@@ -98,6 +100,12 @@ private:
         std::vector<uint64_t>& scratch = static_cast<Task&>(core).scratch;
         scratch.resize(words);
         return scratch.data();
+    }
+
+    ThreadScheduler* thread_scheduler(Core& core) override {
+        std::unique_ptr<ThreadBlock>& block = static_cast<Task&>(core).thread_block;
+        if (!block) block = std::make_unique<ThreadBlock>(core, random);
+        return block.get();
     }
 
     void leave(Core&, Why);

@@ -1,7 +1,7 @@
 // Cores on a CPU: one fiber each, run by engines/cpu/engine.cpp.
 #pragma once
 
-#include "cuda_kernels/engines/cpu/core.h"
+#include "cuda_kernels/engines/cpu/thread_scheduler.h"
 
 namespace gpuasc {
 
@@ -74,6 +74,15 @@ GPUASC_INLINE void changed() { core().stop_watching(); }
 // Every loop comes here now and then, so that no core keeps the thread for ever.
 GPUASC_INLINE void tick(Site site) {
     if (++core().ticks % 16 == 0) give_way(core(), site);
+}
+
+// Comes before whatever waits for the vector pipe, on which the threads of a vf call may still be at work.
+GPUASC_INLINE void finish_threads(Site site) {
+    Core& me = core();
+    if (me.threads == nullptr) return;
+    if (me.thread) fail(Fault::unsupported, site, "this call is for scalar code, and a thread cannot make it");
+    me.site = site;
+    me.threads->finish();
 }
 
 // For a user's C++, in engines/cpu/hooks.cpp: each round of each loop, and each UB array.

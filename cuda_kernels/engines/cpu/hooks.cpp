@@ -31,12 +31,22 @@ template <bool writes> GPUASC_INLINE void follow(const char* address, size_t siz
     else GPUASC_FOLLOW(read, address, size, site);
 }
 
-template <class U, bool writes> GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
+// Where threads take turns. In code with warp calls, the lanes of a warp make a volatile access together.
+GPUASC_INLINE void step_thread(Core& me, bool is_volatile, Site site) {
+    if (tracing()) settle_store(*launch().trace);
+    me.site = site;
+    if (is_volatile && me.threads->job.has_warp_calls) me.threads->meet(0, __builtin_frame_address(0));
+    else if (--me.thread_steps <= 0) me.scheduler->yield(me);
+}
+
+template <class U, bool writes, bool is_volatile = false>
+GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
     char* const address = static_cast<char*>(const_cast<void*>(place));
     Core* const me = running_or_null();
     if (caller >= __start_gpuasc_runtime && caller < __stop_gpuasc_runtime) return;
     if (me == nullptr || size == 0 || within(address, size, me->stack, me + !writes)) return;
     const Site site = code_site(caller);
+    if (me->thread) step_thread(*me, is_volatile, site);
     const Call call(place == me->tensors.referenced[0] || place == me->tensors.referenced[1]);
     if (uintptr_t(address) - uintptr_t(me->ub_zone.base) < me->ub_zone.bytes) {
         check<Space::ub, U>(address, size, site);
@@ -65,10 +75,14 @@ template <class U, bool writes> GPUASC_INLINE void access(const void* place, siz
 using gpuasc::access;
 
 #define CALLER __builtin_return_address(0)
-#define HOOKS(size, U)                                                                     \
-    void __tsan_read##size(void* p) { access<U, false>(p, size, CALLER); }                 \
-    void __tsan_write##size(void* p) { access<U, true>(p, size, CALLER); }                 \
-    void __tsan_unaligned_read##size(void* p) { access<uint8_t, false>(p, size, CALLER); } \
+#define HOOKS(size, U)                                                                                    \
+    void __tsan_read##size(void* p) { access<U, false>(p, size, CALLER); }                                \
+    void __tsan_write##size(void* p) { access<U, true>(p, size, CALLER); }                                \
+    void __tsan_volatile_read##size(void* p) { access<U, false, true>(p, size, CALLER); }                 \
+    void __tsan_volatile_write##size(void* p) { access<U, true, true>(p, size, CALLER); }                 \
+    void __tsan_unaligned_volatile_read##size(void* p) { access<uint8_t, false, true>(p, size, CALLER); } \
+    void __tsan_unaligned_volatile_write##size(void* p) { access<uint8_t, true, true>(p, size, CALLER); } \
+    void __tsan_unaligned_read##size(void* p) { access<uint8_t, false>(p, size, CALLER); }                \
     void __tsan_unaligned_write##size(void* p) { access<uint8_t, true>(p, size, CALLER); }
 
 extern "C" {

@@ -69,10 +69,21 @@ __attribute__((noinline)) void look_at_loop(Core& me, Site site, const void* pla
     else if (probe.rounds_left <= probe.watched_until && me.watching) me.stop_watching();
 }
 
+__attribute__((always_inline)) inline void look_at_thread_loop(Core& me, Site site) {
+    require_stack(me, __builtin_dwarf_cfa(), site);
+    me.site = site;
+    me.threads->look_at_loop(__builtin_frame_address(0));
+    __asm__ volatile("");  // so that it is no tail call, which would give up the frame
+}
+
 }  // namespace
 
 __attribute__((noinline)) void loop_round(Site site) {
     Core& me = *running_or_null();
+    if (me.thread) {
+        if (--me.thread_steps <= 0 || me.watching) look_at_thread_loop(me, site);
+        return;
+    }
     if (++me.ticks % rounds_in_a_turn != 0 && !me.watching && me.probe.rounds_left != 0) --me.probe.rounds_left;
     else look_at_loop(me, site, __builtin_return_address(0), __builtin_dwarf_cfa());
 }

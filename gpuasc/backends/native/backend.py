@@ -29,6 +29,7 @@ from gpuasc.toolchain.compiler import (
 
 _STACK_BYTES = 32 << 10  # a signal handler may need a third of this; only the pages in use cost memory
 _STACK_IN_USE = 16 << 10
+_CORES_WITH_THREADS = 128  # that run at once, on a chip with no number of its own
 _SLICE_MS, _TRACED_SLICE_MS = 50, 10
 
 _entries: weakref.WeakKeyDictionary[Code, dict[tuple[Compiler, bool], c_void_p]] = weakref.WeakKeyDictionary()
@@ -70,6 +71,10 @@ class NativeBackend(NativeBulk):
         resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)
         # A user's C++ shows only as it runs how much UB it uses, and the engine then admits more cores if it can.
         slots = settings.resident_cores(launch.cores, stack_in_use) if code.loaded else resident
+        if (
+            code.has_threads and not code.polls and not settings.resident
+        ):  # each may hold 2,048 paused threads
+            resident = slots = min(resident, settings.chip.vector_cores or _CORES_WITH_THREADS)
         shared = np.zeros(abi.SHARED.size, UINT8)
         regions = np.frombuffer(packing.pack_regions(launch.regions), UINT64).copy()
         arguments = np.frombuffer(packing.pack_arguments(launch), UINT64).copy()
