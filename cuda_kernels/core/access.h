@@ -46,6 +46,17 @@ GPUASC_INLINE void use_ub(const char* end) {
     if (GPUASC_LOADED && end > mark) poison_ub(mark, whole_blocks(end - mark));
 }
 
+#ifndef __CUDACC_RTC__
+// For ThreadScheduler::recent: the array near an address, as far as it is ready for use. None during a check.
+GPUASC_INLINE Region array_for_thread(const void* address) {
+    if (tracing() || following()) return {};
+    if (uintptr_t(address) - uintptr_t(ub_start()) >= launch().ub_bytes) return region_near(address);
+    const Region array = ub_near(address);
+    const int64_t ready = ub_start() + core().ub_used - array.base;
+    return {array.base, ready < 0 ? 0 : uint64_t(ready) < array.bytes ? ready : array.bytes};
+}
+#endif
+
 // A pointer that knows its array, so that an access is caught even if it would land in another one.
 template <class T, Space space> struct Pointer {
     using Element = T;

@@ -14,6 +14,7 @@ from gpuasc.bench.checker_cells import CHECKS, CROWD, check_trial
 from gpuasc.bench.gpu_cells import OPERATOR_ELEMENTS, OPERATOR_TARGETS, GpuYardsticks
 from gpuasc.bench.operator_cells import OPERATORS, operator_trial
 from gpuasc.bench.peers import Peers, has_peers
+from gpuasc.bench.thread_cells import THREAD_CELLS, thread_trial
 from gpuasc.bench.timing import TARGET_LANES, Baseline, Cell, Trial, measure, seconds
 from gpuasc.bench.vector_cells import GROUP, TILE, VECTOR_CELLS, vector_trial
 from gpuasc.device.device import Device, settings_of
@@ -79,6 +80,8 @@ class Bench:
         names = [*self._yardsticks.kernels, *checks] if chip.scalar_atomics else []
         if dev.backend == "native":
             names += OPERATORS
+            if chip.most_threads:
+                names += THREAD_CELLS
             if (everything or selection.workload) and not curves:
                 names.append(GROUP)
             if checks:
@@ -96,6 +99,8 @@ class Bench:
                 self.plan.append(
                     (kernel, OPERATOR_ELEMENTS if self._gpu else OPERATORS[kernel.name].elements)
                 )
+            elif kernel.name in THREAD_CELLS and usual_elements:
+                self.plan.append((kernel, THREAD_CELLS[kernel.name]))
             elif kernel.name == GROUP:
                 self.plan += [(Workload(name), TILE) for name in VECTOR_CELLS]
             elif kernel.name in CHECKED_OPERATORS and usual_elements:
@@ -146,6 +151,8 @@ class Bench:
         dev = self._dev
         if name in CHECKS:
             return check_trial(dev, name, lanes)
+        if name in THREAD_CELLS:
+            return thread_trial(dev, name, lanes)
         if name in VECTOR_CELLS:
             return vector_trial(dev, name)
         if name in CHECKED_OPERATORS:

@@ -28,6 +28,7 @@ _TEMPLATE_ARGUMENTS = re.compile(r"\w\s*<([\w\s:,]{1,400})>\s*\(")
 _BUILTIN_VARIABLES = {"block_idx", "block_num"}
 _CUDA_NAMES = re.compile(
     r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]"
+    r"|__(float|half|bfloat16|u?int|u?ll)2(float|half|bfloat16|u?int|u?ll)(_r\w+)?"
     r"|__(popc|clz|ffs|brev|u?mul(64)?hi|byte_perm|float_as_u?int|u?int_as_float|syncthreads|threadfence(_block)?|shfl)"
 )
 

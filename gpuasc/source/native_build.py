@@ -36,7 +36,8 @@ _HEADERS = {
     "array": r"array",
     "utility": r"move|forward|pair|declval|\w*_sequence",
     "math.h": r"(sqrt|exp2?|log2?|pow|sin|cos|tanh?|floor|ceil|round|rint|trunc|f?abs|fmod|fm(in|ax)"
-    r"|is(nan|inf|finite))f?",
+    r"|is(nan|inf|finite)|a?(sin|cos|tan)h?|atan2|sincos|expm1|exp10|log(10|1p|b)|cbrt|hypot|erfc?|[lt]gamma|fma|fdim"
+    r"|nearbyint|ll?(rint|round|abs)|copysign|signbit|nextafter|remainder|remquo|modf|frexp|ldexp|scalbn|ilogb)f?",
 }
 
 # Only our runtime is optimised. In the user's code the optimiser would merge accesses and delete spins.

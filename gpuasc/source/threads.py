@@ -15,8 +15,10 @@ _HERE = "::gpuasc::here()"
 _DEFAULT_LAUNCH_BOUND = 1024
 _INDEX = re.compile(r"(?<![\w.])(?<!->)(?<!::)(threadIdx|blockIdx|blockDim|gridDim)\b(\s*\.\s*[xyz]\b)?")
 _TYPES = re.compile(
-    r"dim3|warpSize|bfloat16x2_t|make_bfloat162|(make_)?(half2|(u?(char|short|int|long|longlong)|float)[234])"
+    r"dim3|warpSize|u(char|short|int|long)|"
+    r"bfloat16x2_t|make_bfloat162|(make_)?(half2|(u?(char|short|int|long|longlong)|float)[234])"
 )
+_CAST = re.compile(r"__\w+2\w+_r(na?|[zduo])(_sat)?")
 _SCALAR_CALLS = {"asc_vf_call", "VF_CALL", "asc_init", "asc_get_block_idx", "get_block_idx", "TPipe"}
 _LOOPS = {"while_statement", "for_statement", "do_statement", "for_range_loop"}
 _PRAGMA = re.compile(r"#pragma (?:unroll|nounroll|GCC unroll|clang loop)\b.*")
@@ -60,7 +62,12 @@ def _uses_an_index(syntax: Syntax, node: Node) -> bool:
 
 def macros(names: Collection[str]) -> str:
     """These come before any header."""
-    return f"#define GPUASC_THREADS 1\n#define GPUASC_WARPS {int(Effect.WARP_CALL in effects_of(*names))}\n"
+    values = {
+        "THREADS": True,
+        "WARPS": Effect.WARP_CALL in effects_of(*names),
+        "THREAD_CASTS": any(map(_CAST.fullmatch, names)),
+    }
+    return "".join(f"#define GPUASC_{name} {int(value)}\n" for name, value in values.items())
 
 
 def header(has_tensors: bool) -> str:

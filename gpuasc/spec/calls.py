@@ -73,7 +73,8 @@ _ROWS = [
     (Effect.THREAD_STEP | Effect.WRITES_GM, "asc_stcg asc_stwt"),
     (Effect.THREAD_STEP | Effect.FRESH | Effect.COMMUNICATES, "asc_dcci_single asc_dcci_entire"),
     (
-        Effect.THREAD_STEP | Effect.COMMUNICATES,
+        Effect.WARP_CALL
+        | Effect.COMMUNICATES,  # kernels let one lane publish what all wrote before the fence
         "asc_threadfence asc_threadfence_block __threadfence __threadfence_block ThreadFence",
     ),
     (Effect.PRINTS, "DumpTensor DumpAccChkPoint"),

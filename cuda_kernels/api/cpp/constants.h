@@ -62,7 +62,17 @@ enum class PaddingMode : uint8_t { Normal, Compact };
 enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
 enum class PipeMode : uint8_t { SCALAR_MODE, MTE3_MODE };
 enum class MaskMode : uint8_t { NORMAL, COUNTER };
-enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
+enum class RoundMode : uint8_t {
+    CAST_NONE,
+    CAST_RINT,
+    CAST_FLOOR,
+    CAST_CEIL,
+    CAST_ROUND,
+    CAST_TRUNC,
+    CAST_ODD,
+    CAST_EVEN = CAST_RINT,
+    CAST_ZERO = CAST_TRUNC
+};
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
 enum class ReduceType : uint8_t { SUM, MAX, MIN };

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "cuda_kernels/api/cpp/mask.h"
-
-// The vendor's compiler has these built in. The pack of one makes them lose to any overload of the user's or CUDA's.
-template <class A, class... B> constexpr auto min(A a, B... b) { return ((b < a ? b : a), ...); }
-template <class A, class... B> constexpr auto max(A a, B... b) { return ((a < b ? b : a), ...); }
+#include "cuda_kernels/api/min_max.h"
 
 constexpr uint64_t sbitset0(uint64_t word, int bit) { return word & ~(uint64_t(1) << bit); }
 constexpr uint64_t sbitset1(uint64_t word, int bit) { return word | uint64_t(1) << bit; }

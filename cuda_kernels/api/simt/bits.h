@@ -58,6 +58,7 @@ GPUASC_INLINE int32_t __mulhi_(int32_t x, int32_t y) { return gpuasc::product_hi
 GPUASC_INLINE uint32_t __umulhi_(uint32_t x, uint32_t y) { return gpuasc::product_high(x, y); }
 GPUASC_INLINE int64_t __mul64hi_(int64_t x, int64_t y) { return gpuasc::product_high(x, y); }
 GPUASC_INLINE uint64_t __umul64hi_(uint64_t x, uint64_t y) { return gpuasc::product_high(x, y); }
+GPUASC_INLINE int64_t __mul_i32toi64(int32_t x, int32_t y) { return int64_t(x) * y; }
 GPUASC_INLINE uint32_t __byte_perm_(uint32_t x, uint32_t y, uint32_t s) { return gpuasc::picked_bytes(x, y, s); }
 
 GPUASC_INLINE int32_t __float_as_int_(float x) { return gpuasc::bit_cast<int32_t>(x); }

@@ -3,6 +3,7 @@
 
 #include "cuda_kernels/api/cpp/constants.h"
 #include "cuda_kernels/api/simt/api.h"
+#include "cuda_kernels/api/simt/cpp_math.h"
 
 namespace gpuasc {
 

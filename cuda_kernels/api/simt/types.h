@@ -9,6 +9,10 @@
 namespace gpuasc::simt_types {
 
 using dim3 = Dim3;
+using uchar = uint8_t;
+using ushort = uint16_t;
+using uint = uint32_t;
+using ulong = uint64_t;
 using half2 = Vector<half, 2>;
 using bfloat16x2_t = Vector<bfloat16_t, 2>;
 constexpr int32_t warpSize = warp_size;

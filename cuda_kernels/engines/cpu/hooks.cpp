@@ -39,14 +39,17 @@ GPUASC_INLINE void step_thread(Core& me, bool is_volatile, Site site) {
     else if (--me.thread_steps <= 0) me.scheduler->yield(me);
 }
 
-template <class U, bool writes, bool is_volatile = false>
-GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
+template <class U, bool writes>
+__attribute__((noinline)) void full_access(const void* place, size_t size, void* caller, Core* me, bool is_volatile) {
     char* const address = static_cast<char*>(const_cast<void*>(place));
-    Core* const me = running_or_null();
     if (caller >= __start_gpuasc_runtime && caller < __stop_gpuasc_runtime) return;
-    if (me == nullptr || size == 0 || within(address, size, me->stack, me + !writes)) return;
+    if (size == 0 || within(address, size, me->stack, me + !writes)) return;
     const Site site = code_site(caller);
-    if (me->thread) step_thread(*me, is_volatile, site);
+    if (me->thread) {
+        step_thread(*me, is_volatile, site);
+        Region& recent = me->threads->recent_at(uintptr_t(caller));
+        if (!holds_element(recent, address, sizeof(U))) recent = array_for_thread(address);
+    }
     const Call call(place == me->tensors.referenced[0] || place == me->tensors.referenced[1]);
     if (uintptr_t(address) - uintptr_t(me->ub_zone.base) < me->ub_zone.bytes) {
         check<Space::ub, U>(address, size, site);
@@ -67,6 +70,18 @@ GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
         notice(Notice::write_to_library, 0, site);
     }
     if (writes && watching()) changed();  // a hook is not told the value
+}
+
+template <class U, bool writes, bool is_volatile = false>
+GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
+    Core* const me = running_or_null();
+    if (me == nullptr) return;
+    if (!is_volatile && size == sizeof(U) && me->thread) {  // most accesses of threads end here
+        if (uintptr_t(place) - uintptr_t(me->stack) < thread_stack_bytes) return;
+        const bool is_known = holds_element(me->threads->recent_at(uintptr_t(caller)), place, sizeof(U));
+        if (is_known && !me->watching && --me->thread_steps > 0) return;
+    }
+    full_access<U, writes>(place, size, caller, me, is_volatile);
 }
 
 }  // namespace

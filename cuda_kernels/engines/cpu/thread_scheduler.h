@@ -22,10 +22,21 @@ struct Meeting {
     uint64_t values[warp_size];
 };
 
+GPUASC_INLINE bool holds_element(const Region& array, const volatile void* address, size_t size) {
+    const uint64_t offset = uintptr_t(address) - uintptr_t(array.base);
+    return offset < (array.bytes & -size) && offset % size == 0;
+}
+
 // A `frame` is that of the calling function, from which the frame pointers lead up through the thread's calls.
 class ThreadScheduler {
 public:
     ThreadJob job;
+
+    // The array that was last used at each of a few places in the code. Unless the launch is being checked, an
+    // aligned access within it needs no other test.
+    Region recent[32];
+
+    GPUASC_INLINE Region& recent_at(uintptr_t place) { return recent[place % 32]; }
 
     // For scalar code. The first returns when the threads have ended, or seem to wait for something.
     virtual void start(const ThreadJob&) = 0;
