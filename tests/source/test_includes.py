@@ -48,7 +48,7 @@ def test_every_header_is_decoded_for_one_run_of_the_compiler(preprocess, monkeyp
 
 def test_an_alias_yields_to_the_users_header_unless_it_is_a_cann_installs(preprocess):
     names = "kernel_utils.h", "c_api/mine.h", "c_api/sync/sync.h", "acl/acl_rt.h", "lib/math/erf.h"
-    files = {"a.asc": "".join(f'#include "{name}"\n' for name in names) + "LAUNCH_BOUND(1) GM_ADDR"}
+    files = {"a.asc": "".join(f'#include "{name}"\n' for name in names) + "REGISTER_NONE_TILING GM_ADDR"}
     files |= {"inc/kernel_utils.h": "utils", "inc/c_api/mine.h": "mine"}
     files |= {f"cann/{name}": "#error" for name in (*names[2:4], "c_api/asc_simd.h", "acl/acl.h")}
     words, read = preprocess(files, folders=["cann", "inc"])
