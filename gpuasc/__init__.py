@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from gpuasc.device.device import Device as Device
     from gpuasc.device.python_kernel import kernel as kernel
     from gpuasc.lang.calls import *  # noqa: F403
+    from gpuasc.operators.operator import operator as operator
     from gpuasc.source.module import load as load
 
 # Imported on first use, so that `gpuasc --help` does not wait for NumPy.
@@ -43,6 +44,7 @@ _HOMES = {
     "Device": "device.device",
     "kernel": "device.python_kernel",
     "load": "source.module",
+    "operator": "operators.operator",
 }
 _KERNEL_NAMES = ("asc_", "PIPE_", "EVENT_", "DSB_", "ub", "Pointer")  # how those in lang/calls.py start
 _ERRORS = ["BackendUnavailable", "CompileError", "Error", "KernelFault", "UsageError"]

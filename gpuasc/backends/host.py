@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.backends.protocol import ALIGNMENT, Memory, Operand
+from gpuasc.backends.protocol import ALIGNMENT, Memory, Operand, reserved_bytes
 from gpuasc.errors import UsageError
 from gpuasc.spec.dtypes import UINT8, UINT16, UNSIGNED, Array, DType, bits
 
@@ -57,7 +57,7 @@ def _free_bytes() -> int | None:
 
 def aligned_bytes(size: int, fill: int | None) -> Array:
     """At least `size` bytes, aligned and padded to ALIGNMENT, with a 16-bit pattern over them."""
-    padded = (size // ALIGNMENT + 1) * ALIGNMENT
+    padded = reserved_bytes(size)
     free = _free_bytes() if size > 2**26 else None
     try:
         if free is not None and size > free:

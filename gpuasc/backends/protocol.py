@@ -13,12 +13,13 @@ from gpuasc.backends.trace import Trace
 from gpuasc.errors import Location
 from gpuasc.spec.abi import Schedule
 from gpuasc.spec.chips import Chip
-from gpuasc.spec.dtypes import Array, DType
+from gpuasc.spec.dtypes import POISON, UINT8, UINT16, Array, DType
 from gpuasc.spec.faults import Extent, Stop
 
 # Allocations start on a multiple of ALIGNMENT and are padded to one, so that an update of a narrow
 # element can work on the word around it.
 ALIGNMENT = 64
+SLACK_BLOCK = 32  # frameworks round a tensor's bytes up to a multiple of this, and add one more
 RESIDENT_BYTES = 2 << 30  # for the UB and other state of the cores that run at once
 SCHEDULES = tuple(schedule.name.lower() for schedule in Schedule)
 
@@ -47,10 +48,20 @@ class Memory:
     dtype: DType
     blank: bool = False  # it was made of poison, and may still hold some
     variable: int = 0  # if it holds a variable of a user's C++, the key by which the kernel finds it
+    addresses: int = 0  # how many of its last elements are addresses of other GM
 
     @property
     def address(self) -> int:
-        return int(self.bits.ctypes.data if isinstance(self.bits, np.ndarray) else self.bits.data.ptr)
+        return _address(self.bits)
+
+
+def _address(array: Any) -> int:
+    return int(array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr)
+
+
+def reserved_bytes(size: int) -> int:
+    """For an allocation of `size` bytes: with room for its slack, and padded to ALIGNMENT."""
+    return (size + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT + ALIGNMENT
 
 
 # One value for each core, flat; or a 0-d array, for the same value on every core.
@@ -80,6 +91,7 @@ class Launch(NamedTuple):
     # For a user's C++:
     dynamic_ub: int = 0
     slack: bool = False  # the regions have the spare bytes of aclrtMalloc after them
+    poisoned_slack: bool = False  # and those hold poison, so that a check can follow them instead of stopping
     saturate: bool | None = None  # instead of the device's setting
     log: Memory | None = None  # for printf
     stream: Stream | None = None  # unless the kernel's blocks all start together
@@ -134,3 +146,13 @@ class Backend(Protocol):
         """Run a kernel to its end. A core that cannot go on raises Stop or KernelFault; a use of slack is returned."""
 
     def synchronize(self) -> None: ...
+
+
+_POISON_BYTES = np.full(SLACK_BLOCK + 1, POISON, UINT16).view(UINT8)
+
+
+def poison_slack(backend: Backend, memory: Memory) -> None:
+    """Fills the spare bytes after one of the backend's allocations."""
+    size, block = memory.bits.nbytes, memory.bits.base.view(UINT8)
+    start, count = memory.address - _address(block) + size, -size % SLACK_BLOCK + SLACK_BLOCK
+    backend.write(Memory(block[start : start + count], UINT8), _POISON_BYTES[size % 2 :][:count])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuasc.backends.protocol import ALIGNMENT, Memory, Settings
+from gpuasc.backends.protocol import Memory, Settings, reserved_bytes
 from gpuasc.backends.trace import Trace, kinds
 from gpuasc.check.finding import Cause, Finding, Party
 from gpuasc.sorted_groups import groups, ranks
@@ -62,7 +62,7 @@ class EventTable:
             {memory.address: memory for memory in regions}.values(), key=lambda m: m.address
         )
         self._names = {(array.space, array.start): array.name for array in reversed(arrays)}
-        self.bases = np.cumsum([0, *((m.bits.nbytes // ALIGNMENT + 1) * ALIGNMENT for m in self.regions)])
+        self.bases = np.cumsum([0, *(reserved_bytes(memory.bits.nbytes) for memory in self.regions)])
         self.by_core = np.argsort(
             self.core.astype(np.uint16) if cores <= 1 << 16 else self.core, kind="stable"
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,17 +15,18 @@ from gpuasc.backends.host import HostMemory, apart_from, elements
 from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.numpy.backend import NumpyBackend
 from gpuasc.backends.numpy.traced_updates import Serial
-from gpuasc.backends.protocol import Backend, Launch, Memory, Operand, Settings, Stream
+from gpuasc.backends.protocol import Backend, Launch, Memory, Operand, Settings, Stream, poison_slack
 from gpuasc.backends.trace import Trace
 from gpuasc.check.catalogue import FAMILIES
 from gpuasc.check.event_table import EventTable, TooMuch
-from gpuasc.check.finding import Finding
+from gpuasc.check.finding import Finding, Party
 from gpuasc.check.limits import OUT_OF_MEMORY, too_many_overlaps, trace_was_full
 from gpuasc.check.rules.family import Evidence
 from gpuasc.check.rules.undefined.family import Undefined
 from gpuasc.check.rules.undefined.results import Reading
 from gpuasc.errors import BackendUnavailable, KernelFault, Location, caller
 from gpuasc.spec.abi import UB_TABLE_BYTES
+from gpuasc.spec.chips import Chip
 from gpuasc.spec.dtypes import TYPE_CODES, Array
 from gpuasc.spec.events import Kind, Site
 from gpuasc.spec.faults import Extent, Stop, explain
@@ -37,6 +38,10 @@ ON_THE_CPU = "the check ran on the CPU, because a GPU leaves no trace"
 _IN_LOCKSTEP = (
     "the numpy backend runs cores in lockstep, which can hide a barrier that waits for too few cores, or an update "
     "that is lost in a loop; the native backend shows those, and needs a C++ compiler"
+)
+_IN_SLACK = (
+    "frameworks leave up to 63 spare bytes after a tensor, so this does no harm unless their values are used",
+    "copy only the bytes that the buffer has, with DataCopyPad",
 )
 
 
@@ -60,6 +65,7 @@ class TracingBackend:
         resident = backend.settings.resident or backend.settings.chip.vector_cores
         self._settings = settings = dataclasses.replace(backend.settings, threads=0, resident=resident)
         self._cpu: Backend = _engine_for(backend.name, settings)
+        self._auto_sync = True  # unless the kernel is known to be built without
         self._rng = np.random.default_rng(settings.seed)
         self._on_host = isinstance(self._own, HostMemory)
         if not self._on_host:
@@ -122,7 +128,7 @@ class TracingBackend:
                 report.note(trace_was_full(trace), incomplete=True)
             table = EventTable(trace, cores, regions, arrays, self._settings)
             report.accesses += int(np.count_nonzero(table.kind <= Kind.UB_WRITE)) + trace.merged
-            self._apply_rules(Evidence(table, checker.auto_sync, stream))
+            self._apply_rules(Evidence(table, checker.auto_sync and self._auto_sync, stream))
             if checker.timeline:
                 checker.timeline.add(table, [f for f in table.findings if report.wants(f.rule, f.locations)])
         except MemoryError:
@@ -164,8 +170,10 @@ class TracingBackend:
                 dataclasses.replace(a, start=moved[a.start]) if a.space == "GM" else a for a in launch.arrays
             ]
             launch = launch._replace(
-                regions=regions, arguments=arguments, log=on_host(launch.log), slack=False
+                regions=regions, arguments=arguments, log=on_host(launch.log), slack=launch.poisoned_slack
             )
+            if not self._on_host:
+                self._complete_copies(launch, originals, moved)
             loaded = isinstance(launch.program, Code)
             try:
                 with self._traced(
@@ -174,7 +182,9 @@ class TracingBackend:
                     arrays + [Extent("UB", UB_TABLE_BYTES, "UB")] * loaded,
                     launch.stream,
                 ) as trace:
-                    self._undefined.launch(self._cpu, launch._replace(trace=trace, arrays=arrays), originals)
+                    traced = launch._replace(trace=trace, arrays=arrays)
+                    if overrun := self._undefined.launch(self._cpu, traced, originals):
+                        self._report_slack(explain(overrun, arrays, self._settings.timeout, loaded))
             except (Stop, KernelFault) as error:
                 fault = (
                     explain(error, arrays, self._settings.timeout, loaded)
@@ -184,6 +194,32 @@ class TracingBackend:
                 if not self.checker.allows_caught_faults:
                     self.checker.absorb(fault, self._settings.seed)
                 raise fault from None
+
+    def _complete_copies(self, launch: Launch, originals: Sequence[Memory], moved: Mapping[int, int]) -> None:
+        """The launch's regions are copies on the host. They need their own slack, and each other's new addresses."""
+        for original, copy in zip(originals, launch.regions, strict=True):
+            if launch.slack:
+                poison_slack(self._cpu, copy)
+            if original.addresses:
+                addresses = copy.bits[-original.addresses :]
+                addresses[:] = [moved[address] for address in addresses.tolist()]
+
+    def _report_slack(self, overrun: KernelFault) -> None:
+        parties = [Party(overrun.location, overrun.core, callers=overrun.callers)] if overrun.location else []
+        message = overrun.message.partition(": ")[2].partition("\n")[0]
+        finding = Finding(overrun.rule, "warning", message, parties, *_IN_SLACK, seed=self._settings.seed)
+        self.checker.report.add(finding)
+
+    @contextlib.contextmanager
+    def built_for(self, chip: Chip, auto_sync: bool) -> Iterator[None]:
+        """Within the block, launches are judged by this chip's rules, and without automatic syncs if it has none."""
+        with self._one_at_a_time:
+            before = self._settings, self._auto_sync
+            self._settings, self._auto_sync = dataclasses.replace(self._settings, chip=chip), auto_sync
+            try:
+                yield
+            finally:
+                self._settings, self._auto_sync = before
 
     @contextlib.contextmanager
     def _bulk(self, gm: Memory, cores: int, discards: bool) -> Iterator[Serial]:

@@ -10,8 +10,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from gpuasc.backends.protocol import Dim3, Launch, Memory
 from gpuasc.device.buffer import Buffer, memory_for_writing
 from gpuasc.device.device import Device, device_of, settings_of, true_or_false, whole_number
@@ -19,7 +17,9 @@ from gpuasc.errors import CompileError, UsageError, either
 from gpuasc.source.arguments import marshal
 from gpuasc.source.entries import Entries, Entry
 from gpuasc.source.layouts import Layout, Layouts
-from gpuasc.source.records import structs_of, type_name
+from gpuasc.source.options import absolute_path, folders_of, macros_of
+from gpuasc.source.records import structs_of
+from gpuasc.source.slack import run_with_slack
 from gpuasc.source.thread_launch import dim3, with_threads
 from gpuasc.source.tiling import KEY
 from gpuasc.source.unit import Unit
@@ -36,8 +36,8 @@ class NoSuchKernel(UsageError, AttributeError):
 class Module:
     """`module.name`, or `module["space::name<float, 8>"]`, is a kernel."""
 
-    def __init__(self, make_unit: Callable[[Chip, int | None], Unit]) -> None:
-        self._make_unit = make_unit
+    def __init__(self, make_unit: Callable[[Chip, int | None], Unit], slack: bool = False) -> None:
+        self._make_unit, self._slack = make_unit, slack
         self._built: dict[tuple[Chip, int | None], Entries] = {}
         self._layouts: dict[Unit, Layouts] = {}
         # Each chip has its own build, and which one will run is not known yet. Fail now if none can.
@@ -182,13 +182,11 @@ class LoadedKernel:
         launch = Launch(entry.code, cores, values, list(regions.values()), dynamic_ub=dynamic_ub)
         if shapes:
             launch = with_threads(launch, chip, *shapes)
-        entry.run(dev, launch, [Extent("GM", memory.address, name) for name, memory in regions.items()])
-
-
-def _absolute(rule: str, path: object) -> str:
-    if not isinstance(path, str | bytes | os.PathLike) or "\0" in os.fsdecode(path):
-        raise UsageError(f"{rule}, not {path!r}")
-    return os.path.abspath(os.fsdecode(path))
+        names = [Extent("GM", memory.address, name) for name, memory in regions.items()]
+        if self._module._slack:
+            run_with_slack(entry, dev, launch, names)
+        else:
+            entry.run(dev, launch, names)
 
 
 def load(
@@ -198,28 +196,21 @@ def load(
     tiling: DType | Mapping[str, DType] | None = None,
     *,
     debug: bool = False,
+    slack: bool = False,
 ) -> Module:
     """Compile the kernels of an Ascend C file. They run with your own rights, as any C++ would.
 
     `tiling` gives, as record dtypes by name, the structs that the vendor's build would generate for an operator.
-    With `debug`, a debugger can show the kernels' variables.
+    With `debug`, a debugger can show the kernels' variables. With `slack`, each buffer ends in the spare bytes
+    that frameworks leave, filled with poison: a read that is rounded up to 32 bytes is then a warning, not a fault.
     """
-    if not isinstance(defines, Mapping | None):
-        raise UsageError(f"load takes a path, and defines as a dict of names and values, not {defines!r}")
-    if isinstance(include_dirs, str | bytes | os.PathLike):
-        include_dirs = [include_dirs]
-    if include_dirs is not None and not np.iterable(include_dirs):
-        raise UsageError(f"include_dirs must be a list of folders, not {include_dirs!r}")
-    where = _absolute("load takes a path", path)
-    folders = [
-        _absolute("include_dirs takes paths", f) for f in (() if include_dirs is None else include_dirs)
-    ]
-    flags = Flags(debug=true_or_false("debug", debug))
-    macros, structs = {name: type_name(value) for name, value in (defines or {}).items()}, structs_of(tiling)
+    macros, folders = macros_of("load", defines), folders_of(include_dirs)
+    where = absolute_path("load takes a path", path)
+    flags, structs = Flags(debug=true_or_false("debug", debug)), structs_of(tiling)
 
     def make_unit(chip: Chip, key: int | None) -> Unit:
         return Unit(
             where, chip, macros if key is None else {**macros, KEY: f"{key}UL"}, folders, structs, flags
         )
 
-    return Module(make_unit)
+    return Module(make_unit, true_or_false("slack", slack))

@@ -45,6 +45,22 @@ class Structs(NamedTuple):
     default: str  # the name of the one that GET_TILING_DATA reads
     text: str
     dtypes: Mapping[str, DType]  # by name
+    # Further definitions by name, each after those that it uses. A source's own struct of the same name wins.
+    fallbacks: Mapping[str, str] = {}
+
+    def definitions_for(self, code: str) -> str:
+        left_out = set(re.findall(r"\b(?:struct|class)\s+(?:alignas\(\w+\)\s*)?(\w+)\s*[:{]", code))
+        texts = [self.text]
+        for name, text in self.fallbacks.items():
+            if left_out.isdisjoint(re.findall(r"(\w+) [{\w]", text)):  # its own name, and its members' types
+                texts.append(text)
+            else:
+                left_out.add(name)
+        return " ".join(texts)
+
+
+class NoSuchKey(UsageError):
+    """The kernel has no branch for the tiling key."""
 
 
 class _Branch(NamedTuple):
@@ -125,7 +141,7 @@ def specialised(source: Preprocessed, key: int | None, structs: Structs | None) 
             b.is_else and re.sub(r"\breturn\b|[;\s]", "", code[b.start : b.end]) for b in branches
         )
         if keys and None not in keys and key not in keys and not takes_any:
-            raise UsageError(
+            raise NoSuchKey(
                 f"{source.files[0]} has no branch for tiling key {key}; use {either(map(str, keys))}"
             )
         for branch in branches:
@@ -141,5 +157,5 @@ def specialised(source: Preprocessed, key: int | None, structs: Structs | None) 
         earlier = [name for offset, name in registered if offset < use.start()]
         if names := earlier or [name for _, name in registered] or ([structs.default] if structs else []):
             edits.replace(*use.span(), names[-1])
-    definitions = f'# 1 "<tiling>"\n{structs.text}\n' if structs else ""
+    definitions = f'# 1 "<tiling>"\n{structs.definitions_for(code)}\n' if structs else ""
     return dataclasses.replace(source, text=definitions + edits.result())

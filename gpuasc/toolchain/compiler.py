@@ -46,7 +46,7 @@ class Compiler:
             ) from error
         self.version = version.decode(errors="replace").partition("\n")[0]
         self._optimised = (*_OPTIMISED, *vector_options())
-        self._identity = [
+        self.identity = [
             *command,
             self.version,
             platform.system(),
@@ -92,7 +92,7 @@ class Compiler:
                 objects = [compiled, *(other.result() for other in others)]
             return compiled if link is None else self._link(objects, link, explain)
 
-        return cache.cached([*self._identity, fingerprint(), repr((options, link)), name, text], make, what)
+        return cache.cached([*self.identity, fingerprint(), repr((options, link)), name, text], make, what)
 
     def _link(self, objects: Sequence[bytes], options: Sequence[str], explain: Explain) -> bytes:
         files = {f"{number}.o": data for number, data in enumerate(objects)}
@@ -101,7 +101,7 @@ class Compiler:
     def program(self, objects: Sequence[bytes], options: Sequence[str], explain: Explain) -> bytes:
         """An executable. `options` may name libraries, which can change unseen, so then it is linked every time."""
         link = functools.partial(self._link, objects, options, explain)
-        return link() if options else cache.cached([*self._identity, *objects], link, "the program")
+        return link() if options else cache.cached([*self.identity, *objects], link, "the program")
 
     def runtime_object(self, name: str) -> bytes:
         options = (

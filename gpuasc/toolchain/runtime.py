@@ -11,6 +11,9 @@ from gpuasc.spec.header import generated_headers
 
 FOLDER = Path(str(importlib.import_module("gpuasc.cuda_kernels").__file__)).parent
 VENDOR_NAMES = FOLDER / "include"
+OPERATOR_HOST = (
+    "api/op_host/"  # for operators' host code alone: no kernel is built with it, or rebuilt for it
+)
 
 # Our own files include each other as "cuda_kernels/...", so that no header of a user's has the same name.
 INCLUDE_OPTIONS = (f"-I{VENDOR_NAMES}", f"-I{FOLDER.parent}")
@@ -32,7 +35,8 @@ def write_generated_headers(folder: str) -> str:
 
 
 def _names(pattern: str) -> list[str]:
-    return sorted(path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob(pattern))
+    names = (path.relative_to(FOLDER).as_posix() for path in FOLDER.rglob(pattern))
+    return sorted(name for name in names if not name.startswith(OPERATOR_HOST))
 
 
 @functools.cache

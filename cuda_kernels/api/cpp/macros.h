@@ -31,9 +31,10 @@
 #define KERNEL_TASK_TYPE_DEFAULT(type) gpuasc_task_type(-1, type);
 #define KERNEL_TASK_TYPE(key, type) gpuasc_task_type(key, type);
 
-// These list the template arguments to build ahead of time. Here a template is built when it is launched.
-#define ASCENDC_TPL_ARGS_DECL(...)
-#define ASCENDC_TPL_SEL(...)
+// These list the template arguments that a tiling key packs. gpuasc/operators/template_keys.py reads their text.
+#define GPUASC_LEAVE_TEXT(...) static_assert(true, #__VA_ARGS__);
+#define ASCENDC_TPL_ARGS_DECL(...) GPUASC_LEAVE_TEXT(gpuasc_template_parameters(__VA_ARGS__))
+#define ASCENDC_TPL_SEL(...) GPUASC_LEAVE_TEXT(gpuasc_template_selections(__VA_ARGS__))
 #define ASCENDC_TPL_1_BW 1
 #define ASCENDC_TPL_2_BW 2
 #define ASCENDC_TPL_4_BW 4

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpuasc.backends.cuda.gpu import Gpu
-from gpuasc.backends.protocol import ALIGNMENT, Memory, Operand
+from gpuasc.backends.protocol import Memory, Operand, reserved_bytes
 from gpuasc.errors import UsageError
 from gpuasc.spec import dlpack
 from gpuasc.spec.dtypes import STORABLE, UINT16, UNSIGNED, Array, DType, bits
@@ -24,7 +24,7 @@ class DeviceMemory:
 
     def allocate(self, count: int, dtype: DType, fill: int | None) -> Memory:
         size = count * dtype.itemsize
-        padded = (size // ALIGNMENT + 1) * ALIGNMENT
+        padded = reserved_bytes(size)
         with self._gpu.active:
             try:
                 if size >= 2**48:

@@ -11,6 +11,7 @@ import ml_dtypes
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gpuasc.backends.protocol import reserved_bytes
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import EventTable
@@ -162,7 +163,9 @@ class Precision:
                 continue
             key = memory.address, memory.bits.nbytes, part.dtype
             if key not in self._carried:
-                self._carried[key] = np.zeros((3, memory.bits.nbytes // part.dtype.itemsize), FLOAT32)
+                self._carried[key] = np.zeros(
+                    (3, reserved_bytes(memory.bits.nbytes) // part.dtype.itemsize), FLOAT32
+                )
             # For each element: the result of its last sum, that result's error, and the sum of magnitudes behind it.
             results, errors, magnitudes = sliding_window_view(self._carried[key], count, 1, writeable=True)
             at = (part.start[rows] - table.bases[number]) // part.dtype.itemsize

@@ -1,0 +1,43 @@
+"""What a check must know when the launch is an operator's."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+
+from gpuasc.check.tracing_backend import TracingBackend
+from gpuasc.device.buffer import Buffer, memory_for_writing
+from gpuasc.device.device import Device, backend_of
+from gpuasc.operators.build_files import KernelOptions
+from gpuasc.operators.definition import Definition, Port
+
+
+@contextlib.contextmanager
+def checked_as_operator(
+    dev: Device, definition: Definition, options: KernelOptions, outputs: Mapping[str, tuple[Port, Buffer]]
+) -> Iterator[None]:
+    """Around the launch. `outputs` are by the names that findings give their buffers."""
+    backend = backend_of(dev)
+    if not isinstance(backend, TracingBackend):
+        yield
+        return
+    report = backend.checker.report
+    if not options.flushes_dcache:
+        report.note(
+            f"{definition.name} is built without the DCache flush at a kernel's end; the check assumes that flush"
+        )
+    try:
+        with backend.built_for(definition.platform.chip, options.auto_sync):
+            yield
+        for _, buffer in outputs.values():
+            backend.check_output(memory_for_writing(buffer))
+    finally:
+        for finding in report.findings:
+            if finding.rule == "uninitialized-accumulator" and finding.buffer and finding.buffer in outputs:
+                name = outputs[finding.buffer][0].name
+                hint = (
+                    f"{definition.name} does not declare {name} cleared (InitValue). If a wrapper clears it, "
+                    f"pass zeros: out={{'{name}': 0}}, or --output {name}=zeros on the command line"
+                )
+                if hint not in finding.notes:
+                    finding.notes.append(hint)

@@ -1,0 +1,51 @@
+"""The paths and macros that `load` and `operator` take, checked."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gpuasc.errors import UsageError
+from gpuasc.source.records import type_name
+
+
+def absolute_path(rule: str, path: object) -> str:
+    if not isinstance(path, str | bytes | os.PathLike) or "\0" in os.fsdecode(path):
+        raise UsageError(f"{rule}, not {path!r}")
+    return os.path.abspath(os.fsdecode(path))
+
+
+def folders_of(include_dirs: Any) -> list[str]:
+    if include_dirs is None:
+        return []
+    if isinstance(include_dirs, str | bytes | os.PathLike):
+        include_dirs = [include_dirs]
+    if not np.iterable(include_dirs):
+        raise UsageError(f"include_dirs must be a list of folders, not {include_dirs!r}")
+    return [absolute_path("include_dirs takes paths", folder) for folder in include_dirs]
+
+
+def macros_of(function: str, defines: Any) -> dict[str, object]:
+    """With each dtype as its C++ name."""
+    if not isinstance(defines, Mapping | None):
+        raise UsageError(
+            f"{function} takes a path, and defines as a dict of names and values, not {defines!r}"
+        )
+    return {name: type_name(value) for name, value in (defines or {}).items()}
+
+
+def define_options(macros: Mapping[str, object]) -> list[str]:
+    """For the compiler."""
+    options = []
+    for name, value in macros.items():
+        text = "1" if value is None or value is True else "0" if value is False else str(value)
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", str(name)) or re.search(r"[\n\r\0]", text):
+            raise UsageError(
+                f"{name!r} = {value!r} cannot be a macro: it needs a C name, and a value on one line"
+            )
+        options.append(f"-D{name}={text}")
+    return options
