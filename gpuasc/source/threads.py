@@ -123,7 +123,8 @@ def _call_indices(syntax: Syntax, function: Item, outer_names: set[str], edits: 
     for use in uses:
         is_users = _is_own_struct(syntax, function, use[1]) if use[2] else use[1] in local_names | outer_names
         if not is_users:
-            edits.replace(*use.span(1), f" ::gpuasc::builtin_{use[1]}()")
+            axis = f"_{use[2][-1]}" if use[2] else ""
+            edits.blank(*use.span(), f" ::gpuasc::builtin_{use[1]}{axis}()")
 
 
 def _is_own_struct(syntax: Syntax, function: Item, name: str) -> bool:

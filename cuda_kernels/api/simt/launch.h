@@ -89,6 +89,20 @@ GPUASC_INLINE Dim3 builtin_blockIdx() {
     return {block % width, block / width % height, block / width / height};
 }
 
+// And threadIdx.x becomes builtin_threadIdx_x(), which is much quicker in unoptimised code.
+#define GPUASC_INDICES(axis)                                                         \
+    GPUASC_INLINE uint32_t builtin_threadIdx_##axis(GPUASC_SITE) {                   \
+        return require_thread("threadIdx", site), thread_index().axis;               \
+    }                                                                                \
+    GPUASC_INLINE uint32_t builtin_blockDim_##axis(GPUASC_SITE) {                    \
+        return require_thread("blockDim", site), thread_shape().axis;                \
+    }                                                                                \
+    GPUASC_INLINE uint32_t builtin_gridDim_##axis() { return launch().grid_##axis; } \
+    GPUASC_INLINE uint32_t builtin_blockIdx_##axis() { return builtin_blockIdx().axis; }
+GPUASC_INDICES(x)
+GPUASC_INDICES(y)
+GPUASC_INDICES(z)
+
 }  // namespace gpuasc
 
 template <auto function, class... Arguments>

@@ -78,8 +78,12 @@ GPUASC_INLINE void access(const void* place, size_t size, void* caller) {
     if (me == nullptr) return;
     if (!is_volatile && size == sizeof(U) && me->thread) {  // most accesses of threads end here
         if (uintptr_t(place) - uintptr_t(me->stack) < thread_stack_bytes) return;
-        const bool is_known = holds_element(me->threads->recent_at(uintptr_t(caller)), place, sizeof(U));
-        if (is_known && !me->watching && --me->thread_steps > 0) return;
+        auto& recent = me->threads->recent_at(uintptr_t(caller));
+        // A thread's loop strides over the elements of all the others, too far for the processor to follow.
+        const uintptr_t stride = uintptr_t(place) - recent.latest_address;
+        __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(place) + 3 * stride));
+        recent.latest_address = uintptr_t(place);
+        if (holds_element(recent, place, sizeof(U)) && !me->watching && --me->thread_steps > 0) return;
     }
     full_access<U, writes>(place, size, caller, me, is_volatile);
 }

@@ -61,7 +61,7 @@ private:
 
     void start(const ThreadJob& given) override {
         job = given;
-        std::fill(std::begin(recent), std::end(recent), Region{});
+        std::fill(std::begin(recent), std::end(recent), Recent{});
         live = job.shape.x * job.shape.y * job.shape.z;
         if (lanes.size() < live) lanes.resize(live);
         Dim3 index(0, 0, 0);

@@ -34,9 +34,11 @@ public:
 
     // The array that was last used at each of a few places in the code. Unless the launch is being checked, an
     // aligned access within it needs no other test.
-    Region recent[32];
+    struct Recent : Region {
+        uintptr_t latest_address;
+    } recent[32];
 
-    GPUASC_INLINE Region& recent_at(uintptr_t place) { return recent[place % 32]; }
+    GPUASC_INLINE Recent& recent_at(uintptr_t place) { return recent[place % 32]; }
 
     // For scalar code. The first returns when the threads have ended, or seem to wait for something.
     virtual void start(const ThreadJob&) = 0;
