@@ -46,6 +46,7 @@ class Code:
     pointers: int = 0  # how many allocations it can use, if that is fixed
     requirements: dict[int, Requirement] = field(default_factory=dict)  # by line
     has_threads: bool = False  # SIMT ones
+    threads_poll: bool = True  # so that they may be waiting for the scalar code
     # For a user's C++, which its loader has built for the host already.
     native_entry: ctypes.c_void_p | None = None
     explain: Callable[[str], Exception] | None = None  # a compiler's log

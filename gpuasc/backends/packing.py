@@ -38,6 +38,7 @@ def pack_launch(
     *,
     ub_bytes: int | None = None,
     stack_bytes: int = 0,
+    block_on_trial: bool = False,
 ) -> bytes:
     """`addresses` are those of the UB, the Shared and the regions, and `trace` is that of the Trace."""
     ub, shared, regions = addresses
@@ -62,6 +63,7 @@ def pack_launch(
         threads_x=launch.threads[0],
         threads_y=launch.threads[1],
         threads_z=launch.threads[2],
+        block_on_trial=block_on_trial,
         slack=launch.slack,
         log=launch.log.address if launch.log else 0,
         schedule=abi.Schedule[settings.schedule.upper()],

@@ -200,6 +200,7 @@ LAUNCH = Struct(
     dynamic_ub="uint64_t",  # bytes
     # The shape of the grid; and for a pure SIMT kernel, that of a block's threads.
     **{f"{shape}_{axis}": "uint32_t" for shape in ("grid", "threads") for axis in "xyz"},
+    block_on_trial="uint64_t",  # on a GPU, a vf call that outgrows the workers stops, and gets a larger block
     slack="uint64_t",  # allocations have the spare bytes of aclrtMalloc, and using them is only a warning
     log="uint64_t*",  # for printf, or null
     schedule="Schedule",

@@ -52,6 +52,17 @@ FAULTS = {
         "bad-argument",
         "it is started with {0:,} threads, and its launch bound is {1:,}; raise that with __launch_bounds__",
     ),
+    "block_too_small": (
+        "unsupported",
+        "a barrier needs all {0:,} threads to run at once, and the GPU runs {1:,} for each of these cores (1,024 at "
+        "most); start fewer threads or cores, or use the native backend",
+    ),
+    "timeout_with_queued_threads": (
+        "timeout",
+        "no core has finished for {timeout:g} s, and some of this core's {0:,} threads have not started: the GPU runs "
+        "{1:,} beside the scalar code, and 32 more once that waits for PIPE_V. If it waits for one of the others, "
+        "start fewer threads or use the native backend",
+    ),
     "no_room_for_simt_cache": (
         "out-of-bounds",
         "this brings the UB to {0:,} bytes, and a kernel with threads can have {1:,}; their cache needs the rest",
