@@ -30,6 +30,7 @@
 
 #include "cuda_kernels/api/op_host/contexts.h"
 #include "cuda_kernels/api/op_host/definition.h"
+#include "cuda_kernels/api/op_host/fp16.h"
 #include "cuda_kernels/api/op_host/library_tiling.h"
 #include "cuda_kernels/api/op_host/log.h"
 #include "cuda_kernels/api/op_host/template_key.h"
