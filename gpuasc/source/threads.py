@@ -19,6 +19,9 @@ _TYPES = re.compile(
     r"bfloat16x2_t|make_bfloat162|(make_)?(half2|(u?(char|short|int|long|longlong)|float)[234])"
 )
 _CAST = re.compile(r"__\w+2\w+_r(na?|[zduo])(_sat)?")
+_OWN_VECTOR = re.compile(
+    r"\btypedef +([\w :]{1,80}?) +(\w+) +__attribute__ *\(\( *ext_vector_type *\( *(\w+) *\) *\)\)"
+)
 _SCALAR_CALLS = {"asc_vf_call", "VF_CALL", "asc_init", "asc_get_block_idx", "get_block_idx", "TPipe"}
 _LOOPS = {"while_statement", "for_statement", "do_statement", "for_range_loop"}
 _PRAGMA = re.compile(r"#pragma (?:unroll|nounroll|GCC unroll|clang loop)\b.*")
@@ -74,6 +77,12 @@ def header(has_tensors: bool) -> str:
     return f"cuda_kernels/api/simt/{'cpp' if has_tensors else 'api'}.h"
 
 
+def has_vectors(names: Collection[str]) -> bool:
+    return "ext_vector_type" in names or any(
+        _TYPES.fullmatch(n) and n[-1] in "234" and n != "dim3" for n in names
+    )
+
+
 def type_names(names: Collection[str], declared: Collection[str]) -> dict[str, str]:
     """The SIMT types, and their like, that the text uses and does not declare itself: each with its declaration."""
     declarations = {}
@@ -91,6 +100,10 @@ def rewrite_for_threads(
     names = {function: names_in(syntax.text(function.core)) for function in functions}
     has_warp_calls = Effect.WARP_CALL in effects_of(*set().union(*names.values()))
     meeting = _names_that_meet(syntax, names) if has_warp_calls else set()
+    for own in _OWN_VECTOR.finditer(
+        syntax.code
+    ):  # g++ and NVRTC would ignore the attribute, and keep one element
+        edits.blank(*own.span(), f"typedef ::gpuasc::Vector<{own[1]}, {own[3]}> {own[2]}")
     for function in functions:
         body, marks = function.core.child_by_field_name("body"), syntax.marks(function)
         assert body is not None

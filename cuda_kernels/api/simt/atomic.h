@@ -5,9 +5,15 @@
 #include "cuda_kernels/api/c/atomic.h"
 #include "cuda_kernels/core/threads.h"
 
+#ifdef __CUDACC_RTC__
+#define GPUASC_LONG_WAY GPUASC_INLINE
+#else
+#define GPUASC_LONG_WAY __attribute__((noinline)) GPUASC_OUTLINE
+#endif
+
 namespace gpuasc {
 
-template <Op op, class T> GPUASC_INLINE T atomic_by_any_caller(volatile T* address, T value, T compare, Site site) {
+template <Op op, class T> GPUASC_LONG_WAY T any_atomic(volatile T* address, T value, T compare, Site site) {
     if constexpr (is_pair<T>) {
         static_assert(has_scalar_atomic<op, float>, GPUASC_CHIP_LACKS "this atomic takes integers only");
     } else if constexpr (sizeof(T) == 2 && is_float<T>) {
@@ -21,6 +27,16 @@ template <Op op, class T> GPUASC_INLINE T atomic_by_any_caller(volatile T* addre
     }
     require_thread("an atomic on 16-bit floats", site);
     return thread_atomic<op>(address, value, compare, site);
+}
+
+template <Op op, class T> GPUASC_INLINE T atomic_by_any_caller(volatile T* address, T value, T compare, Site site) {
+#ifndef __CUDACC_RTC__
+    if constexpr (sizeof(T) >= 4) {
+        if ((sizeof(T) == 4 || !is_in_ub(address)) && step_quickly(address, sizeof(T), site))
+            return apply_thread_atomic<op>(const_cast<T*>(address), value, compare);
+    }
+#endif
+    return any_atomic<op>(address, value, compare, site);
 }
 
 }  // namespace gpuasc

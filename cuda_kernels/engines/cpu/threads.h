@@ -41,6 +41,13 @@ GPUASC_INLINE void thread_step(Site site) {
     else if (--core().thread_steps <= 0) give_way(core(), site);
 }
 
+// True if the caller is a thread whose access needs nothing more: it is known to be valid, and nothing looks on.
+GPUASC_INLINE bool step_quickly(const volatile void* address, size_t size, Site site) {
+    Core& me = *running_or_null();
+    return !GPUASC_WARPS && me.thread && holds_element(me.threads->recent_at(site.line), address, size) &&
+           !me.watching && --me.thread_steps > 0;
+}
+
 class Warp {
 public:
     GPUASC_INLINE Warp(uint64_t value, Site site) : meeting(meet_warp(value, site)) {}
