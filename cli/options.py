@@ -2,10 +2,34 @@
 
 from __future__ import annotations
 
-import click
+import re
+from collections.abc import Collection
 
-from gpuasc.errors import either
+import click
+from click.core import ParameterSource
+
+from gpuasc.errors import UsageError, either
 from gpuasc.spec.chips import CHIPS
+
+
+def seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"(\d+\.?\d*|\.\d+)([smh]?)", text)
+    if parts is None or float(parts[1]) == 0:
+        raise click.BadParameter(f"{text!r} is not a time such as 90, 90s, 15m or 8h")
+    return float(parts[1]) * {"m": 60, "h": 3600}.get(parts[2], 1)
+
+
+def is_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT
+
+
+def refuse(names: Collection[str | None], reason: str) -> None:
+    """Raises if the command line has one of these parameters."""
+    for option in click.get_current_context().command.params:
+        if option.name in names and is_given(str(option.name)):
+            raise UsageError(f"{option.opts[0]} {reason}")
 
 
 def _remember_json(context: click.Context, _: click.Parameter, value: bool) -> bool:

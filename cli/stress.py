@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from gpuasc.errors import UsageError
 from gpuasc.stress.names import CONTENTIONS
@@ -18,21 +16,6 @@ from .matrix import show_matrix
 
 _FOR_CASES = ("op", "dtype", "contention", "workload", "cores")
 _FOR_FILES = ("defines", "include_dirs", "timeout", "resident", "send")
-
-
-def _seconds(_: click.Context, __: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    parts = re.fullmatch(r"(\d+\.?\d*|\.\d+)([smh]?)", text)
-    if parts is None or float(parts[1]) == 0:
-        raise click.BadParameter(f"{text!r} is not a time such as 90, 90s, 15m or 8h")
-    return float(parts[1]) * {"m": 60, "h": 3600}.get(parts[2], 1)
-
-
-def _refuse(context: click.Context, names: tuple[str, ...], reason: str) -> None:
-    for option in context.command.params:
-        if option.name in names and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
-            raise UsageError(f"{option.opts[0]} {reason}")
 
 
 @click.command(cls=CompilerCommand, params=[options.contention(CONTENTIONS)])
@@ -48,7 +31,7 @@ def _refuse(context: click.Context, names: tuple[str, ...], reason: str) -> None
     "--seeds", type=click.IntRange(1, 2**62), metavar="N", help="Run N seeds, from --seed on. For FILE: 100."
 )
 @click.option(
-    "--duration", callback=_seconds, metavar="TIME", help="Start seeds for this long: 90s, 15m, 8h."
+    "--duration", callback=options.seconds, metavar="TIME", help="Start seeds for this long: 90s, 15m, 8h."
 )
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Run N seeds at a time.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
@@ -79,9 +62,7 @@ def stress(context: click.Context, /, file: str | None, as_json: bool, **given: 
     if given["show"] is not None:
         from gpuasc.campaign.campaign import Campaign
 
-        _refuse(
-            context, tuple({"file", *given} - {"show"}), "cannot go with --show, which only reads its file"
-        )
+        options.refuse(tuple({"file", *given} - {"show"}), "cannot go with --show, which only reads its file")
         context.exit(report_campaign(Campaign.recorded(given["show"]), as_json))
 
     from gpuasc.stress.matrix import Matrix
@@ -91,7 +72,7 @@ def stress(context: click.Context, /, file: str | None, as_json: bool, **given: 
     planned = {name: given[name] for name in ("seeds", "duration", "jobs", "scheduler", "out")}
     selection = Selection(given["op"], given["dtype"], given["contention"], given["workload"])
     if file is None:
-        _refuse(context, _FOR_FILES, "needs a FILE to run")
+        options.refuse(_FOR_FILES, "needs a FILE to run")
         device["schedule"] = device["schedule"] or "random"
         if all(value is None for value in planned.values()):
             if device["schedule"] == "both":
@@ -104,9 +85,9 @@ def stress(context: click.Context, /, file: str | None, as_json: bool, **given: 
 
     subject: Subject = BuiltIn(device, given["cores"], selection)
     if file is not None:
-        _refuse(context, _FOR_CASES, "is for the built-in cases, and cannot go with FILE")
+        options.refuse(_FOR_CASES, "is for the built-in cases, and cannot go with FILE")
         if given["scheduler"] is None and given["out"] is None:
-            _refuse(context, ("send",), "does nothing without --scheduler or --out")
+            options.refuse(("send",), "does nothing without --scheduler or --out")
         sources, arguments = sources_of(file, given["arguments"], given["defines"], given["include_dirs"])
         subject = Program(
             program_options({**device, "resident": given["resident"]}),

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from gpuasc.lang.calls import *  # noqa: F403
     from gpuasc.operators.operator import operator as operator
     from gpuasc.source.module import load as load
+    from gpuasc.sweeps.sweep import sweep as sweep
 
 # Imported on first use, so that `gpuasc --help` does not wait for NumPy.
 _HOMES = {
@@ -44,6 +45,7 @@ _HOMES = {
     "Device": "device.device",
     "kernel": "device.python_kernel",
     "load": "source.module",
+    "sweep": "sweeps.sweep",
     "operator": "operators.operator",
 }
 _KERNEL_NAMES = ("asc_", "PIPE_", "EVENT_", "DSB_", "ub", "Pointer")  # how those in lang/calls.py start

@@ -11,21 +11,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from gpuasc.campaign.journal import Journal, Reader
+from gpuasc.campaign.pool import check_pool_options, open_pool
 from gpuasc.campaign.result import Result, build
-from gpuasc.campaign.runner import LocalPool, WorkersLost
+from gpuasc.campaign.runner import WorkersLost
 from gpuasc.campaign.targets import Subject, recorded_subject
 from gpuasc.errors import BackendUnavailable, UsageError
 
 _USUAL_SEEDS = 100
-
-
-class Pool(Protocol):
-    def run(self, seeds: Iterator[int]) -> Iterator[Result]: ...
-
-    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -38,10 +33,7 @@ class Plan:
     out: str | None = None
 
     def __post_init__(self) -> None:
-        if self.scheduler is not None and self.jobs is not None:
-            raise UsageError("--jobs is for this machine; with --scheduler, each worker is one job")
-        if self.scheduler == "":
-            raise UsageError("--scheduler needs an address, such as tcp://10.0.0.1:8786")
+        check_pool_options(self.jobs, self.scheduler)
 
     @property
     def count(self) -> int | None:
@@ -134,7 +126,8 @@ class Campaign:
             self.resumed = self.runs
         if self.runs == self.plan.count:
             return
-        pool = stack.enter_context(contextlib.closing(self._pool(say)))
+        pool = open_pool(self.subject, self.plan.jobs, self.plan.scheduler, say, self.plan.duration)
+        stack.callback(pool.close)
         for result in pool.run(self._seeds()):
             if journal:
                 journal.add(result)
@@ -154,17 +147,6 @@ class Campaign:
                 yield seed
                 if time.monotonic() >= deadline:
                     return
-
-    def _pool(self, say: Callable[[str], None]) -> Pool:
-        if self.plan.scheduler is None:
-            return LocalPool(self.subject, self.plan.jobs or 1, say)
-        try:
-            from gpuasc.campaign.cluster import ClusterPool
-        except ImportError as error:
-            raise BackendUnavailable(
-                f'--scheduler needs Dask: pip install "gpuasc[dask]" ({error})'
-            ) from None
-        return ClusterPool(self.subject, self.plan.scheduler, say, self.plan.duration)
 
     def _count(self, result: Result) -> None:
         if result.seed in self._done:

@@ -1,6 +1,6 @@
-"""Running seeds on a Dask cluster. Each worker has one runner, and so one device.
+"""Running tasks on a Dask cluster. Each worker has one runner, and so one device.
 
-Dask gives a lost worker's tasks to another. A seed is one task, and its result is taken once.
+Dask gives a lost worker's tasks to another. Each task's answer is taken once.
 """
 
 from __future__ import annotations
@@ -15,39 +15,38 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, Generic
 
 import distributed
 
 from gpuasc.campaign import program_files
-from gpuasc.campaign.result import Result, build
-from gpuasc.campaign.runner import RETRIES, Runner, RunnerLost, WorkersLost
-from gpuasc.campaign.targets import Subject
+from gpuasc.campaign.result import build
+from gpuasc.campaign.runner import RETRIES, Answer, Runner, RunnerLost, Task, Work, WorkersLost
 from gpuasc.errors import BackendUnavailable, Error, UsageError
 
 _TASKS_PER_WORKER = 2  # one to run, and one to hide the round trip
 
 
 class _Station(distributed.WorkerPlugin):
-    """A campaign's files and runner on one worker. Dask also sets it up on workers that join later."""
+    """The work's files and runner on one worker. Dask also sets it up on workers that join later."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._files = subject, subject.files
+    def __init__(self, work: Work[Any, Any]) -> None:
+        self._work, self._files = work, work.files
         self._folder, self._build = os.getcwd(), build()
 
     def setup(self, worker: Any) -> None:
         self._lock = threading.Lock()
-        self._runner: Runner | None = None
+        self._runner: Runner[Any, Any] | None = None
         self._root = os.path.realpath(tempfile.mkdtemp(prefix="gpuasc-", dir=worker.local_directory))
         program_files.unpack(self._files, self._root)
         os.makedirs(self._root + self._folder, exist_ok=True)
 
-    def run(self, seed: int) -> Result | Error:
+    def run(self, task: object) -> Any:
         if self._build != build():
             return BackendUnavailable(f"a worker has gpuasc {build()}, and this machine has {self._build}")
         with self._lock:
             self._runner = self._runner or Runner(self._root, self._root + self._folder)
-            self._runner.start(self._subject, seed)
+            self._runner.start(self._work, task)
             try:
                 return self._runner.finish()
             except RunnerLost:
@@ -60,20 +59,20 @@ class _Station(distributed.WorkerPlugin):
         shutil.rmtree(self._root, ignore_errors=True)
 
 
-def _run_seed(station: str, seed: int) -> Result | Error:
+def _run_task(station: str, task: object) -> Any:
     plugin = distributed.get_worker().plugins[station]
     assert isinstance(plugin, _Station)
-    return plugin.run(seed)
+    return plugin.run(task)
 
 
-class ClusterPool:
+class ClusterPool(Generic[Task, Answer]):
     def __init__(
-        self, subject: Subject, address: str, say: Callable[[str], None], duration: float | None
+        self, work: Work[Task, Answer], address: str, say: Callable[[str], None], duration: float | None
     ) -> None:
         self._address, self._say = address, say
         self._deadline = time.monotonic() + (duration or math.inf)  # after which it waits for no worker
         self._name = f"gpuasc-{uuid.uuid4().hex}"
-        station = _Station(subject)
+        station = _Station(work)
         try:
             self._client = distributed.Client(address)
         except (OSError, ValueError, TypeError) as error:
@@ -83,16 +82,16 @@ class ClusterPool:
         except Exception as error:
             self.close()
             raise BackendUnavailable(
-                f"the workers at {address} cannot take the campaign; each needs gpuasc installed: {error!r}"
+                f"the workers at {address} cannot take the work; each needs gpuasc installed: {error!r}"
             ) from None
 
-    def run(self, seeds: Iterator[int]) -> Iterator[Result]:
+    def run(self, tasks: Iterator[Task]) -> Iterator[Answer]:
         """Results as they arrive."""
         try:
-            yield from self._run(seeds)
+            yield from self._run(tasks)
         except distributed.KilledWorker:
             raise WorkersLost(
-                f"one seed has ended several workers at {self._address}; see their logs"
+                f"one run has ended several workers at {self._address}; see their logs"
             ) from None
         except RunnerLost as lost:
             raise WorkersLost(f"{lost.message}, {RETRIES + 1} times over") from None
@@ -101,7 +100,7 @@ class ClusterPool:
         except (ImportError, KeyError) as error:
             raise BackendUnavailable(f"a worker at {self._address} cannot run gpuasc: {error!r}") from None
 
-    def _run(self, seeds: Iterator[int]) -> Iterator[Result]:
+    def _run(self, tasks: Iterator[Task]) -> Iterator[Answer]:
         pending: set[Any] = set()
         workers, counted_at = -1, -1.0
         while True:
@@ -112,11 +111,11 @@ class ClusterPool:
                         f"workers: {workers}" if workers else f"waiting for a worker at {self._address}"
                     )
                 if not workers and counted_at > self._deadline:
-                    self._say(f"the time is up, and there is no worker for the last {len(pending)} seeds")
+                    self._say(f"the time is up, and there is no worker for the last {len(pending)} runs")
                     return
             room = _TASKS_PER_WORKER * max(workers, 1)
-            while len(pending) < room and (seed := next(seeds, None)) is not None:
-                pending.add(self._client.submit(_run_seed, self._name, seed, pure=False, retries=RETRIES))
+            while len(pending) < room and (task := next(tasks, None)) is not None:
+                pending.add(self._client.submit(_run_task, self._name, task, pure=False, retries=RETRIES))
             if not pending:
                 return
             with contextlib.suppress(TimeoutError):

@@ -1,6 +1,6 @@
-"""Running seeds on this machine.
+"""Running tasks on this machine. A task is a seed of a campaign, or a size of a sweep.
 
-A runner is a process that prepares a subject once, and then runs one seed at a time. It has no threads, so it can
+A runner is a process that prepares the work once, and then runs one task at a time. It has no threads, so it can
 fork; and a session of its own, so that Ctrl-C reaches only the campaign and is never recorded as a failure.
 """
 
@@ -17,13 +17,34 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe, wait
+from typing import Any, Generic, Protocol, TypeVar
 
-from gpuasc.campaign.result import Result
-from gpuasc.campaign.targets import Subject
 from gpuasc.errors import Error
 
 _BOOT = "import sys, json; sys.path[:] = json.loads(sys.argv[1]); from gpuasc.campaign.runner import serve; serve()"
-RETRIES = 2  # for a seed whose process is lost
+RETRIES = 2  # for a task whose process is lost
+
+Task = TypeVar("Task", contravariant=True)
+Answer = TypeVar("Answer", covariant=True)
+
+
+class Work(Protocol[Task, Answer]):
+    """What a pool runs. It is pickled, as are its tasks and their answers."""
+
+    @property
+    def is_isolated(self) -> bool:
+        """Whether it needs a process of its own even as the only job."""
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """What another machine needs, by absolute path."""
+
+    def prepare(self, root: str) -> Callable[[Task], Answer]:
+        """`root` is where program_files.unpack put the files, or empty for their own place."""
+
+
+def task_name(task: object) -> str:
+    return f"seed {task}" if isinstance(task, int) else str(task)
 
 
 class RunnerLost(Error):
@@ -31,10 +52,10 @@ class RunnerLost(Error):
 
 
 class WorkersLost(Error):
-    """No more seeds can be run. That says nothing about the program."""
+    """No more tasks can be run. That says nothing about the program."""
 
 
-class Runner:
+class Runner(Generic[Task, Answer]):
     def __init__(self, root: str = "", folder: str | None = None) -> None:
         self.channel, theirs = Pipe()
         with theirs:
@@ -47,22 +68,24 @@ class Runner:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
-        self.seed: int | None = None
+        self.task: Task | None = None
 
-    def start(self, subject: Subject, seed: int) -> None:
-        """The subject must be the same every time."""
+    def start(self, work: Work[Task, Answer], task: Task) -> None:
+        """The work must be the same every time."""
         with contextlib.suppress(OSError):  # finish() will say so
-            if self.seed is None:
-                self.channel.send(subject)
-            self.channel.send(seed)
-        self.seed = seed
+            if self.task is None:
+                self.channel.send(work)
+            self.channel.send(task)
+        self.task = task
 
-    def finish(self) -> Result | Error:
+    def finish(self) -> Answer | Error:
         try:
-            answer: Result | Error = self.channel.recv()
+            answer: Answer | Error = self.channel.recv()
         except (EOFError, OSError):
             status = self._process.wait()
-            raise RunnerLost(f"the process that ran seed {self.seed} ended with status {status}") from None
+            raise RunnerLost(
+                f"the process that ran {task_name(self.task)} ended with status {status}"
+            ) from None
         return answer
 
     def close(self) -> None:
@@ -91,14 +114,14 @@ def serve() -> None:
         after_in_child=channel.close
     )  # or a run would keep it open, and hide this process's death
     with contextlib.suppress(EOFError, ConnectionError):
-        subject: Subject = channel.recv()
+        work: Work[Any, Any] = channel.recv()
         while True:
-            seed = channel.recv()
+            task = channel.recv()
             try:
                 if run is None:
-                    run = subject.prepare(root)
+                    run = work.prepare(root)
                     gc.freeze()  # or each fork would copy every page as it exits
-                channel.send(run(seed))
+                channel.send(run(task))
             except Error as error:
                 if error.location and error.location.file == "<string>":  # our own starting line
                     error.location = None
@@ -107,23 +130,25 @@ def serve() -> None:
                 channel.send(plain)
 
 
-class LocalPool:
-    def __init__(self, subject: Subject, jobs: int, say: Callable[[str], None]) -> None:
-        self._subject, self._jobs, self._say = subject, jobs, say
-        self._losses: Counter[int] = Counter()  # for each seed
-        self._runners: list[Runner] = []
+class LocalPool(Generic[Task, Answer]):
+    def __init__(self, work: Work[Task, Answer], jobs: int, say: Callable[[str], None]) -> None:
+        self._work, self._jobs, self._say = work, jobs, say
+        self._run_here: Callable[[Task], Answer] | None = None
+        self._losses: Counter[str] = Counter()  # by the task's name
+        self._runners: list[Runner[Task, Answer]] = []
 
-    def run(self, seeds: Iterator[int]) -> Iterator[Result]:
-        """Results as they arrive. A seed is drawn only when it can start."""
-        if self._jobs == 1 and not self._subject.is_isolated:
-            yield from map(self._subject.prepare(""), seeds)
+    def run(self, tasks: Iterator[Task]) -> Iterator[Answer]:
+        """Results as they arrive. A task is drawn only when it can start."""
+        if self._jobs == 1 and not self._work.is_isolated:
+            self._run_here = self._run_here or self._work.prepare("")
+            yield from map(self._run_here, tasks)
             return
         idle = list(self._runners)
-        busy: dict[Connection, Runner] = {}
+        busy: dict[Connection, Runner[Task, Answer]] = {}
         while True:
-            while len(busy) < self._jobs and (seed := next(seeds, None)) is not None:
+            while len(busy) < self._jobs and (task := next(tasks, None)) is not None:
                 runner = idle.pop() if idle else self._new_runner()
-                runner.start(self._subject, seed)
+                runner.start(self._work, task)
                 busy[runner.channel] = runner
             if not busy:
                 return
@@ -141,20 +166,20 @@ class LocalPool:
                 idle.append(runner)
                 yield answer
 
-    def _replace(self, runner: Runner, lost: RunnerLost) -> Runner:
-        """A new runner, started on the seed of one that has been lost."""
-        assert runner.seed is not None
+    def _replace(self, runner: Runner[Task, Answer], lost: RunnerLost) -> Runner[Task, Answer]:
+        """A new runner, started on the task of one that has been lost."""
+        assert runner.task is not None
         self._runners.remove(runner)
         runner.close()
-        self._losses[runner.seed] += 1
-        if self._losses[runner.seed] > RETRIES:
+        self._losses[task_name(runner.task)] += 1
+        if self._losses[task_name(runner.task)] > RETRIES:
             raise WorkersLost(f"{lost.message}, {RETRIES + 1} times over")
-        self._say(f"{lost.message}; the seed runs again")
+        self._say(f"{lost.message}; it runs again")
         fresh = self._new_runner()
-        fresh.start(self._subject, runner.seed)
+        fresh.start(self._work, runner.task)
         return fresh
 
-    def _new_runner(self) -> Runner:
+    def _new_runner(self) -> Runner[Task, Answer]:
         try:
             self._runners.append(Runner())
         except OSError as error:

@@ -44,7 +44,7 @@ def under_seed(options: Options, seed: int) -> Options:
     return {**options, "backend": backend, "seed": seed, "schedule": SCHEDULES[seed % 2]}
 
 
-def _quoted(word: str) -> str:
+def quoted(word: str) -> str:
     """For a shell, and on one line whatever it holds."""
     if word.isprintable():
         return shlex.quote(word)
@@ -152,7 +152,7 @@ class Program:
         words += [f"-D{name}" if text is None else f"-D{name}={text}" for name, text in self.defines.items()]
         words += [f"-I{folder or '.'}" for folder in self.include_dirs]
         words += ["--", *self.arguments] * bool(self.arguments)
-        return " ".join(map(_quoted, ["gpuasc", "run", *words]))
+        return " ".join(map(quoted, ["gpuasc", "run", *words]))
 
     def prepare(self, root: str) -> Callable[[int], Result]:
         """`root` is where program_files.unpack put the files, or empty for their own place."""

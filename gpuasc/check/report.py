@@ -69,8 +69,10 @@ class Report:
         errors = sum(finding.severity == "error" for finding in self._found.values())
         counts = [counted(errors, "error"), counted(len(self._found) - errors, "warning")]
         counts += [f"{len(self._ignored)} ignored"] * bool(self._ignored)
-        work = f"{counted(self.accesses, 'access', 'es')} of {counted(self.launches, 'launch', 'es')}"
-        return f"{self.verdict}: {', '.join(counts)} in {work}"
+        return f"{self.verdict}: {', '.join(counts)} in {self._work()}"
+
+    def _work(self) -> str:
+        return f"{counted(self.accesses, 'access', 'es')} of {counted(self.launches, 'launch', 'es')}"
 
     def fail(self) -> None:
         """Makes the verdict "fail" although no finding is an error, as a program's bad exit status does."""
@@ -81,6 +83,11 @@ class Report:
         self._complete &= not incomplete
         if text not in self.notes:
             self.notes.append(text)
+
+    def count_work(self, inner: Report) -> None:
+        """Adds what another check has looked at, and what it has ignored."""
+        self.launches, self.accesses = self.launches + inner.launches, self.accesses + inner.accesses
+        self._ignored |= inner._ignored
 
     def take(self, inner: Report) -> None:
         """Adds everything from the report of a check that ran within this one."""

@@ -29,7 +29,7 @@ class Operator:
 
     def __init__(self, folder: Folder, include_dirs: Sequence[str], defines: Mapping[str, object]) -> None:
         self.name, self.folder = folder.name, str(folder.path)
-        self._folder, self._include_dirs, self._defines = folder, include_dirs, defines
+        self._folder, self.include_dirs, self.defines = folder, include_dirs, defines
         self._sources = {name: folder.host_sources(platform) for name, platform in PLATFORMS.items()}
         self._hosts: dict[HostSources, tuple[HostProgram, dict[str, Any]]] = {}
         self._definitions: dict[str, Definition] = {}
@@ -40,7 +40,7 @@ class Operator:
         """The program, and how it describes itself. Chips share one if they have the same sources."""
         sources = self._sources[platform.chip.name]
         if sources not in self._hosts:
-            builder = HostBuilder(self.name, sources, self._include_dirs, define_options(self._defines))
+            builder = HostBuilder(self.name, sources, self.include_dirs, define_options(self.defines))
             image = builder.build(functools.partial(self._folder.spare_host_sources, platform))
             program = HostProgram(self.name, image)
             self._hosts[sources] = program, program.ask("describe")
@@ -89,7 +89,7 @@ class Operator:
     def _kernels_on(self, arch: str) -> Kernels:
         if arch not in self._kernels:
             self._kernels[arch] = Kernels(
-                self._folder, self.definition(arch), self._include_dirs, self._defines
+                self._folder, self.definition(arch), self.include_dirs, self.defines
             )
         return self._kernels[arch]
 
@@ -106,7 +106,7 @@ class Operator:
         return list(dict.fromkeys([*built, *map(str, others)]))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return operator, (self.folder, self.name, self._include_dirs, self._defines)
+        return operator, (self.folder, self.name, self.include_dirs, self.defines)
 
     def __repr__(self) -> str:
         return f"<gpuasc operator {self.name} of {self.folder!r}>"

@@ -1,0 +1,1 @@
+"""Checking an operator at many sizes."""
