@@ -4,6 +4,7 @@
 #include "c_api/asc_simd.h"
 #include "cuda_kernels/api/c/vector.h"
 #include "cuda_kernels/api/flat_arrays.h"
+#include "cuda_kernels/api/registers/vf_call.h"
 #include "cuda_kernels/api/variables.h"
 #include "cuda_kernels/core/notices.h"
 #include "cuda_kernels/core/print.h"
@@ -93,11 +94,11 @@ template <class Signature> using FunctionPointer = Signature*;
 
 // CTRL[48] is 0 for saturation.
 constexpr int ctrl_no_saturation = 48;
-constexpr uint64_t ctrl_fixed = 0x1000000000000008;
+constexpr uint64_t ctrl_default = 0x1000000000000008;
 
 GPUASC_INLINE void set_saturation(bool on, Site site) {
     core().registers.saturate = on;
-    track_setting(Setting::saturation, on == bool(launch().saturate), site);
+    track_setting(Setting::saturation, on == bool(launch().saturate) && core().tensors.changed_control == 0, site);
 }
 
 }  // namespace gpuasc
@@ -122,16 +123,20 @@ GPUASC_INLINE uint64_t asc_get_phy_buf_addr(uint64_t offset, GPUASC_SITE) {
 template <class T> GPUASC_INLINE void asc_ub_dcci_single(T*) {}  // UB is never cached
 GPUASC_INLINE void asc_dcci_entire_ub() {}
 
-// Of CTRL, the saturation bit and the DMA mode in bits 10:6 are emulated.
+// Of CTRL, the saturation bits 48, 59 and 60 and the DMA mode in bits 10:6 are emulated.
 GPUASC_INLINE int64_t asc_get_ctrl() {
     const gpuasc::Registers& mine = gpuasc::core().registers;
-    return gpuasc::ctrl_fixed | uint64_t(!mine.saturate) << gpuasc::ctrl_no_saturation | uint64_t(mine.mode) << 6;
+    const uint64_t changed = uint64_t(gpuasc::core().tensors.changed_control) << gpuasc::ctrl_casts_wrap;
+    return (gpuasc::ctrl_default ^ changed) | uint64_t(!mine.saturate) << gpuasc::ctrl_no_saturation |
+           uint64_t(mine.mode) << 6;
 }
 
 GPUASC_INLINE void asc_set_ctrl(uint64_t config, GPUASC_SITE) {
     using namespace gpuasc;
-    const uint64_t emulated = uint64_t(1) << ctrl_no_saturation | 31 << 6 | ctrl_fixed;
-    if (config & ~emulated) fail(Fault::unsupported, site, "of CTRL, only bit 48 and bits 10:6 can be changed");
+    const uint64_t emulated =
+        uint64_t(1) << ctrl_no_saturation | uint64_t(3) << ctrl_casts_wrap | 31 << 6 | ctrl_default;
+    if (config & ~emulated) fail(Fault::unsupported, site, "of CTRL, only bits 48, 59, 60 and 10:6 can be changed");
+    core().tensors.changed_control = (config ^ ctrl_default) >> ctrl_casts_wrap;
     set_saturation(!(config >> ctrl_no_saturation & 1), site);
     set_mode(config >> 6 & 31, site);
 }
@@ -139,13 +144,16 @@ GPUASC_INLINE void asc_set_ctrl(uint64_t config, GPUASC_SITE) {
 template <bool able = GPUASC_CHIP_SATURATION_FLAG>
 GPUASC_INLINE bool asc_get_saturation_flag(asc_saturation_mode mode) {
     static_assert(able, GPUASC_CHIP_LACKS GPUASC_CHIP_NAME " has no saturation flag calls; use asc_set_ctrl");
+    if (mode == asc_saturation_mode::CAST) return !gpuasc::casts_wrap();
     return mode == asc_saturation_mode::FLOAT ? gpuasc::core().registers.saturate : mode != asc_saturation_mode::INT;
 }
 
 template <bool able = GPUASC_CHIP_SATURATION_FLAG>
 GPUASC_INLINE void asc_set_saturation_flag(asc_saturation_mode mode, bool enable, GPUASC_SITE) {
+    const uint64_t bit = uint64_t(1) << int(mode);  // which is 0 for saturation
     if (mode == asc_saturation_mode::FLOAT) gpuasc::set_saturation(enable, site);
+    if (mode == asc_saturation_mode::CAST) asc_set_ctrl(enable ? asc_get_ctrl() & ~bit : asc_get_ctrl() | bit, site);
     if (enable != asc_get_saturation_flag<able>(mode)) {
-        gpuasc::fail(gpuasc::Fault::unsupported, site, "only asc_saturation_mode::FLOAT can be changed");
+        gpuasc::fail(gpuasc::Fault::unsupported, site, "only the saturation modes FLOAT and CAST can be changed");
     }
 }

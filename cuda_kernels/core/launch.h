@@ -50,10 +50,11 @@ GPUASC_INLINE bool file(Report& report, Fault fault, int64_t core, Site site, co
     return true;
 }
 
+constexpr uint64_t poison_word = 0x7ffa7ffa7ffa7ffa;
+
 GPUASC_INLINE void poison(char* memory, uint64_t bytes) {
-    constexpr uint64_t pattern = 0x7ffa7ffa7ffa7ffa;
     for (uint64_t at = 0; at < bytes; at += 16) {
-        hw::store_pack(reinterpret_cast<uint64_t*>(memory + at), {{pattern, pattern}});
+        hw::store_pack(reinterpret_cast<uint64_t*>(memory + at), {{poison_word, poison_word}});
     }
 }
 

@@ -48,6 +48,13 @@ public:
                         Site) = 0;
     virtual void commit(Core&, Site) = 0;
 
+    // A register holds the tags of its own bytes. `inside` is how many of a load's bytes lie in an array of UB, and is
+    // cut down to those in the buffer of the first.
+    virtual void new_register(Core&, uint32_t& tag, Site) = 0;
+    virtual void load_register(Core&, uint32_t* tags, const char* from, int64_t bytes, int64_t& inside, Site) = 0;
+    virtual void store_register(Core&, const char* to, const uint32_t* tags, int64_t bytes, Site) = 0;
+    virtual void carry(Core&, uint32_t& result, uint32_t tag, bool is_reduction, Site) = 0;
+
     // Findings name this line for the bytes here that nothing has written.
     virtual void label(Core&, const char* start, int64_t bytes, Site) = 0;
     // The life of a buffer from InitBuffer.

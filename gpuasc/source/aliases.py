@@ -18,6 +18,7 @@ _ALIASES = [
     ),
     ("kernel_operator.h", "simt_api/cpp/*"),
     ("simt_api/asc_simt.h", "simt_api/*"),
+    ("op_kernel/math_util.h", "op_kernel/platform_util.h"),
     ("kernel_operator.h", "basic_api/* adv_api/* lib/math/* lib/matrix/* lib/matmul_intf.h"),
     ("kernel_operator.h", "kernel_operator_* kernel_basic_intf.h kernel_vec_intf.h kernel_cube_intf.h"),
     ("kernel_operator.h", "kernel_common.h kernel_macros.h kernel_tensor.h kernel_type.h kernel_utils.h"),

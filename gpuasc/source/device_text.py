@@ -63,6 +63,8 @@ def device_text(
             _, vector_cores = group_of(syntax, function, key)
             start = "" if function in pure else f"::gpuasc::start_core({vector_cores} == 2); "
             edits.insert(body.start_byte + 1, start + _tables(syntax, items, function))
+        if "simd_vf" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
+            edits.insert(body.start_byte + 1, f"const ::gpuasc::VectorFunction gpuasc_function({_HERE}); ")
         _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
     if has_threads:
         rewrite_for_threads(syntax, functions, pure, outer_names, edits)

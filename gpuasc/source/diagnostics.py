@@ -29,10 +29,10 @@ _VENDORS = re.compile(
     r"|(pipe_barrier|(set|wait)_flag|(ld|st)_(dev|atomic)|dcci|dsb|threadIdx_|blockIdx_)$"
     r"|(set_atomic|set_vector|copy_gm_to|copy_ubuf_to)_"
 )
+_TENSOR_HEADERS = re.compile(r"cuda_kernels/api/(cpp|registers)/")
 _OUT_OF_SCOPE = {
     "the Cube core": r"(?i:matmul)\w*|Mmad\w*|Fixpipe\w*|LoadData\w*|Load[23]D\w*|N[dz]2N[dz]\w*|Gemm|Conv[23]D\w*"
     r"|TCubeTiling|CubeFormat|REGIST_MATMUL_OBJ|TSCM",
-    "register-level vector code": r"Reg|RegTensor|MaskReg|__local_mem__|VF_CALL|asc_vf_call",
 }
 _TILING = 'describe it with gpuasc.load(..., tiling={{"Name": record_dtype}})'
 _ADVICE = [
@@ -163,7 +163,7 @@ def compile_error(
         "gpuasc::Float16<gpuasc::BFloat>", "bfloat16_t"
     )
     notes = list(itertools.takewhile(lambda line: " error: " not in line, lines[first + 1 :]))
-    if call and any("cuda_kernels/api/cpp/" in line and "candidate" in line for line in notes):
+    if call and any(_TENSOR_HEADERS.search(line) and "candidate" in line for line in notes):
         types = list(dict.fromkeys(re.findall(r"(?:Local|Global)Tensor<([\w ]+?) ?>", cause)))
         hint = ""
         # Many calls mix types by right, as Select does with its bits. The hint is for tensors that must be alike.

@@ -10,12 +10,7 @@ from gpuasc.source.diagnostics import unsupported
 from gpuasc.source.syntax import Item, Syntax, descendants
 from gpuasc.source.tiling import value_of
 
-_OTHER_HARDWARE = {
-    **dict.fromkeys(["cube", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf"], "the Cube core"),
-    **dict.fromkeys(["simd_vf", "simd_callee"], "register-level vector code"),
-}
-# These can keep the parser from finding a function's end, so the compiler would complain of something else.
-_OTHER_LAYERS = re.compile(r"\b(?:(MicroAPI|AscendC::Reg)(::\w+)?\b|__VEC_SCOPE__)")
+_CUBE_KEYWORDS = {"cube", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf"}
 _TASK_TYPE = re.compile(r"\bgpuasc_task_type\s*\(([^;]{0,4096}),\s*(\w+)\s*\)")
 _ON_CUBE = re.compile(r"\(\s*g_coreType ?(== ?(::)?(AscendC::)?AIC|!= ?(::)?(AscendC::)?AIV)\s*\)")
 
@@ -44,13 +39,8 @@ def refusal(syntax: Syntax, kernel: Item, key: int | None, items: Iterable[Item]
         return unsupported("a kernel for the Cube core alone", where(kernel.whole.start_byte))
     for item in items:
         for keyword in syntax.keywords_in(item.whole.start_byte, item.whole.end_byte):
-            if keyword.name in _OTHER_HARDWARE:
-                return unsupported(
-                    f"{_OTHER_HARDWARE[keyword.name]} (__{keyword.name}__)", where(keyword.start)
-                )
-        if call := _OTHER_LAYERS.search(syntax.code, item.whole.start_byte, item.whole.end_byte):
-            layer = _OTHER_HARDWARE["simd_vf"]
-            return unsupported(f"{call[0]} ({layer})", where(call.start()))
+            if keyword.name in _CUBE_KEYWORDS:
+                return unsupported(f"the Cube core (__{keyword.name}__)", where(keyword.start))
         for branch in descendants(item.whole, {"if_statement"}) if cubes else ():
             condition, work = (
                 branch.child_by_field_name("condition"),

@@ -66,6 +66,11 @@ def hooks_object(compiler: Compiler) -> bytes:
         return compiler.runtime_object("engines/cpu/hooks.cpp")
 
 
+def registers_object(compiler: Compiler) -> bytes:
+    """What only a kernel with register-level code is linked with."""
+    return compiler.runtime_object("engines/cpu/registers.cpp")
+
+
 def preamble(names: Collection[str], api: str) -> list[str]:
     """The lines that come before device code with these identifiers, and with `api` as its #include lines."""
     headers = [name for name, words in _HEADERS.items() if any(re.fullmatch(words, n) for n in names)]

@@ -90,7 +90,7 @@ class Reach:
         self._code = edits.result()
         self._always: list[int] = []
         self._declaring: defaultdict[str, list[int]] = defaultdict(list)
-        spaces = {"using", "namespace", "std", "AscendC"}.union(
+        spaces = {"using", "namespace", "std", "AscendC", "Reg", "MicroAPI", "Ops", "Base"}.union(
             *(names_in(item.namespace) for item in syntax.items)
         )
         for number, item in enumerate(syntax.items):

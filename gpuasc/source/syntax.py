@@ -24,7 +24,7 @@ _OPAQUE = re.compile(
       | (?<!\\)'(?:[^'\\\n]|\\.)*'""",
     re.MULTILINE | re.VERBOSE,
 )
-_SPACES = ("gm", "ubuf", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf", "kfc_workspace")
+_SPACES = ("gm", "ubuf", "local_mem", "cbuf", "ca", "cb", "cc", "fbuf", "ssbuf", "kfc_workspace")
 _DEVICE = (
     "global",
     "aicore",

@@ -29,6 +29,8 @@ from gpuasc.toolchain.compiler import (
 from gpuasc.toolchain.flags import NO_FLAGS, Flags
 
 _ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
+_REGISTER_NAMES = {"Reg", "MicroAPI", "GetSpr", "ClearSpr"}
+_C_REGISTER_TYPE = re.compile(r"vector_(bool|float|half|(bfloat|u?int)\d+_t)")
 _STEM = re.compile(r"(?:^|&)([\w:]*)")  # a kernel's name, up to its template arguments
 
 
@@ -39,6 +41,7 @@ class DeviceText:
     macros: str  # its first lines, which must come before any header
     includes: str  # its next lines
     has_threads: bool
+    has_registers: bool
 
 
 class Unit:
@@ -145,6 +148,11 @@ class Unit:
             files.append(threads.header(self._has_tensors))
             for name, declaration in threads.type_names(names, self._reach.declared).items():
                 declarations += declaration.format(clear_of_cuda(name)) + "\n"
+        has_registers = (self._has_tensors and not names.isdisjoint(_REGISTER_NAMES)) or any(
+            map(_C_REGISTER_TYPE.fullmatch, names - self._reach.declared)
+        )
+        if has_registers:
+            files.append("cuda_kernels/api/registers/api.h")
         if self._has_tensors:
             # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
             found = (
@@ -158,7 +166,9 @@ class Unit:
         macros = threads.macros(names) if has_threads else ""
         includes = "".join(f'#include "{file}"\n' for file in files)
         body = device_text(self.syntax, self._reach, kept, self._key, has_threads, pure)
-        return DeviceText(f"{macros}{includes}{declarations}{body}\n", names, macros, includes, has_threads)
+        return DeviceText(
+            f"{macros}{includes}{declarations}{body}\n", names, macros, includes, has_threads, has_registers
+        )
 
     def explain(self, output: bytes | str) -> Exception:
         return compile_error(output, self.files, self._reach.host_names, tensors=self._has_tensors)
@@ -171,13 +181,15 @@ class Unit:
             lines.append(
                 f"{self.at_definition(entry)}GPUASC_LOADED_ENTRY({number}, {self.function(entry)})\n"
             )
-        hooks = functools.partial(native_build.hooks_object, self.compiler)
+        objects = [functools.partial(native_build.hooks_object, self.compiler)]
+        if device.has_registers:
+            objects.append(functools.partial(native_build.registers_object, self.compiler))
         options = native_build.compile_options(self.chip, self.flags)
         if device.has_threads:
             options += native_build.thread_options(self.compiler)
         text, what = "\n".join(lines).encode(), os.path.basename(self.path)
         return self.compiler.build(
-            text, "kernel.cpp", options, native_build.LINK_OPTIONS, [hooks], self.explain, what
+            text, "kernel.cpp", options, native_build.LINK_OPTIONS, objects, self.explain, what
         )
 
     def at_definition(self, entry: str) -> str:

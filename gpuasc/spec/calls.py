@@ -52,7 +52,7 @@ _ROWS = [
         Effect.WAITS | Effect.COMMUNICATES,
         "asc_sync_inter_wait SyncAll CrossCoreWaitFlag IBSet IBWait WaitPreBlock GroupBarrier",
     ),
-    (Effect.USES_UB, "__ubuf__ asc_get_phy_buf_addr LocalTensor LocalMemAllocator TPipe"),
+    (Effect.USES_UB, "__ubuf__ __local_mem__ asc_get_phy_buf_addr LocalTensor LocalMemAllocator TPipe"),
     (
         Effect.ANY_MODE,
         "asc_set_store_atomic_config_v1 asc_set_ctrl SetStoreAtomicConfig SetAtomicType SetCtrlSpr",

@@ -42,6 +42,7 @@ class Chip:
 
     # Vector calls
     vector_types: VectorTypes = REGISTER_BASED
+    vector_registers: bool = True  # register-level code, and the library calls that are built on it
     tensor_shifts: bool = True  # a shift can be by a tensor
     flexible_scalars: bool = True  # a scalar operand may come first, or be an element of a tensor
     count_resets_mask: bool = False  # a call by count goes through the mask register, and leaves it reset
@@ -105,6 +106,7 @@ _DAV_2201 = Chip(
     pad_value_register=False,
     aligned_copies_of_64_bits=("ub2gm",),
     vector_types=MEMORY_BASED,
+    vector_registers=False,
     tensor_shifts=False,
     flexible_scalars=False,
     count_resets_mask=True,

@@ -47,6 +47,7 @@ class Notice(enum.IntEnum):
     LACKED_TYPE = 5  # the code of a vector call's element type
     LACKED_CAST = 6  # the code of the target's type, and in the next byte the source's
     WRITE_TO_LIBRARY = 7  # nothing; a core wrote a variable that stayed in the built code, and is not in GM
+    LOAD_OVERTAKES_STORE = 8  # nothing; a vector function loads what it stored, with no LocalMemBar between
 
 
 class Setting(enum.IntEnum):

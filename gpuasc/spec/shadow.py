@@ -23,6 +23,7 @@ class StepKind(enum.IntEnum):
     WORK_AREA = 6
     POSSIBLE_WORK_AREA = 7  # the vendor's code uses it for some types and chips only
     EARLIER_TILE = 8  # what a queue's buffer held before AllocTensor handed it out again
+    UNWRITTEN_REGISTER = 17
     # What happened to the bytes since.
     COMPUTED = 9
     REDUCED = 10

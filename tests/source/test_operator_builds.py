@@ -144,7 +144,6 @@ def test_a_bad_tiling_struct_is_refused(load, tiling, message):
         ("DTYPE_Y y;", "DTYPE_Y is not defined; give"),
         ("matmul::Matmul<int> mm;", r"matmul \(the Cube core\) is unsupported"),
         ("TBuf<TPosition::A1> l1; TPipe().InitBuffer(l1, 32);", "unsupported: a TBuf on the Cube core"),
-        ("__VEC_SCOPE__ { MicroAPI::RegTensor<float> r; }", r"\(register-level vector code\) is unsupported"),
         (
             "LocalTensor<float> t; CumSum(t, t);",
             "CumSum is not declared; if it is the vendor's, it is unsupported",

@@ -14,6 +14,9 @@ using float16_t = half;
 struct int4b_t {
     uint8_t raw;
 };
+struct int4x2_t {
+    uint8_t raw;
+};
 struct fp4x2_e2m1_t {
     uint8_t raw;
 };
@@ -71,14 +74,17 @@ enum class RoundMode : uint8_t {
     CAST_TRUNC,
     CAST_ODD,
     CAST_EVEN = CAST_RINT,
-    CAST_ZERO = CAST_TRUNC
+    CAST_ZERO = CAST_TRUNC,
+    UNKNOWN = 255
 };
+enum class SaturationMode : uint8_t { FLOAT = 48, FLOAT8 = 50, INT = 53, CAST = 59 };  // their bits in CTRL
+enum class SortType { RADIX_SORT, MERGE_SORT };
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
 enum class ReduceType : uint8_t { SUM, MAX, MIN };
 enum class ReduceOrder : uint8_t { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
 
-constexpr uint16_t ONE_BLK_SIZE = 32, DEFAULT_C0_SIZE = 32;
+constexpr uint16_t ONE_BLK_SIZE = 32, ONE_BLOCK_SIZE = 32, DEFAULT_C0_SIZE = 32;
 constexpr uint8_t DEFAULT_BLK_NUM = 8, DEFAULT_BLK_STRIDE = 1, DEFAULT_REPEAT_STRIDE = 8;
 constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4, ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2, ONE_BYTE_BIT_SIZE = 8;
 constexpr uint8_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8;

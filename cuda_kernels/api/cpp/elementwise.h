@@ -27,7 +27,11 @@ GPUASC_INLINE void convert(Operand dst, Operand src, AscendC::RoundMode mode, co
                   "unsupported: Cast between these element types");
     notice_if_cast_lacked<T, U>(site);
     const Operand scale = same<T, half> && same<U, int32_t> ? given(core().tensors.scale) : Operand{};
-    execute<Operation::convert, T, U>({Operation::convert, dst, {src, scale}, Rounding(mode)}, lanes, site);
+    const Instruction in = {Operation::convert, dst, {src, scale}, Rounding(mode)};
+    if constexpr (can_wrap({element_code<T>}, {element_code<U>})) {
+        if (casts_wrap()) return execute_wrapping(in, lanes, site);
+    }
+    execute<Operation::convert, T, U>(in, lanes, site);
 }
 
 // Some chips compare whole repeats only, whatever the mask or the rest of the count.

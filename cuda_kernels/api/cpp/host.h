@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda_kernels/api/cpp/parameters.h"
+#include "cuda_kernels/api/registers/constants.h"
 
 namespace AscendC {
 
@@ -15,7 +16,14 @@ template <TPosition, uint32_t = 4> class TBufPool {};
 template <pipe_t, pipe_t> class TQueSync {};
 template <PipeMode> class GroupBarrier {};
 template <class> struct MrgSortSrcList {};
+template <class> class TensorDesc {};
+class ListTensorDesc {};
 class TPipe {};
+
+namespace Reg {
+template <class, const RegTrait& = RegTraitNumOne> struct RegTensor {};
+struct MaskReg {};
+}  // namespace Reg
 
 int64_t GetBlockIdx(), GetBlockNum(), GetSubBlockIdx(), GetSubBlockNum(), GetTaskRatio();
 

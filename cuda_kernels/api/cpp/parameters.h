@@ -229,6 +229,12 @@ struct BinaryConfig {
 };
 constexpr BinaryConfig DEFAULT_BINARY_CONFIG = {};
 
+struct SortConfig {
+    SortType type = SortType::RADIX_SORT;
+    bool isDescend = false;
+};
+constexpr SortConfig DEFAULT_SORT_CONFIG = {};
+
 // How precise a call must be. Each is exact here, which meets them all.
 #define GPUASC_PRECISIONS(Name, NAME, ...)                                                            \
     enum class Name##Algo{INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE, __VA_ARGS__}; \
@@ -238,6 +244,9 @@ constexpr BinaryConfig DEFAULT_BINARY_CONFIG = {};
     constexpr Name##Config DEFAULT_##NAME##_CONFIG = {};
 GPUASC_PRECISIONS(Exp, EXP, )
 GPUASC_PRECISIONS(Ln, LN, )
+GPUASC_PRECISIONS(Log, Log, )
+GPUASC_PRECISIONS(Log2, Log2, )
+GPUASC_PRECISIONS(Log10, Log10, )
 GPUASC_PRECISIONS(Reciprocal, RECIPROCAL, )
 GPUASC_PRECISIONS(Sqrt, SQRT, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE)
 GPUASC_PRECISIONS(Rsqrt, RSQRT, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE)

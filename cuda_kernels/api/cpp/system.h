@@ -94,5 +94,17 @@ template <int8_t low, int8_t high> GPUASC_INLINE void SetCtrlSpr(int64_t value, 
     constexpr uint64_t field = gpuasc::ctrl_field<low, high>;
     asc_set_ctrl((asc_get_ctrl() & ~field) | (uint64_t(value) << low & field), site);
 }
+// To what the launch started with.
+template <int8_t low, int8_t high> GPUASC_INLINE void ResetCtrlSpr(GPUASC_SITE) {
+    const uint64_t initial = gpuasc::ctrl_default | uint64_t(!gpuasc::launch().saturate) << gpuasc::ctrl_no_saturation;
+    SetCtrlSpr<low, high>(initial >> low, site);
+}
+
+template <SaturationMode mode> GPUASC_INLINE bool GetSaturationFlag() {
+    return asc_get_saturation_flag<true>(asc_saturation_mode(mode));
+}
+template <SaturationMode mode> GPUASC_INLINE void SetSaturationFlag(bool enable, GPUASC_SITE) {
+    asc_set_saturation_flag<true>(asc_saturation_mode(mode), enable, site);
+}
 
 }  // namespace AscendC

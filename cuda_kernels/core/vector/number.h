@@ -38,7 +38,7 @@ union Number {
 // clang-format off
 enum class Operation : uint8_t {
     less, greater, equal, less_equal, greater_equal, not_equal,
-    copy, select, convert, index, bit_and, bit_or, bit_not, shift_left, shift_right,
+    copy, select, convert, index, bit_and, bit_or, bit_xor, bit_not, shift_left, shift_right,
     add, sub, mul, div, max, min, mul_add, abs, negate, sign, relu, leaky_relu,
     sqrt, rsqrt, reciprocal, exp, ln, tanh, sigmoid, silu, power, sin, cos,  // for floats only
 };
@@ -122,7 +122,7 @@ GPUASC_NOINLINE double logarithm(double x) {
     return (x > 0) & (x < endless()) ? result : special;
 }
 
-GPUASC_APART double raised(double base, double exponent) {
+GPUASC_CALLED double raised(double base, double exponent) {
     const double size = bit_cast<double>(bits(base) << 1 >> 1);
     const bool huge = !(exponent * exponent < 0x1p100), whole = huge || exponent == int64_t(exponent);
     if (exponent == 0 || base == 1 || (size == 1 && huge && exponent == exponent)) return 1;
@@ -132,7 +132,7 @@ GPUASC_APART double raised(double base, double exponent) {
 }
 
 // sin(x + quarters * pi / 2), for any float. Each piece of 1 / (2 pi) has 28 bits, so its product with x is exact.
-GPUASC_APART double sine(double x, int quarters) {
+GPUASC_CALLED double sine(double x, int quarters) {
     if (x - x != 0 || (x == 0 && quarters == 0)) return x * 0;
     const double pieces[] = {0x28be60dp-28,  0xb939105p-56,  0x4a7f09dp-84, 0x5f47d4dp-112,
                              0x377036dp-140, 0x8a5664fp-168, 0x10e4107p-196};
@@ -201,6 +201,7 @@ GPUASC_CALLED int64_t whole_result(Operation op, Element type, Number x, Number 
         case Operation::select: return z.whole ? a : b;
         case Operation::bit_and: return a & b;
         case Operation::bit_or: return a | b;
+        case Operation::bit_xor: return a ^ b;
         case Operation::bit_not: return ~a;
         case Operation::shift_left: return b < 64 ? a << b : 0;
         case Operation::shift_right: return negative ? x.whole >> (b < 64 ? b : 63) : b < 64 ? a >> b : 0;
@@ -237,7 +238,7 @@ GPUASC_INLINE uint64_t shortened(uint64_t digits, int count, bool negative, Roun
 }
 
 // Integers saturate, and NaN becomes 0. From a float type to itself, the value is rounded to a whole one.
-GPUASC_APART Number converted(Number n, Element from, Element to, Rounding mode) {
+GPUASC_CALLED Number converted(Number n, Element from, Element to, Rounding mode) {
     const bool negative = (from.is_real() || from.is_signed()) && n.whole < 0;
     uint64_t digits = negative ? 0 - uint64_t(n.whole) : n.whole;
     int exponent = 0;

@@ -86,7 +86,7 @@ template <bool larger> GPUASC_INLINE float extreme(float a, float b) {
     ROW(shift_right, U(b) < 8 * U(sizeof(W)) ? a >> (U(b) % (8 * U(sizeof(W)))) : a < 0 ? W(-1) : 0)
 
 // On the bits of any type.
-#define GPUASC_BIT_ROWS(ROW) ROW(copy, a) ROW(bit_and, a & b) ROW(bit_or, a | b) ROW(bit_not, ~a)
+#define GPUASC_BIT_ROWS(ROW) ROW(copy, a) ROW(bit_and, a & b) ROW(bit_or, a | b) ROW(bit_xor, a ^ b) ROW(bit_not, ~a)
 // clang-format on
 
 // Row<op, is_real>::of(a, b, c) gives one lane's result.

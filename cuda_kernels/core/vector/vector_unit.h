@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda_kernels/core/vector/footprint.h"
+#include "cuda_kernels/core/vector/wrapping.h"
 
 #if defined(__CUDACC_RTC__)
 #include "cuda_kernels/engines/cuda/vector.h"
@@ -13,6 +14,7 @@ namespace gpuasc {
 
 // On a GPU this form is slow: it leaves every call to the interpreter.
 GPUASC_APART void execute(const Instruction&, const Lanes&, Site);
+GPUASC_APART void execute_wrapping(const Instruction&, const Lanes&, Site);  // a cast that keeps the low bits
 GPUASC_APART uint64_t convert_scalar(uint64_t raw, Element from, Element to, Rounding);
 
 // Tests call these to compare the typed loops with them.
@@ -40,6 +42,10 @@ GPUASC_APART void execute(const Instruction& in, const Lanes& lanes, Site site) 
 #else
     execute_by([&] { loops::compute(in, lanes, site); }, in, lanes, site);
 #endif
+}
+
+GPUASC_APART void execute_wrapping(const Instruction& in, const Lanes& lanes, Site site) {
+    execute_by([&] { cast_wrapping(in, lanes); }, in, lanes, site);
 }
 
 GPUASC_APART uint64_t convert_scalar(uint64_t raw, Element from, Element to, Rounding mode) {

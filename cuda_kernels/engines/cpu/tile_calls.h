@@ -7,6 +7,9 @@
 
 namespace gpuasc {
 
+// For registers.cpp, whose operands are not in UB.
+void compute_lanes(const Instruction& in, const Lanes& lanes, Site site) { loops::compute(in, lanes, site); }
+
 #define COPIES(U)                                        \
     template void copy_in<U>(Ends, const Bursts&, Site); \
     template void copy_out<U>(Ends, const Bursts&, Site);

@@ -41,6 +41,12 @@ _AT_THE_CALL = {
         "unsupported", "warning", "the vector unit of {chip} has no Cast from {source} to {type}",
         _ONLY_HERE, "cast in two steps, through half, float or int32_t",
     ),
+    Notice.LOAD_OVERTAKES_STORE: Cause(
+        "pipe-race", "warning",
+        "this loads UB that its vector function has stored from another register, with no barrier",
+        "within a vector function, a load can overtake an earlier store and get the old bytes",
+        "put LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>() between the store and the load",
+    ),
 }  # fmt: skip
 
 _NEXT_KERNEL = "it outlives the kernel, and {} unless that kernel resets it, as TPipe and InitSocState do"
@@ -79,6 +85,7 @@ _WORDS: dict[Notice, Callable[[int], dict[str, Any]]] = {
     Notice.NO_EVENT_ID: lambda pair: {"pair": pair_name(pair)},
     Notice.WRONG_RELEASE: lambda flag: {"flag": flag_name(flag)},
     Notice.NEEDLESS_RELEASE: lambda flag: {"flag": flag_name(flag)},
+    Notice.LOAD_OVERTAKES_STORE: lambda _: {},
     Notice.LACKED_TYPE: lambda code: {"type": _TYPE_NAMES[code]},
     Notice.LACKED_CAST: lambda codes: {"source": _TYPE_NAMES[codes >> 8], "type": _TYPE_NAMES[codes & 0xFF]},
 }

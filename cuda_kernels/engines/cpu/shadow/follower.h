@@ -173,6 +173,38 @@ public:
         source_start = nullptr;
     }
 
+    void new_register(Core& me, Tag& tag, Site site) override {
+        tag = ledger.step(StepKind::unwritten_register, me, site);
+    }
+
+    void load_register(Core& me, Tag* tags, const char* from, int64_t bytes, int64_t& inside, Site site) override {
+        UbShadow& ub = accessed(me, from, bytes, site);
+        const int64_t start = ub.position(from);
+        const auto [low, high] = ub.buffer_around(start, start + inside);
+        inside = std::min(inside, high - start);
+        std::fill_n(tags, inside, 0);
+        if (inside < bytes)
+            std::fill(tags + inside, tags + bytes, ledger.step(StepKind::beyond_buffer, me, site, high - low));
+        runs.clear();
+        if (ub.covers(start, start + inside)) ub.tags.list(start, start + inside, -start, runs);
+        for (const Run& run : runs) std::fill(tags + run.start, tags + run.end, run.tag);
+    }
+
+    void store_register(Core& me, const char* to, const Tag* tags, int64_t bytes, Site site) override {
+        UbShadow& ub = accessed(me, to, bytes, site);
+        const int64_t start = ub.position(to);
+        if (!ub.covers(start, start + bytes)) return;
+        ub.use_pointer(start, start + bytes, site);
+        for (int64_t first = 0, end = 0; first < bytes; first = end) {
+            while (end < bytes && tags[end] == tags[first]) ++end;
+            ub.tags.fill(start + first, start + end, ledger.after(tags[first], StepKind::computed, me, site));
+        }
+    }
+
+    void carry(Core& me, Tag& result, Tag tag, bool is_reduction, Site site) override {
+        result = ledger.after(step_of(tag), is_reduction ? StepKind::reduced : StepKind::computed, me, site);
+    }
+
     void label(Core& me, const char* start, int64_t bytes, Site site) override {
         ub_of(me).label(start - me.ub, start - me.ub + bytes, site);
     }

@@ -101,6 +101,17 @@ public:
         return is_all_of_ub ? std::pair(buffer->start, buffer->end) : std::pair(start, end);
     }
 
+    // The buffer in which an access through a plain pointer starts. One that has not come from InitBuffer is known
+    // only by the pointer that was taken from it. Failing both, it is taken to end where the access does.
+    std::pair<int64_t, int64_t> buffer_around(int64_t start, int64_t end) {
+        if (const Buffer* const buffer = buffer_at(start)) return {buffer->start, buffer->end};
+        const Tag taken = start < exposed.size() ? exposed.at(start) : 0;
+        if (taken == 0) return {end, end};
+        int64_t last = start - start % Tags::block;
+        while (last < end && last < exposed.size() && exposed.at(last) != 0) last += Tags::block;
+        return {last - ledger->steps[taken].detail, last};
+    }
+
     // For a write through such a span. One through a tensor is a fault.
     void require_inside(int64_t end, int64_t buffer_start, int64_t buffer_end, Site site) {
         if (end > buffer_end) use_pointer(buffer_start, end, site);

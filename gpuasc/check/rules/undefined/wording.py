@@ -20,6 +20,7 @@ _ACTIONS = {
     StepKind.WORK_AREA: "overwrites its work area",
     StepKind.POSSIBLE_WORK_AREA: "may overwrite its work area",
     StepKind.EARLIER_TILE: "hands the buffer out again",
+    StepKind.UNWRITTEN_REGISTER: "declares the register",
     StepKind.COMPUTED: "computes with undefined lanes",
     StepKind.REDUCED: "reduces undefined lanes",
     StepKind.SCALAR_READ: "reads an undefined value",
@@ -37,6 +38,7 @@ _ORIGINS = {
     StepKind.WORK_AREA: "a work area, which the vendor's call overwrites",
     StepKind.POSSIBLE_WORK_AREA: "a work area, which the vendor's call overwrites for some types and chips",
     StepKind.EARLIER_TILE: "an earlier tile: nothing has written them since AllocTensor",
+    StepKind.UNWRITTEN_REGISTER: "lanes of a register that nothing wrote",
 }
 # A kernel can rely on such bytes and be right, so they give only warnings.
 _DOUBTFUL = (StepKind.POSSIBLE_WORK_AREA, StepKind.EARLIER_TILE)
