@@ -1,6 +1,8 @@
 // The C++ API for the device half of a source. Only the vendor's names are in its namespace, since users open it.
 #pragma once
 
+#include "cuda_kernels/api/loaded.h"
+// The rest builds on that.
 #include "cuda_kernels/api/cpp/atomic.h"
 #include "cuda_kernels/api/cpp/copy.h"
 #include "cuda_kernels/api/cpp/cross_core.h"
