@@ -32,7 +32,7 @@ GPUASC_INLINE void start_core(bool paired) {
 
 GPUASC_INLINE void use_tables(const Region* tables) { core().tensors.tables = tables; }
 
-GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
+GPUASC_INLINE char* place_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
     UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
     uint32_t& count = core().ub_arrays;
     for (uint32_t i = 0; i < count; ++i) {
@@ -48,10 +48,20 @@ GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint6
         fail(Fault::no_room_for_simt_cache, site, "", total, GPUASC_CHIP_UB_BYTES_WITH_THREADS);
     require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
     const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
-    arrays[count++] = {declaration, function, offset, uint32_t(bytes), total};
+    arrays[count] = {declaration, function, offset, uint32_t(bytes), total};
+    if (GPUASC_THREADS) hw::fence();  // on a GPU, other threads may be reading the table
+    ++count;
     poison_ub(ub_start() + offset, declaration == manual_declaration ? 0 : whole_blocks(bytes));
     if (declaration != manual_declaration) GPUASC_FOLLOW(label, ub_start() + offset, bytes, site);
     return ub_start() + offset;
+}
+
+GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
+#if defined(__CUDACC_RTC__) && GPUASC_THREADS
+    return place_in_turn(declaration, function, [=] { return place_ub(declaration, function, bytes, site); });
+#else
+    return place_ub(declaration, function, bytes, site);
+#endif
 }
 
 // The start of UB for a kernel that lays it out by addresses, as one array. This much of it is made ready.

@@ -11,7 +11,13 @@ from gpuasc.backends.host import cpu_count
 from gpuasc.bench.baselines import YARDSTICKS
 from gpuasc.bench.checked_operators import CHECKED_OPERATORS, checked_operator_trial
 from gpuasc.bench.checker_cells import CHECKS, CROWD, check_trial
-from gpuasc.bench.gpu_cells import OPERATOR_ELEMENTS, OPERATOR_TARGETS, GpuYardsticks
+from gpuasc.bench.gpu_cells import (
+    OPERATOR_ELEMENTS,
+    OPERATOR_TARGETS,
+    THREAD_CELL,
+    THREAD_UPDATES,
+    GpuYardsticks,
+)
 from gpuasc.bench.operator_cells import OPERATORS, operator_trial
 from gpuasc.bench.peers import Peers, has_peers
 from gpuasc.bench.thread_cells import THREAD_CELLS, thread_trial
@@ -92,6 +98,8 @@ class Bench:
                 ]
         elif self._gpu:
             names += OPERATOR_TARGETS
+            if chip.most_threads:
+                names.append(THREAD_CELL)
         kernels = selection.workloads(map(Workload, names))
         self.plan: list[tuple[Case | Workload, int]] = [(case, size) for size in sizes for case in cases]
         for kernel in kernels:
@@ -100,7 +108,7 @@ class Bench:
                     (kernel, OPERATOR_ELEMENTS if self._gpu else OPERATORS[kernel.name].elements)
                 )
             elif kernel.name in THREAD_CELLS and usual_elements:
-                self.plan.append((kernel, THREAD_CELLS[kernel.name]))
+                self.plan.append((kernel, THREAD_UPDATES if self._gpu else THREAD_CELLS[kernel.name]))
             elif kernel.name == GROUP:
                 self.plan += [(Workload(name), TILE) for name in VECTOR_CELLS]
             elif kernel.name in CHECKED_OPERATORS and usual_elements:
@@ -152,7 +160,7 @@ class Bench:
         if name in CHECKS:
             return check_trial(dev, name, lanes)
         if name in THREAD_CELLS:
-            return thread_trial(dev, name, lanes)
+            return self._gpu.thread_scatter(lanes) if self._gpu else thread_trial(dev, name, lanes)
         if name in VECTOR_CELLS:
             return vector_trial(dev, name)
         if name in CHECKED_OPERATORS:

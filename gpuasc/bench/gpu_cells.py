@@ -15,6 +15,7 @@ import numpy as np
 
 from gpuasc.backends.cuda.gpu import current_gpu
 from gpuasc.bench.operator_cells import OPERATORS
+from gpuasc.bench.thread_cells import BLOCK, thread_scatter
 from gpuasc.bench.timing import Baseline, Trial
 from gpuasc.device.buffer import Buffer, memory_for_writing
 from gpuasc.device.device import Device
@@ -27,6 +28,7 @@ REPEATS = 64
 _HOT_REPEATS = 4  # updates of one address take turns, so they are slow enough already
 OPERATOR_ELEMENTS, _OPERATOR_CORES = 1 << 26, 256
 OPERATOR_TARGETS = {"swish": 0.25, "norm": None, "row_scatter": None}  # as a ratio to CuPy
+THREAD_CELL, THREAD_UPDATES = "thread_scatter", 1 << 26
 
 
 def _without_target(baseline: Baseline) -> Baseline:
@@ -93,6 +95,22 @@ class GpuYardsticks:
         work.run()
         reset = functools.partial(work.output.write, 0)
         return Trial(self._dev, _OPERATOR_CORES, elements, work.run, reset, work.problem(), baselines)
+
+    def thread_scatter(self, updates: int) -> Trial:
+        """Both kernels get the same grid, which fills the GPU."""
+        cores = self._gpu.most_threads // BLOCK
+        work = thread_scatter(self._dev, updates, cores)
+        table = self._cupy.zeros(work.output.size, FLOAT32)
+        arguments = table, *map(self._cupy.asarray, work.inputs), updates
+        bare = functools.partial(
+            self._gpu.function("baselines.cu", "bare_thread_scatter"), (cores,), (BLOCK,), arguments
+        )
+        baseline = Baseline(
+            "the same in CUDA", bare, 0.7 if updates == THREAD_UPDATES else None, at_any_size=True
+        )
+        work.run()
+        reset = functools.partial(work.output.write, 0)
+        return Trial(self._dev, cores, updates, work.run, reset, work.problem(), [baseline])
 
     def _repeated(self, array: Array, repeats: int) -> Buffer:
         buffer = self._dev.zeros((repeats * len(array), *array.shape[1:]), array.dtype)

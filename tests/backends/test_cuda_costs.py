@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuasc
-from gpuasc.bench import operator_cells
+from gpuasc.bench import gpu_cells, operator_cells
 from tests.support.kernels import define
 
 TILE = 8192
@@ -37,6 +37,18 @@ def test_a_streaming_operator_moves_16_bytes_at_a_time(cuda, gpusim):
     stats = stats_of(operator_cells.swish(cuda, 2 * TILE, cores=2), gpusim)
     assert stats.global_load_bytes > 15.5 * stats.global_loads
     assert stats.global_store_bytes > 15.5 * stats.global_stores
+
+
+def test_a_scatter_by_threads_beside_the_same_kernel_in_cuda(cuda, gpusim):
+    updates = 1 << 18
+    trial = gpu_cells.GpuYardsticks(cuda).thread_scatter(updates)
+    run_bare = trial.baselines[0].call
+    run_bare()
+    table, index, values, _ = run_bare.args[-1]
+    assert trial.problem is None
+    np.testing.assert_array_equal(table.get(), np.bincount(index.get(), values.get(), table.size))
+    ours, bare = gpusim.stats("gpuasc_entry"), gpusim.stats("bare_thread_scatter")
+    assert ours.global_atomics <= bare.global_atomics and ours.instructions < 90 * updates
 
 
 COPY_AND_ADD = """

@@ -49,3 +49,10 @@ def test_the_streaming_operator_is_timed_beside_cupy(bench, compiler, monkeypatc
     monkeypatch.setattr(gpu_cells, "_OPERATOR_CORES", 2)
     (cell,) = bench("--workload=swish")
     assert [(ratio["baseline"], ratio["target"]) for ratio in cell["ratios"]] == [("CuPy, same job", 0.25)]
+
+
+def test_the_thread_scatter_has_its_target_at_full_size(bench, monkeypatch):
+    for module in (cells, gpu_cells):
+        monkeypatch.setattr(module, "THREAD_UPDATES", 5000)
+    (cell,) = bench("--workload=thread_scatter")
+    assert [(ratio["baseline"], ratio["target"]) for ratio in cell["ratios"]] == [("the same in CUDA", 0.7)]

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import gpuasc
-from tests.conftest import GPU
 from tests.support.commands import cli
 from tests.support.paths import ROOT
 
-SKIPPED_TARGETS = ("numpy", GPU)  # for C++ it calls the native backend
+SKIPPED_TARGETS = ("numpy",)  # for C++ it calls the native backend
 HYBRID, PURE = (ROOT / "tests/programs" / name for name in ("threads.asc", "warps.asc"))
 load = functools.cache(gpuasc.load)
 
@@ -57,7 +56,7 @@ def test_threads_and_their_scalar_code_wait_for_each_other(dev):
 @pytest.mark.parametrize("threads", [None, 2])
 @pytest.mark.parametrize("case", [5, 6])
 def test_a_wait_that_cannot_end_is_a_deadlock(compiler, case, threads):
-    with pytest.raises(gpuasc.KernelFault, match="deadlock on core 0") as caught:
+    with pytest.raises(gpuasc.KernelFault, match="deadlock on core") as caught:
         run(gpuasc.Device("native", threads=threads), case, 96, cores=2)
     assert case == 5 or caught.value.location.line == line_of("never")
 

@@ -14,3 +14,10 @@ extern "C" __global__ void bare_histogram(int* bins, const long long* samples, l
     const long long core = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x;
     if (core < cores) atomicAdd(bins + samples[core], 1);
 }
+
+// add_each of gpuasc/bench/threads.cpp.
+extern "C" __global__ void bare_thread_scatter(float* table, const int* index, const float* values, long long count) {
+    for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < unsigned(count); i += gridDim.x * blockDim.x) {
+        atomicAdd(table + index[i], values[i]);
+    }
+}

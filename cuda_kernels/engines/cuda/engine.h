@@ -3,6 +3,7 @@
 // The launch's block shape says what a core is, so one build serves both ways:
 //   (n, 1)  n cores of one thread each
 //   (1, n)  one core. Its first thread runs the kernel, and the others do its tiles: see workers.h.
+//           They are also its SIMT threads, if it has any: see thread_call.h.
 // Either way threadIdx.x picks the core within the block.
 //
 // The build defines GPUASC_REGIONS, GPUASC_ARGUMENT_BYTES, GPUASC_LOOPS if a core could run for ever, GPUASC_TILES
@@ -11,6 +12,10 @@
 
 #include "cuda_kernels/core/ub.h"
 #include "cuda_kernels/engines/cuda/workers.h"
+
+#if GPUASC_THREADS
+#include "cuda_kernels/engines/cuda/thread_call.h"
+#endif
 
 namespace gpuasc {
 
@@ -37,10 +42,23 @@ GPUASC_INLINE const Launch& launch() { return block_launch; }
 GPUASC_INLINE uint64_t slot() { return uint64_t(blockIdx.x) * blockDim.x + threadIdx.x; }
 GPUASC_INLINE char* ub_start() { return launch().ub + slot() * launch().ub_bytes; }
 
+// Ends the caller, once the launch has a fault or is cancelled.
+[[noreturn]] GPUASC_INLINE void stop() {
+#if GPUASC_THREADS
+    abandon_threads();
+#endif
+    ptx::exit();
+}
+
 [[noreturn]] __noinline__ void fail(Fault fault, Site site, const char* subject = "", int64_t a = 0, int64_t b = 0,
                                     int64_t c = 0, int64_t d = 0, int64_t e = 0) {
-    file(launch().shared->fault, fault, core().block, site, subject, {{a, b, c, d, e}});
-    ptx::exit();
+    Report& report = launch().shared->fault;
+    if (file(report, fault, core().block, site, subject, {{a, b, c, d, e}})) {
+#if GPUASC_THREADS
+        if (in_thread()) report.thread = thread_number() + 1;
+#endif
+    }
+    stop();
 }
 
 // The hardware interleaves cores, and a waiting one is not parked, so these have nothing to do.
@@ -52,19 +70,31 @@ GPUASC_INLINE void changed() {}
 GPUASC_NOINLINE void end_if_due(Site site) {
     Core& me = core();
     const Shared& shared = *launch().shared;
-    if (hw::load(&shared.fault.state) != no_report) ptx::exit();
+    if (hw::load(&shared.fault.state) != no_report) stop();
     const uint64_t progress = hw::load(&shared.progress), now = ptx::nanoseconds();
     if (me.deadline == 0 || progress != me.progress) {
-        me.progress = progress;
         me.deadline = now + launch().timeout_ns;
+        if (GPUASC_THREADS) __threadfence_block();
+        me.progress = progress;
     } else if (now > me.deadline) {
+#if GPUASC_THREADS
+        // Threads share the deadline. If another has just seen the progress, this one may have read the old deadline.
+        __threadfence_block();
+        if (now <= me.deadline) return;
+        if (threads_are_queued()) fail(Fault::timeout_with_queued_threads, site, "", block_call.count, worker_count());
+#endif
         fail(Fault::timeout, site, "", launch().cores - launch().resident > hw::load(&shared.queue));
     }
 }
 
 // A running kernel cannot be killed, so every loop comes here, and now and then looks whether it should end.
 GPUASC_INLINE void tick(Site site) {
+#if GPUASC_THREADS
+    __shared__ uint8_t ticks[GPUASC_MOST_THREADS];
+    if (++ticks[threadIdx.y] % 64 == 0) end_if_due(site);
+#else
     if (++core().ticks % 16 == 0) end_if_due(site);
+#endif
 }
 
 // For each round of each loop in a user's C++.
@@ -93,7 +123,7 @@ GPUASC_NOINLINE void poison_ub(char* memory, uint64_t bytes) {
     if (GPUASC_LOADED && end > launch().ub_bytes) {
         atomic<Op::max>(&launch().shared->ub_used, end);
         hw::cas<uint32_t>(&launch().shared->fault.state, no_report, report_cancelled);
-        ptx::exit();
+        stop();
     }
     spread(bytes / 16, [memory](int64_t i) { poison(memory + 16 * i, 16); });
 }
@@ -134,6 +164,9 @@ extern "C" __global__ void __launch_bounds__(GPUASC_MOST_THREADS) gpuasc_entry(c
     using namespace gpuasc;
     if (threadIdx.x == 0 && threadIdx.y == 0) {
         if (GPUASC_TILES) block_job.run = nullptr;
+#if GPUASC_THREADS
+        block_call.running = block_call.leader_is_thread = block_call.stopped = false;
+#endif
         block_launch = given.launch;
         if (given.launch.regions == nullptr) block_launch.regions = block_regions;
         GPUASC_UNROLL

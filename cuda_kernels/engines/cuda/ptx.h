@@ -28,6 +28,16 @@ GPUASC_INLINE void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 // For all the threads of the block. Unlike __syncthreads, they may reach it at different places in the code.
 GPUASC_INLINE void barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
+// A second barrier, for a number of threads in whole warps. Says whether any of them voted yes.
+GPUASC_INLINE bool barrier_with_vote(uint32_t threads, bool yes) {
+    uint32_t any;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; barrier.red.or.pred p, 1, %1, p; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(any)
+                 : "r"(threads), "r"(uint32_t(yes))
+                 : "memory");
+    return any;
+}
+
 GPUASC_INLINE uint32_t lane() {
     uint32_t number;
     asm("mov.u32 %0, %%laneid;" : "=r"(number));

@@ -9,7 +9,7 @@
 
 namespace gpuasc {
 
-// The rest of the leader's warp ends at once. As workers, those threads would take turns with the leader.
+// The rest of the leader's warp is kept only for SIMT threads. As workers, they would take turns with the leader.
 constexpr uint32_t first_worker = 32;
 
 GPUASC_INLINE bool core_is_block() { return GPUASC_TILES && blockDim.y != 1; }
@@ -41,7 +41,7 @@ GPUASC_INLINE void finish_job() {
 // A barrier does not wait for threads that have ended. So when the leader ends, for whatever reason, the workers
 // pass the first barrier, find no job, and end too.
 GPUASC_INLINE void work_for_core() {
-    if (threadIdx.y < first_worker) return;
+    if (!GPUASC_THREADS && threadIdx.y < first_worker) return;
     for (;;) {
         ptx::barrier();
         const auto run = block_job.run;
@@ -49,6 +49,15 @@ GPUASC_INLINE void work_for_core() {
         run();
         ptx::barrier();
     }
+}
+
+// A lambda cannot be assigned, but it can be constructed in place.
+template <class T> GPUASC_INLINE void construct_at(void* place, const T& value) {
+    struct Holder {
+        T value;
+        static GPUASC_INLINE void* operator new(size_t, void* place) { return place; }
+    };
+    new (place) Holder{value};
 }
 
 // The one compiled copy of a body, for the workers and for a core that works alone.
@@ -66,12 +75,9 @@ template <class Body> __noinline__ void run_workers_share() {
 // by value, and no pointer into the stack, which other threads cannot read. It may not call spread itself.
 template <class Body> GPUASC_INLINE void spread(int64_t count, const Body body) {
     static_assert(sizeof(Body) <= sizeof(Job::body) && alignof(Body) <= 16);
-    if (core_is_block() && count > 1) {
-        struct Captures {  // a lambda cannot be assigned, but it can be constructed in place
-            Body body;
-            static GPUASC_INLINE void* operator new(size_t, void* place) { return place; }
-        };
-        new (block_job.body) Captures{body};
+    const bool workers_are_busy = GPUASC_THREADS && block_job.run != nullptr;
+    if (core_is_block() && count > 1 && !workers_are_busy) {
+        construct_at(block_job.body, body);
         block_job.count = count;
         start_job(run_workers_share<Body>);
         finish_job();

@@ -15,6 +15,10 @@ from gpuasc.backends.cuda.shape import CORES_PER_BLOCK, MOST_THREADS, Shape
 from gpuasc.errors import CompileError
 from gpuasc.spec.dtypes import UINT32
 
+# On the chip, a thread that has seen a flag needs no fence before a plain load of a line that is new to its core.
+# A GPU's L1 cache could hold that line, stale, from another core on the same multiprocessor.
+_LOADS_AROUND_L1 = "--ptxas-options=--def-load-cache=cg"
+
 
 def gpu_code(code: Code) -> Code:
     """Always a new object, so that an Entry does not keep its own key in `_entries` alive."""
@@ -22,14 +26,19 @@ def gpu_code(code: Code) -> Code:
 
 
 def cuda_options(code: Code, recurses: bool = False) -> list[str]:
+    may_be_block = code.ub_bytes != 0 or code.has_threads
     options = code.options(
         REGIONS=max(1, code.pointers),
         ARGUMENT_BYTES=max(8, code.argument_bytes),
         LOOPS=code.loops,
-        TILES=code.ub_bytes != 0,
-        MOST_THREADS=MOST_THREADS if code.ub_bytes else CORES_PER_BLOCK,
+        TILES=may_be_block,
+        MOST_THREADS=MOST_THREADS if may_be_block else CORES_PER_BLOCK,
         RECURSES=recurses,
     )
+    if code.has_threads:
+        options.append(f"-DGPUASC_THREADS_POLL={int(code.threads_poll)}")
+        if code.communicates:
+            options.append(_LOADS_AROUND_L1)
     return [*options, QUICK_ASSEMBLY] if code.loaded and code.ub_bytes else options
 
 
@@ -49,6 +58,7 @@ class Entry:
         self._capacities: dict[Shape, int] = {}
         # The most UB that a core used in the last launch. A user's C++ decides that as it runs.
         self.ub_used: int | None = None if code.loaded and code.ub_bytes else code.ub_bytes
+        self.threads_used = 0  # in its largest vf call that has outgrown a block
 
     def _read_word(self, module: Any, name: str) -> int:
         runtime, word = self._gpu.cupy.cuda.runtime, np.empty(1, UINT32)

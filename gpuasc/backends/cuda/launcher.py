@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from typing import Any, NamedTuple
@@ -12,25 +13,34 @@ from gpuasc.backends import packing
 from gpuasc.backends.cuda.entry import Entry, entry_for
 from gpuasc.backends.cuda.gpu import Gpu
 from gpuasc.backends.cuda.memory import DeviceMemory
-from gpuasc.backends.cuda.shape import THREAD_PER_CORE, Shape, choose_shape
+from gpuasc.backends.cuda.shape import (
+    MOST_THREADS,
+    THREAD_PER_CORE,
+    Shape,
+    choose_shape,
+    shape_for_threads,
+    shape_for_vf_calls,
+)
 from gpuasc.backends.cuda.stack import stack_for
 from gpuasc.backends.protocol import RESIDENT_BYTES, Launch, Memory, Settings
 from gpuasc.errors import Error, UsageError
 from gpuasc.spec import abi
 from gpuasc.spec.dtypes import UINT8, UINT32, Array
-from gpuasc.spec.faults import Stop
+from gpuasc.spec.faults import FAULTS, Stop
 
 _BUSY_WAIT = 0.002  # seconds before the host starts to sleep between looks at the stream
 _NOT_READY = 600  # cudaErrorNotReady
 _SMALL_UB = 64 << 20  # bytes; if the chip's whole UB for every core is no more, nothing is guessed
 _FIRST_GUESS = abi.UB_TABLE_BYTES + 2048
 _UB_ALIGNMENT = 128  # a cache line
+_BLOCK_TOO_SMALL = list(FAULTS).index("block_too_small")
 
 
 class Plan(NamedTuple):
     shape: Shape
     resident: int
     ub_bytes: int  # reserved for each resident core
+    block_on_trial: bool = False  # it may prove too small for a vf call
 
 
 class Launcher:
@@ -45,26 +55,31 @@ class Launcher:
         """A user's C++ shows only by running how much UB it uses, and many cores cannot each have all of the chip's.
 
         They get what the last launch used, and GM is saved. If a core needs more, GM is put back and they start again.
+        The same goes for the threads of its vf calls, where the cores fit on the GPU only as small blocks.
         """
         with self._gpu.active:
             entry = entry_for(self._gpu, launch.program.code())
             code, guess, saved = entry.code, entry.ub_used or _FIRST_GUESS, None
             while True:
                 plan = self._plan(launch, entry, guess)
-                if saved is None and plan.ub_bytes < code.ub_bytes:
+                if saved is None and (plan.ub_bytes < code.ub_bytes or plan.block_on_trial):
                     saved = [(memory, self._copy_of(memory)) for memory in _writable(launch)]
                 outcome = self._run(launch, entry, plan)
-                if not (code.loaded and code.ub_bytes):
+                if not code.loaded:
                     break
-                used = int(outcome.view(abi.SHARED.dtype)[0]["ub_used"])
+                shared = outcome.view(abi.SHARED.dtype)[0]
+                used = int(shared["ub_used"])
                 entry.ub_used = used or entry.ub_used  # cores that fault report nothing
-                if used <= plan.ub_bytes:
+                if plan.block_on_trial and shared["fault"]["fault"] == _BLOCK_TOO_SMALL:
+                    entry.threads_used = int(shared["fault"]["details"][0])
+                elif used > plan.ub_bytes:
+                    # The core stopped at its first excess, so it may well need more than that.
+                    guess = max(used * 5 // 4, min(used * 2, RESIDENT_BYTES // plan.resident))
+                else:
                     break
                 assert saved is not None, "a core used more UB than the chip has"
                 for memory, copy in saved:
                     self._memory.write(memory, copy)
-                # The core stopped at its first excess, so it may well need more than that.
-                guess = max(used * 5 // 4, min(used * 2, RESIDENT_BYTES // plan.resident))
         return packing.outcome(outcome, code, plan.resident)
 
     def _copy_of(self, memory: Memory) -> Memory:
@@ -75,16 +90,25 @@ class Launcher:
     def _plan(self, launch: Launch, entry: Entry, guess: int) -> Plan:
         code = entry.code
         wanted = min(launch.cores, self._settings.resident or launch.cores)
-        if not code.ub_bytes and not code.may_wait:  # the hardware queues the blocks
-            return Plan(THREAD_PER_CORE, wanted, 0)
-        shape, waits = THREAD_PER_CORE, code.may_wait and code.communicates
-        if code.ub_bytes:
+        shape, waits, on_trial = THREAD_PER_CORE, code.may_wait and code.communicates, False
+        if code.has_threads and launch.grid:
+            shape = shape_for_threads(math.prod(launch.threads))
+        elif code.has_threads and code.polls:  # they must all fit, even if their threads then take turns
+            shape = shape_for_vf_calls(wanted, 0, entry.capacity)
+        elif code.has_threads and waits:
+            shape = shape_for_vf_calls(wanted, entry.threads_used, entry.capacity)
+            on_trial = shape.threads_per_core < MOST_THREADS
+        elif code.has_threads:
+            shape = Shape(1, MOST_THREADS)
+        elif code.ub_bytes:
             tiles = entry.ub_used
             if tiles and code.loaded:
                 tiles -= abi.UB_TABLE_BYTES
             shape = choose_shape(
                 wanted, tiles, entry.capacity, may_grow=code.loaded, waits=waits, prefer=self._prefer
             )
+        if not code.ub_bytes and not code.may_wait:  # the hardware queues the blocks
+            return Plan(shape, wanted, 0)
         resident = min(wanted, entry.capacity(shape))
         if code.polls and resident < wanted:
             raise UsageError(
@@ -99,7 +123,7 @@ class Launcher:
                 ub_bytes = min(ub_bytes, guess + -guess % _UB_ALIGNMENT)
         if not code.polls:
             resident = self._settings.resident_cores(resident, ub_bytes)
-        return Plan(shape, resident, ub_bytes)
+        return Plan(shape, resident, ub_bytes, on_trial)
 
     def _allocate_ub(self, plan: Plan) -> Memory:
         try:
@@ -132,6 +156,7 @@ class Launcher:
                 addresses,
                 ub_bytes=plan.ub_bytes,
                 stack_bytes=recursion,
+                block_on_trial=plan.block_on_trial,
             )
             parameters = (
                 header + (bytes(abi.REGION.size) if table else regions) + packing.pack_arguments(launch)

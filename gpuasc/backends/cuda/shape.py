@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 MOST_THREADS = 1024  # in a block
+WARP = 32
 CORES_PER_BLOCK = 128  # where a core is a thread
 _BLOCK_SIZES = (MOST_THREADS, 512, 256, 128, 64)  # where it is a block
 _QUEUED_BLOCK_SIZE = 128
@@ -24,6 +25,20 @@ class Shape(NamedTuple):
 
 
 THREAD_PER_CORE = Shape(CORES_PER_BLOCK, 1)
+
+
+def shape_for_threads(threads: int) -> Shape:
+    """For a pure SIMT kernel with so many in each block."""
+    return Shape(1, min(MOST_THREADS, max(_BLOCK_SIZES[-1], threads + -threads % WARP)))
+
+
+def shape_for_vf_calls(cores: int, threads: int, capacity: Callable[[Shape], int]) -> Shape:
+    """For cores that may wait for each other: the largest block that lets all of them run at once.
+
+    If that has fewer workers than `threads`, or there is none, it is the largest block of all.
+    """
+    fitting = (size for size in _BLOCK_SIZES if threads <= size - WARP and cores <= capacity(Shape(1, size)))
+    return Shape(1, next(fitting, MOST_THREADS))
 
 
 def choose_shape(
