@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import gpuasc
+from gpuasc.errors import KernelNotForChip
 from gpuasc.lang.scope import Scope
 from tests.support.kernels import cell, define
 from tests.support.wild_kernels import DEEP, OUTSIDE, tangled_function, wild_kernel
@@ -37,7 +38,7 @@ def test_wild_kernels():
         except Exception as error:
             error.add_note(wild_kernel(seed))
             raise
-    assert seen == {None, gpuasc.CompileError, gpuasc.KernelFault}
+    assert seen == {None, gpuasc.CompileError, KernelNotForChip, gpuasc.KernelFault}
 
 
 @pytest.mark.parametrize(

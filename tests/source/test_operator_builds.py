@@ -227,8 +227,5 @@ def test_the_documented_calls_are_those_of_the_headers():
     defined = re.findall(
         r"GPUASC_INLINE \S+ ([A-Z][a-z]\w+)\(|^GPUASC_\w+\(([A-Z][a-z]\w+)[,)]", headers, re.M
     )
-    assert {a or b for a, b in defined} - documented == {
-        "Name",
-        "PadValue",
-        "Runs",
-    }  # a parameter of the macros, and our own
+    ours = {"Name", "PadValue", "Runs", "Conversion"}  # a parameter of the macros, and helpers of the runtime
+    assert {a or b for a, b in defined} - documented == ours
