@@ -72,9 +72,11 @@ class KernelFault(Error):
         rule: str,
         core: int | None = None,
         callers: tuple[Location, ...] = (),
+        thread: int | None = None,
     ) -> None:
         super().__init__(message, location)
         self.rule = rule
+        self.thread = thread  # of that core, if a SIMT thread did it
         self.core = core
         self.callers = callers  # the calls that led to `location`, innermost first
 

@@ -20,6 +20,8 @@ struct Span;
 
 GPUASC_INLINE bool following() { return __builtin_expect(launch().shadow != nullptr, false); }
 
+enum class Unreliable { atomic_result, inactive_lane };
+
 // Each method is called just before the access that it describes, unless it says otherwise.
 class Shadow {
 public:
@@ -28,6 +30,8 @@ public:
     virtual void write(Core&, const void* address, int64_t bytes, Site) = 0;
     virtual void update(Core&, const void* address, int64_t bytes, Op, Site) = 0;  // an atomic
     virtual void read_reduced(Core&, Site) = 0;                                    // the last reduction's result
+    // A call is about to give a thread a result that the chip does not define. A rerun may change it.
+    virtual void unreliable(Core&, void* result, int64_t bytes, Unreliable, Site) = 0;
 
     // One burst of a copy. An outward one obeys the core's DMA mode.
     virtual void copy_in(Core&, const char* ub, const char* gm, int64_t bytes, Site) = 0;

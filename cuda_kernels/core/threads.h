@@ -47,7 +47,9 @@ template <class T> GPUASC_INLINE T* checked_for_thread(const volatile T* p, Site
 
 enum class Scope { block, chip };
 
-GPUASC_INLINE void thread_fence(Scope, Site site) {
+GPUASC_INLINE void thread_fence(Scope scope, Site site) {
+    // First, so that the lanes which meet at the fence learn of each other's.
+    trace_thread_sync(scope == Scope::chip ? ThreadSync::chip_fence : ThreadSync::block_fence, 0, site);
     thread_step(site);
     hw::full_fence();
 }
@@ -55,10 +57,11 @@ GPUASC_INLINE void thread_fence(Scope, Site site) {
 // Engines have no SIMT cache, so every path leads to memory. The path matters only to a check.
 enum class CachePath { through, around };
 
-template <class T> GPUASC_INLINE T thread_load(const volatile T* p, CachePath, Site site) {
+template <class T> GPUASC_INLINE T thread_load(const volatile T* p, CachePath path, Site site) {
     T* const address = checked_for_thread(p, site);
     thread_step(site);
     GPUASC_FOLLOW(read, address, sizeof(T), site);
+    trace_scalar(path == CachePath::around ? Kind::load_dev : Kind::load, address, site);
     using Word = typename Sized<(sizeof(T) < 8 ? sizeof(T) : 8)>::Unsigned;
     Pack<Word, sizeof(T) / sizeof(Word)> words;
     for (size_t i = 0; i < sizeof(T) / sizeof(Word); ++i)
@@ -66,10 +69,11 @@ template <class T> GPUASC_INLINE T thread_load(const volatile T* p, CachePath, S
     return bit_cast<T>(words);
 }
 
-template <class T> GPUASC_INLINE void thread_store(volatile T* p, T value, CachePath, Site site) {
+template <class T> GPUASC_INLINE void thread_store(volatile T* p, T value, CachePath path, Site site) {
     T* const address = checked_for_thread(p, site);
     thread_step(site);
     GPUASC_FOLLOW(write, address, sizeof(T), site);
+    trace_scalar(path == CachePath::around ? Kind::store_dev : Kind::store, address, site);
     using Word = typename Sized<(sizeof(T) < 8 ? sizeof(T) : 8)>::Unsigned;
     const auto words = bit_cast<Pack<Word, sizeof(T) / sizeof(Word)>>(value);
     for (size_t i = 0; i < sizeof(T) / sizeof(Word); ++i) hw::store(reinterpret_cast<Word*>(address) + i, words.at[i]);
@@ -77,7 +81,10 @@ template <class T> GPUASC_INLINE void thread_store(volatile T* p, T value, Cache
 }
 
 // Drops the line of the SIMT cache that holds an address, or every line for 0.
-GPUASC_INLINE void drop_thread_lines(uint64_t, Site site) { thread_step(site); }
+GPUASC_INLINE void drop_thread_lines(uint64_t address, Site site) {
+    thread_step(site);
+    trace_thread_sync(ThreadSync::drop_lines, address, site);
+}
 
 // Two 16-bit floats, which an atomic updates as one word.
 template <class T> constexpr bool is_pair = false;
@@ -117,10 +124,20 @@ template <Op op, class T> GPUASC_INLINE T thread_atomic(volatile T* p, T value, 
     T* const address = checked_for_thread(p, site);
     thread_step(site);
     GPUASC_FOLLOW(update, address, sizeof(T), op, site);
+    settle_stores();
     const T old = apply_thread_atomic<op>(address, value, compare);
+    uint64_t seen = bits(old);  // only a trial of the checker's changes it
+    if (tracing()) {
+        const uint8_t flags = bits(old) == bits(combine_any<op>(old, value, compare)) ? Flag::unchanged : 0;
+        seen = record(Kind::atomic, v_pipe, site,
+                      {uint64_t(address), sizeof(T), bits(value), bits(old), uint8_t(op), 0, flags});
+    }
     if (watching()) note_write(address, old, combine_any<op>(old, value, compare));
     // On the chip, the result of a 16-bit atomic is a plain load after the update.
-    return sizeof(T) == 2 ? bit_cast<T>(hw::load(word_at(address))) : old;
+    if (sizeof(T) != 2) return bit_cast<T>(Bits<T>(seen));
+    T result = bit_cast<T>(hw::load(word_at(address)));
+    GPUASC_FOLLOW(unreliable, &result, sizeof(T), Unreliable::atomic_result, site);
+    return result;
 }
 
 }  // namespace gpuasc

@@ -35,6 +35,8 @@ namespace gpuasc {
 GPUASC_INLINE constexpr bool tracing() { return false; }
 GPUASC_INLINE uint64_t record(Kind, int, Site, const Facts&) { return 0; }
 GPUASC_INLINE void pace(Site) {}
+GPUASC_INLINE void trace_thread_sync(ThreadSync, uint64_t, Site) {}
+GPUASC_INLINE void settle_stores() {}
 GPUASC_INLINE uint64_t keep(const char*, uint64_t) { return 0; }
 struct Call {
     GPUASC_INLINE explicit Call(bool) {}

@@ -5,7 +5,7 @@ Engines write it and the checker reads it. gpuasc/spec/events.py says what its e
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ EVENT = abi.EVENT.dtype
 
 MOST_EVENTS, LARGEST_LIMIT = 1 << 23, 1 << 26  # in one launch: by default, and on request
 DATA_PER_EVENT = 64  # bytes of copied data that a trace may hold, for each event that it may
+THREAD_BYTES_PER_EVENT = 128  # of memory that following SIMT threads may take, likewise
 _SPARE_EVENTS = 1 << 21  # more than an engine adds between two calls of `make_room`
 _KEPT_ROUNDS = 6
 _LONG_STRETCH = 256  # events
@@ -30,6 +31,14 @@ def kinds(column: Array, *wanted: Kind) -> Array:
     table[list(wanted)] = True
     found: Array = table[column]
     return found
+
+
+class ThreadClashes(NamedTuple):
+    """What the native engine saw of a launch's SIMT threads. spec/threads.py explains the fields."""
+
+    clashes: Array
+    habits: Array  # by site
+    needed_bytes: int
 
 
 class Trace:
@@ -45,6 +54,7 @@ class Trace:
         self.full = False
         self.lost_events = self.lost_bytes = 0  # at most this much came after it was full
         self.sites: list[Site] = []
+        self.thread_clashes: ThreadClashes | None = None
         self._numbers: dict[Site, int] = {}
         self._tidy_at = limit
 

@@ -9,6 +9,7 @@ from gpuasc.check.rules.notices import Notices
 from gpuasc.check.rules.numerics import Numerics
 from gpuasc.check.rules.races import RaceRules
 from gpuasc.check.rules.streams import Streams
+from gpuasc.check.rules.threads import Threads
 from gpuasc.check.rules.undefined.family import Undefined
 
 # Applied in this order, because a family may read the findings and the order of events that those above it left.
@@ -18,6 +19,7 @@ FAMILIES: tuple[type[Family], ...] = (
     Notices,
     Streams,
     RaceRules,
+    Threads,
     Undefined,
     Numerics,
 )

@@ -64,8 +64,9 @@ class Checker:
         if error is self._last_error:
             return True
         callers: tuple[Location, ...] = ()
+        thread = None
         if isinstance(error, KernelFault):
-            callers = error.callers
+            callers, thread = error.callers, error.thread
             rule, core, text = error.rule, error.core, error.message.partition(": ")[2]
         elif isinstance(error, ChipLacks):
             rule, core, text = "unsupported", None, error.message.removeprefix("unsupported: ")
@@ -73,7 +74,7 @@ class Checker:
             return False
         self._last_error = error
         message, *notes = text.split("\n")
-        parties = [Party(error.location, core, callers=callers)] if error.location else []
+        parties = [Party(error.location, core, callers=callers, thread=thread)] if error.location else []
         finding = Finding(rule, "error", message, parties, *FAULTS[rule], notes=notes, seed=seed)
         self.report.add(finding)
         if not self.report.wants(rule, finding.locations):

@@ -49,7 +49,7 @@ class EventTable:
     ) -> None:
         events = trace.take_events()
         self.settings, self.limit, self.count = settings, trace.limit, events.size
-        self.sites, self.data = trace.sites, trace.data
+        self.sites, self.data, self.thread_clashes = trace.sites, trace.data, trace.thread_clashes
         self.kind, self.pipe, self.mode, self.type, self.flags = (
             events[name].copy() for name in ("kind", "pipe", "mode", "type", "flags")
         )
@@ -121,6 +121,7 @@ class EventTable:
             Kind.ARRIVE: "sets the cross-core flag",
             Kind.PASS: "waits for the other cores",
             Kind.NOTICE: "",
+            Kind.VF_CALL: "a vf call",
             Kind.MODE: "sets the mode",
             Kind.CONFIG: "sets the configuration",
         }.get(kind, kind.name.lower().replace("_", " "))
@@ -147,6 +148,17 @@ class EventTable:
 
     def place(self, space: str, start: int, end: int, event: int) -> tuple[str, tuple[int, int], str]:
         """For a range of bytes: its buffer's name, the range in elements, and a phrase such as out[0:8]."""
+        return self._place(space, start, end, UINT8 if space == "UB" else self.dtype(event))
+
+    def place_of_thread(self, in_ub: bool, address: int, size: int) -> tuple[str, tuple[int, int], str]:
+        """The same for a thread's access, which has no event, and whose address in GM is not renumbered."""
+        if in_ub:
+            return self._place("UB", address, address + size, UINT8)
+        region = bisect.bisect_right([memory.address for memory in self.regions], address) - 1
+        start = address - self.regions[region].address + int(self.bases[region])
+        return self._place("GM", start, start + size, self.regions[region].dtype)
+
+    def _place(self, space: str, start: int, end: int, dtype: DType) -> tuple[str, tuple[int, int], str]:
         if space == "UB":
             starts = sorted(at for where, at in self._names if where == "UB")
             base = starts[bisect.bisect_right(starts, start) - 1] if starts else 0
@@ -154,10 +166,10 @@ class EventTable:
         else:
             region = self.bases.searchsorted(start, "right") - 1
             name, base = self._names.get(("GM", self.regions[region].address), "GM"), int(self.bases[region])
-            size = self.dtype(event).itemsize
+            size = dtype.itemsize
         first, last = (start - base) // size, -(-(end - base) // size)
         span = f"{first}" if last == first + 1 else f"{first}:{last}"
-        in_bytes = space == "UB" or self.dtype(event) == UINT8
+        in_bytes = dtype == UINT8
         unit = ("byte" if in_bytes else "element") + "s" * (last > first + 1)
         return (
             name,

@@ -30,13 +30,14 @@ class Party(NamedTuple):
     pipe: str | None = None
     action: str = ""
     callers: tuple[Location, ...] = ()
+    thread: int | None = None  # a SIMT thread of that core, counted with x fastest
 
     @property
     def role(self) -> str:
         """Such as "core 3, pipe MTE3, a plain copy to GM", with whatever of that is known."""
         parts = [
             None if self.core is None else f"core {self.core}",
-            self.pipe and f"pipe {self.pipe}",
+            self.pipe and f"pipe {self.pipe}" if self.thread is None else f"thread {self.thread}",
             self.action,
         ]
         return ", ".join(filter(None, parts))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpuasc.backends.trace import DATA_PER_EVENT, LARGEST_LIMIT, Trace
+from gpuasc.backends.trace import DATA_PER_EVENT, LARGEST_LIMIT, THREAD_BYTES_PER_EVENT, Trace
 from gpuasc.spec.abi import MOST_SITES
 
 OUT_OF_MEMORY = "the check ran out of memory, so these are only the findings so far; check a smaller case"
@@ -23,6 +23,19 @@ def trace_was_full(trace: Trace) -> str:
 
 def too_many_overlaps(needed_limit: int) -> str:
     return f"the accesses of a launch overlap in more ways than the limit allows; {_advice(needed_limit)}"
+
+
+def too_much_for_threads(reached_bytes: int) -> str:
+    """`reached_bytes` is all ones if what ran out was not memory."""
+    if reached_bytes == 2**64 - 1:
+        return (
+            "a launch with threads passed 2^32 accesses, 2^20 cores or 2^14 kinds of clash, so only its start was "
+            "checked; no limit raises that"
+        )
+    return (
+        "following the threads of a launch took more memory than the limit allows, so only its start was checked; "
+        f"{_advice(reached_bytes // THREAD_BYTES_PER_EVENT + 1).replace('it needs', 'it needs at least')}"
+    )
 
 
 def _advice(needed: int) -> str:

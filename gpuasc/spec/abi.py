@@ -137,6 +137,7 @@ TRACE = Struct(
     saved_count="uint64_t",
     saved=f"Event[{MOST_SAVED}]",  # the reads at which cores were saved for rehearsals
     recorder="void*",  # the Recorder of recorder.h
+    thread_judge="void*",  # its ThreadWatcher, or null
 )
 
 # One run of a saved core, from its read on. Python fills the first four fields, and rehearsal.h the rest.

@@ -34,6 +34,21 @@ class Kind(enum.IntEnum):
     PASS = 20
     EXIT = 21
     NOTICE = 22  # a Notice
+    VF_CALL = 23  # the number of its threads, whose own events never enter the trace
+
+
+class ThreadSync(enum.IntEnum):
+    """What orders SIMT threads. The comments say what the detail is."""
+
+    END = 0  # of a vf call
+    ARRIVE = 1  # a thread comes to its block's barrier
+    OPEN = 2  # all that have not ended have come
+    MEET = 3  # the warp's first thread in the upper half, and a bit for each lane that is in step
+    BLOCK_FENCE = 4
+    CHIP_FENCE = 5
+    DROP_LINES = 6  # an address in the line of the SIMT cache, or 0 for every line
+    UB_BARRIER = 7  # scalar code's data barrier for UB alone
+    LEAVE = 8  # a thread ends
 
 
 class Notice(enum.IntEnum):
@@ -66,6 +81,7 @@ class Flag(enum.IntEnum):
     UNCHANGED = 4  # an atomic that left the same bits
     VALUED = 8  # a store whose bits are known; a copy whose bytes come from the host, not from UB
     UNDEFINED = 16  # padding of no stated value
+    IS_VOLATILE = 32  # known only in a source with threads
 
 
 PIPES = ("S", "V", "MTE2", "MTE3")

@@ -122,7 +122,9 @@ def kernel_fault(
     thread: int | None = None,
 ) -> KernelFault:
     who = f"core {core}" if thread is None else f"core {core}, thread {thread}"
-    return KernelFault(f"{rule} on {who}: {text}", location, rule=rule, core=core, callers=callers)
+    return KernelFault(
+        f"{rule} on {who}: {text}", location, rule=rule, core=core, callers=callers, thread=thread
+    )
 
 
 def _array_at(arrays: Sequence[Extent], address: int) -> str | None:

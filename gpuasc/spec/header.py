@@ -11,7 +11,7 @@ import functools
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 
-from gpuasc.spec import abi, events, shadow
+from gpuasc.spec import abi, events, shadow, threads
 from gpuasc.spec.chips import CHIPS
 from gpuasc.spec.faults import FAULTS
 from gpuasc.spec.layouts import Struct
@@ -52,6 +52,7 @@ def _abi() -> Iterator[str]:
             yield f"constexpr int64_t {name.lower()} = {value};"
     yield _enum("enum class Fault : uint32_t", FAULTS)
     yield _enum("enum class Kind : uint8_t", events.Kind)
+    yield _enum("enum class ThreadSync", events.ThreadSync)
     yield _enum("enum class Notice", events.Notice)
     yield _enum("enum class Setting", events.Setting)
     yield _enum("enum Flag : uint8_t", events.Flag)
@@ -70,6 +71,20 @@ def _shadow() -> Iterator[str]:
     yield _enum("enum class StepKind : uint32_t", shadow.StepKind)
     yield _enum("enum class Sight : uint32_t", shadow.Sight)
     yield from _structs(shadow)
+    yield "}"
+
+
+def _threads() -> Iterator[str]:
+    yield '#include "gpuasc/spec/abi.h"'
+    yield "namespace gpuasc {"
+    for name in ("AGENT_BITS", "FIRST_PIPE_AGENT", "MOST_CLASHES"):
+        yield f"constexpr uint32_t {name.lower()} = {getattr(threads, name)};"
+    yield f"constexpr int64_t flag_keys = {events.FLAG_KEYS};"
+    yield _enum("enum class Act : uint8_t", threads.Act)
+    yield _enum("enum class Trouble : uint8_t", threads.Trouble)
+    yield _enum("enum Mark : uint8_t", threads.Mark)
+    yield _enum("enum Habit : uint8_t", threads.Habit)
+    yield from _structs(threads)
     yield "}"
 
 
@@ -133,7 +148,7 @@ def _chip() -> Iterator[str]:
 @functools.cache
 def generated_headers() -> dict[str, str]:
     """The text of each, by the name that includes it."""
-    parts = {"abi": _abi(), "ops": _ops(), "chip": _chip(), "shadow": _shadow()}
+    parts = {"abi": _abi(), "ops": _ops(), "chip": _chip(), "shadow": _shadow(), "threads": _threads()}
     return {f"gpuasc/spec/{name}.h": "\n".join(["#pragma once", *lines, ""]) for name, lines in parts.items()}
 
 

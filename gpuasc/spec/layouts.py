@@ -21,6 +21,8 @@ _LETTERS = {
     "int64_t": "q",
     "uint64_t": "Q",
     "Kind": "B",
+    "Act": "B",
+    "Trouble": "B",
     "Fault": "I",
     "Ending": "Q",
     "Request": "Q",

@@ -34,6 +34,9 @@ class StepKind(enum.IntEnum):
     FREED = 14
     POINTER_TAKEN = 15  # the buffer's size
     LAST_WRITE = 16  # to a buffer in GM
+    # Origins of a value that a call gives to a thread.
+    ATOMIC_RESULT = 18  # of a 16-bit atomic
+    INACTIVE_LANE = 19  # the source of a shuffle
 
 
 class Sight(enum.IntEnum):
@@ -67,7 +70,7 @@ SIGHTING = Struct(
     step="uint32_t",
     count="uint64_t",
     # Of the first instance:
-    core="uint64_t",
+    core="uint64_t",  # the upper half is 0, or 1 more than the number of a SIMT thread
     buffer="uint64_t",  # the address of a buffer in GM, or 0
     start="int64_t",  # in bytes from there
     end="int64_t",

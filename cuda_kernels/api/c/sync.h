@@ -62,6 +62,7 @@ GPUASC_INLINE void asc_sync_pipe(pipe_t pipe, GPUASC_SITE) {
 GPUASC_INLINE void asc_sync_data_barrier(mem_dsb_t which, GPUASC_SITE) {
     if (GPUASC_COMMUNICATES) gpuasc::hw::full_fence();
     if (which != DSB_UB) gpuasc::trace(gpuasc::Kind::data_barrier, PIPE_S, site);
+    else if (GPUASC_THREADS) gpuasc::trace_thread_sync(gpuasc::ThreadSync::ub_barrier, 0, site);
 }
 
 GPUASC_INLINE void asc_sync(GPUASC_SITE) { asc_sync_pipe(PIPE_ALL, site); }

@@ -17,7 +17,11 @@ template <class T> GPUASC_INLINE T shuffle(T value, int64_t source, uint32_t wid
                   GPUASC_CHIP_LACKS "a shuffle takes integers, float and 16-bit floats");
     const uint32_t lane = thread_number() % warp_size;
     const uint32_t from = uint64_t(source) < width ? (lane & -width) + uint32_t(source) : lane;
-    return bit_cast<T>(Bits<T>(Warp(bits(value), site).value_of(from)));
+    const Warp warp(bits(value), site);
+    Bits<T> result = Bits<T>(warp.value_of(from));
+    if (following() && !(warp.active() >> from & 1))
+        GPUASC_FOLLOW(unreliable, &result, sizeof(T), Unreliable::inactive_lane, site);
+    return bit_cast<T>(result);
 }
 
 GPUASC_INLINE int64_t place_in_group(int32_t width, Site site) {

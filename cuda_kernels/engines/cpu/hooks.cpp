@@ -50,20 +50,22 @@ __attribute__((noinline)) void full_access(const void* place, size_t size, void*
         Region& recent = me->threads->recent_at(uintptr_t(caller));
         if (!holds_element(recent, address, sizeof(U))) recent = array_for_thread(address);
     }
+    const uint8_t flags = is_volatile ? Flag::is_volatile : 0;
     const Call call(place == me->tensors.referenced[0] || place == me->tensors.referenced[1]);
     if (uintptr_t(address) - uintptr_t(me->ub_zone.base) < me->ub_zone.bytes) {
         check<Space::ub, U>(address, size, site);
         use_ub(address + size);
         GPUASC_FOLLOW(use_pointer, address, size, site);
         follow<writes>(address, size, site);
-        trace_ub(writes ? Kind::ub_write : Kind::ub_read, scalar_pipe, address, size, site);
+        trace_ub(writes ? Kind::ub_write : Kind::ub_read, scalar_pipe, address, size, site, 0, flags);
     } else if (!within(address, size, __ehdr_start, _end) &&
                !within(address, size, me->arguments, me->arguments + launch().argument_bytes)) {
         check<Space::gm, U>(address, size, site);
         if (tracing()) settle_store(*launch().trace);
         switch_point(site);
         follow<writes>(address, size, site);
-        if (tracing()) record(writes ? Kind::store : Kind::load, scalar_pipe, site, {uint64_t(address), size});
+        if (tracing())
+            record(writes ? Kind::store : Kind::load, scalar_pipe, site, {uint64_t(address), size, 0, 0, 0, 0, flags});
         for (size_t at = 0; !writes && at < size && watching(); at += sizeof(U))
             read_gm<false>(reinterpret_cast<U*>(address + at));
     } else if (writes && within(address, size, __ehdr_start, _end)) {

@@ -40,6 +40,13 @@ public:
         settle();
         const Kind kind = event.kind;
         const uint64_t path = call_path(me, kind, site, frame);
+        if (ThreadWatcher* const judge = thread_judge()) {
+            event.site = site_number(me, site, path);
+            const uint64_t old = judge->take(me, event);
+            if (trace.recorder != static_cast<Recorder*>(this)) return old;
+            if (me.thread || kind == Kind::vf_call) ++epoch;
+            if (me.thread) return ++trace.merged, event.other;
+        }
         const bool scalar = event.pipe == 0 && kind < Kind::barrier;
         const bool in_ub = kind == Kind::ub_read || kind == Kind::ub_write;
         if (scalar && in_ub && joins_a_run(me, event, path)) return 0;
@@ -81,7 +88,14 @@ public:
         pacing.hold_back(me, site);
     }
 
+    void sync_threads(Core& me, ThreadSync what, uint64_t detail, Site site) override {
+        if (!thread_judge() || what == ThreadSync::leave) return;
+        const uint16_t number = me.thread ? site_number(me, site, call_path(me, Kind::barrier, site, nullptr)) : 0;
+        thread_judge()->take(me, what, detail, number);
+    }
+
     void settle() override {
+        if (ThreadWatcher* const judge = thread_judge()) judge->settle();
         if (unsettled.bytes == 0) return;
         if (unsettled.bytes <= 8) {
             memcpy(&unsettled.value, reinterpret_cast<const void*>(unsettled.address), unsettled.bytes);
@@ -93,6 +107,7 @@ public:
 
     // For cores that a fault stopped.
     void flush() {
+        if (ThreadWatcher* const judge = thread_judge()) judge->settle();
         for (Stretch& stretch : stretches) end(stretch);
     }
 
@@ -103,6 +118,8 @@ private:
     static constexpr uint32_t longest_flags = 8192;  // bytes; a longer copy is taken to be data
     static constexpr uint64_t longest_event = 1 << 30;
     static constexpr size_t first_cores = 16, first_cores_for_polls = 2;
+
+    ThreadWatcher* thread_judge() const { return static_cast<ThreadWatcher*>(trace.thread_judge); }
 
     void append(const Event& event) {
         trace.full |= trace.event_count == trace.most_events;
@@ -127,7 +144,7 @@ private:
     bool is_worth_saving(const Core& me, const Event& event) {
         const bool uncached = event.kind == Kind::load_dev || event.kind == Kind::atomic;
         if (!uncached && event.kind != Kind::load && event.kind != Kind::copy_in) return false;
-        if (event.bytes > longest_flags || trace.full) return false;
+        if (event.bytes > longest_flags || trace.full || me.threads) return false;
         std::vector<uint32_t>& blocks = saved_blocks[event.site];
         const bool at_an_end = me.block == 0 || me.block + 1 == me.launch->cores;
         if (uncached ? blocks.size() >= first_cores && !at_an_end : blocks.size() >= first_cores_for_polls)

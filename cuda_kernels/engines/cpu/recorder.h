@@ -5,6 +5,18 @@
 
 namespace gpuasc {
 
+// Takes every event of a launch with SIMT threads, with its site filled in. thread_check/judge.h implements it.
+class ThreadWatcher {
+public:
+    // Returns what Recorder::record does. It may do so several times, with another recorder in the trace for a while.
+    virtual uint64_t take(Core&, const Event&) = 0;
+    virtual void take(const Core&, ThreadSync, uint64_t detail, uint16_t site) = 0;
+    virtual void settle() = 0;
+
+protected:
+    ~ThreadWatcher() = default;
+};
+
 class Recorder {
 public:
     // Takes an event whose core and site are not filled in yet. An atomic has already happened, and the result is the
@@ -16,9 +28,16 @@ public:
     virtual void pace(Core&, Site) = 0;
     // A hook announces a store without its value. This says that the value is now in memory.
     virtual void settle() = 0;
+    virtual void sync_threads(Core&, ThreadSync, uint64_t /* detail */, Site) {}
 
 protected:
     ~Recorder() = default;
 };
+
+// Does nothing outside a check.
+GPUASC_INLINE void trace_threads(Core& me, ThreadSync what, uint64_t detail = 0, Site site = {"", 0}) {
+    if (Trace* const trace = me.launch->trace)
+        static_cast<Recorder*>(trace->recorder)->sync_threads(me, what, detail, site);
+}
 
 }  // namespace gpuasc

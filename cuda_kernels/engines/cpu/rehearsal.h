@@ -117,6 +117,7 @@ private:
         }
         if (kind == Kind::store) unsettled = event;
         if (kind == Kind::exit) finish(Ending::exited);
+        if (kind == Kind::vf_call) finish_with_state(me, frame, Ending::blocked);  // threads are not rehearsed
         // A barrier that is made of words in GM writes them without an event, so that could not be undone.
         if (kind == Kind::arrive && event.address >= barrier_flags) finish_with_state(me, frame, Ending::blocked);
         if (++events > report.budget || written.size() > most_undone_bytes)

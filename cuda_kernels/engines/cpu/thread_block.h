@@ -21,6 +21,7 @@
 #include "cuda_kernels/engines/cpu/fiber.h"
 #include "cuda_kernels/engines/cpu/lane_order.h"
 #include "cuda_kernels/engines/cpu/random.h"
+#include "cuda_kernels/engines/cpu/recorder.h"
 #include "cuda_kernels/engines/cpu/thread_scheduler.h"
 
 namespace gpuasc {
@@ -205,7 +206,7 @@ private:
             job.resumed(me);
         }
         if (at_barrier == live) open_barrier();
-        if (live == 0) me.threads = nullptr, me.scheduler = &outer;
+        if (live == 0) me.threads = nullptr, me.scheduler = &outer, trace_threads(me, ThreadSync::end);
         me.depth = depth, me.call = call, ticks_at_pass = me.ticks;
         memcpy(me.callers, callers, sizeof callers);
         return moved || !me.watching;
@@ -256,6 +257,7 @@ private:
             warp_now->fresh &= ~bit_now();
             me.depth = 0, moved = true;
             job.body(stack_top);
+            trace_threads(me, ThreadSync::leave);
             warp_now->ready &= ~bit_now();
             --live, moved = true;
             if (to_run == 0 || !(warp_now->fresh >> next_lane() & 1)) break;
@@ -311,12 +313,14 @@ private:
             all_wait &= only_waits(lanes_now[lane]);
         });
         warp.meeting &= ~group, warp.ready |= group;
+        trace_threads(me, ThreadSync::meet, uint64_t(lanes_now->number) << 32 | group);
         if (all_wait) return;
         moved = true;  // and one lane's value can lead all the others out of their cycles
         for_each_lane(group, [&](uint32_t lane) { lanes_now[lane].cycle.found = false; });
     }
 
     void open_barrier() {
+        trace_threads(me, ThreadSync::open);
         for (size_t number = 0; number < warps.size(); ++number) {
             WarpState& warp = warps[number];
             for_each_lane(warp.at_barrier,

@@ -19,7 +19,7 @@ template <class Job> GPUASC_INLINE void run_job(const void* arguments) { Job (*s
 template <class Job> GPUASC_INLINE void start_threads(Dim3 shape, const Job& job, Site site) {
     static_assert(sizeof(Job) <= most_thread_arguments, "unsupported: more than 8 KiB of arguments in a vf call");
     Core& me = core();
-    if (tracing()) fail(Fault::unsupported, site, "a check cannot follow SIMT threads");
+    trace(Kind::vf_call, v_pipe, site, shape.x * shape.y * shape.z);
     __builtin_memcpy(me.stack + thread_stack_bytes, &job, sizeof job);
     me.site = site;
     me.scheduler->thread_scheduler(me)->start({shape, run_job<Job>, resume_core, GPUASC_WARPS});
@@ -27,6 +27,7 @@ template <class Job> GPUASC_INLINE void start_threads(Dim3 shape, const Job& job
 
 GPUASC_INLINE void thread_barrier(Site site) {
     core().site = site;
+    trace_thread_sync(ThreadSync::arrive, 0, site);
     core().threads->barrier();
 }
 

@@ -32,6 +32,15 @@ __attribute__((noinline)) GPUASC_OUTLINE void pace(Site site) {
     running = &me;
 }
 
+GPUASC_INLINE void trace_thread_sync(ThreadSync what, uint64_t detail, Site site) {
+    trace_threads(core(), what, detail, site);
+}
+
+// Before a write that is traced only afterwards.
+GPUASC_INLINE void settle_stores() {
+    if (tracing()) settle_store(*launch().trace);
+}
+
 // Adds bytes to the trace's data, in a whole number of words, and says where.
 GPUASC_INLINE uint64_t keep(const char* from, uint64_t bytes) {
     return static_cast<Recorder*>(launch().trace->recorder)->keep(from, bytes);

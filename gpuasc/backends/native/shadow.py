@@ -107,6 +107,12 @@ class Shadow:
         """TAGGED_RUN records for the parts of `data`, a copy of the GM there, that poison alone does not describe."""
         return self._list("runs", TAGGED_RUN, address, data.ctypes.data, data.nbytes).copy()
 
+    def origin(self, step: int) -> StepKind:
+        steps = self._list("steps", STEP)
+        while steps[step]["parent"]:
+            step = int(steps[step]["parent"])
+        return StepKind(steps[step]["kind"])
+
     def histories(self, last_steps: Sequence[int]) -> list[list[Step]]:
         """Each from its last step back to its first. Lines are looked up in one go, because that is slow."""
         steps, chains = self._list("steps", STEP), []

@@ -13,9 +13,10 @@ import numpy as np
 from gpuasc.backends.code import Code
 from gpuasc.backends.native.rehearsals import Outcome, with_behaviour
 from gpuasc.backends.protocol import Launch
-from gpuasc.backends.trace import Trace
+from gpuasc.backends.trace import THREAD_BYTES_PER_EVENT, ThreadClashes, Trace
 from gpuasc.spec import abi
 from gpuasc.spec.events import Site
+from gpuasc.spec.threads import THREAD_REPORT
 from gpuasc.toolchain import runtime
 from gpuasc.toolchain.compiler import Compiler
 
@@ -23,6 +24,11 @@ from gpuasc.toolchain.compiler import Compiler
 @functools.cache
 def _recorder(compiler: Compiler) -> ctypes.CDLL:
     return compiler.library(runtime.source("engines/cpu/recorder.cpp"), "recorder.cpp")
+
+
+@functools.cache
+def _thread_judge(compiler: Compiler) -> ctypes.CDLL:
+    return compiler.library(runtime.source("engines/cpu/thread_check/judge.cpp"), "judge.cpp")
 
 
 class Tracer:
@@ -35,6 +41,12 @@ class Tracer:
         self.address = shared.ctypes.data
         self._library.gpuasc_open_trace(shared.ctypes)
         weakref.finalize(self, self._library.gpuasc_close_trace, shared.ctypes)
+        self._judge = _thread_judge(compiler) if launch.program.code(True).has_threads else None
+        if self._judge:
+            self._of_threads = np.zeros((), THREAD_REPORT.dtype)
+            self._of_threads["most_bytes"] = trace.limit * THREAD_BYTES_PER_EVENT
+            self._judge.gpuasc_open_judge(shared.ctypes, self._of_threads.ctypes)
+            self._close_judge = weakref.finalize(self, self._judge.gpuasc_close_judge, shared.ctypes)
 
     def collect(self) -> None:
         """Between two slices of the launch."""
@@ -48,6 +60,11 @@ class Tracer:
         """After the launch's last slice, while the engine still has the cores' stacks."""
         self._library.gpuasc_flush_trace(self._shared.ctypes)
         self.collect()
+        if self._judge:
+            self._close_judge()
+            seen = self._of_threads
+            clashes = seen["clashes"][: int(seen["clash_count"])]
+            self._trace.thread_clashes = ThreadClashes(clashes, seen["habits"], int(seen["needed_bytes"]))
         self._trace.lost_events += int(self._shared["lost_events"])
         self._trace.lost_bytes += int(self._shared["lost_bytes"])
         saved = self._shared["saved"][: int(self._shared["saved_count"])]

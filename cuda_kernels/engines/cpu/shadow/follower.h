@@ -59,6 +59,11 @@ public:
         if (const Tag tag = ub_of(me).reduced) scalar_use(me, (char*)&me.tensors.reduced, 4, tag, site);
     }
 
+    void unreliable(Core& me, void* result, int64_t bytes, Unreliable why, Site site) override {
+        const StepKind origin = why == Unreliable::atomic_result ? StepKind::atomic_result : StepKind::inactive_lane;
+        scalar_use(me, static_cast<char*>(result), bytes, ledger.step_without_site(origin, 0), site);
+    }
+
     void write(Core& me, const void* address, int64_t bytes, Site site) override {
         if (is_in_ub(me, address)) {
             UbShadow& ub = accessed(me, address, bytes, site);
@@ -241,6 +246,9 @@ public:
 private:
     static constexpr int element_sizes[8] = {0, 4, 2, 2, 4, 1, 2, 0};  // by the type in a DMA mode
 
+    // As a Sighting's `core` has it.
+    static uint64_t who(const Core& me) { return (me.thread ? me.thread->number + uint64_t(1) : 0) << 32 | me.block; }
+
     static bool is_in_ub(const Core& me, const void* address) {
         return uintptr_t(address) - uintptr_t(me.ub) < me.launch->ub_bytes;
     }
@@ -278,13 +286,13 @@ private:
     void see(Sight sight, const Core& me, Site site, Tag history, const GmBuffer& buffer, int64_t start, int64_t end,
              Atomic atomic) {
         const Tag seen = ledger.step(StepKind::seen, me, site, atomic.code, history);
-        ledger.see(sight, seen, me.block, buffer.address, start, end, atomic.element_bytes);
+        ledger.see(sight, seen, who(me), buffer.address, start, end, atomic.element_bytes);
     }
 
     void scalar_use(const Core& me, char* at, int64_t bytes, Tag tag, Site site) {
         if (ledger.kind(tag) == StepKind::reported) return;
         const Tag read = ledger.step(StepKind::scalar_read, me, site, 0, without_scalar_read(tag));
-        ledger.see(Sight::scalar_use, read, me.block);
+        ledger.see(Sight::scalar_use, read, who(me));
         if (!garbage.reads.count(read)) return;
         const uint8_t kept = defined_bits(tag);
         for (int64_t i = 0; i < bytes; ++i) at[i] = char((at[i] & kept) | (garbage.byte & ~kept));

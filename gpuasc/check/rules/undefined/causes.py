@@ -28,6 +28,16 @@ STEERS = DECIDES._replace(
 NOT_FOLLOWED = DECIDES._replace(
     severity="warning", message="scalar code reads an undefined value, in a launch that then timed out"
 )
+ATOMIC_RESULT = Cause(
+    "atomic-result", "error", "the result of a 16-bit atomic is used",
+    "it is no old value but a plain load after the update, and the vendor forbids its use",
+    "drop the result; for the old value, update the enclosing 32-bit word with a pair or a cas loop",
+)  # fmt: skip
+INACTIVE_LANE = Cause(
+    "inactive-lane", "error", "a shuffle reads a lane that is not active, and the value is used",
+    "a lane that has ended, is on the other side of a branch or lies past the block's end gives garbage",
+    "let every lane reach the shuffle, the idle ones with a neutral value; or test the source against asc_activemask",
+)  # fmt: skip
 STORED = Cause(
     "uninitialized-output",
     "error",

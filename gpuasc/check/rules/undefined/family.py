@@ -50,7 +50,12 @@ class Undefined(Family):
 
     def check(self, evidence: Evidence) -> None:
         table = evidence.table
-        racing = {location for f in table.findings if f.rule.endswith("-race") for location in f.locations}
+        racing = {
+            location
+            for f in table.findings
+            if f.rule.endswith(("-race", "-fence"))
+            for location in f.locations
+        }
         if self._followed is None:
             check_trace(evidence, racing)
             return

@@ -30,6 +30,7 @@ _CAUSES = {
     Sight.ACCUMULATES: causes.ACCUMULATES,
     Sight.PARTIAL_OVERLAP: causes.PARTIAL_OVERLAP,
 }
+_RESULTS = {StepKind.ATOMIC_RESULT: causes.ATOMIC_RESULT, StepKind.INACTIVE_LANE: causes.INACTIVE_LANE}
 
 
 class FollowedLaunch:
@@ -62,7 +63,8 @@ class FollowedLaunch:
     def _judge_scalar_uses(self, cpu: Backend, launch: Launch, seconds: float) -> None:
         reads = [int(seen["step"]) for seen in self._shadow.sightings() if seen["sight"] == Sight.SCALAR_USE]
         if reads and not self._timed_out:
-            self._changes = ScalarUses(self._shadow, launch, cpu.settings, seconds).judge(reads)
+            results = {read for read in reads if self._shadow.origin(read) in _RESULTS}
+            self._changes = ScalarUses(self._shadow, launch, cpu.settings, seconds).judge(reads, results)
 
     def findings(self, racing: set[Location]) -> list[Finding]:
         """`racing` has the lines with races. Where a clear races with a use, the race alone is the finding."""
@@ -78,9 +80,12 @@ class FollowedLaunch:
         for seen, history in zip(
             sightings, self._shadow.histories([s["step"] for s in sightings]), strict=True
         ):
+            if history and history[-1].kind in _RESULTS and seen["step"] not in self._changes:
+                continue  # a launch that timed out was not run again
             finding = self._finding(seen, history)
             finding.count = int(seen["count"])
-            finding.parties[0] = finding.parties[0]._replace(core=int(seen["core"]))
+            thread, core = divmod(int(seen["core"]), 1 << 32)
+            finding.parties[0] = finding.parties[0]._replace(core=core, thread=thread - 1 if thread else None)
             may_be_early = seen["defined_later"] or seen["sight"] == Sight.SCALAR_USE
             if not (may_be_early and finding.locations[0] in racing):
                 found.append(finding)
@@ -117,6 +122,15 @@ class FollowedLaunch:
         return finding
 
     def _scalar_use(self, change: Change | None, history: list[Step]) -> Finding:
+        if change and history[-1].kind in _RESULTS:
+            finding = finding_of(_RESULTS[history[-1].kind], history, self._buffers)
+            finding.parties[0] = finding.parties[0]._replace(pipe="V", action="gets the result")
+            if not (change.fault or change.result):
+                finding.severity = "warning"
+                finding.notes.append(
+                    "it decides a branch or an address, though no result changed with other values"
+                )
+            return finding
         if change is None:
             return finding_of(causes.NOT_FOLLOWED, history, self._buffers)
         if not (change.fault or change.result):

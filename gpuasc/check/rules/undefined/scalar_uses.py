@@ -7,7 +7,7 @@ bytes. What changes depends on them; a value that is loaded and dropped changes 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from gpuasc.backends.native.backend import NativeBackend
@@ -35,8 +35,9 @@ class ScalarUses:
         self._shadow, self._launch = shadow, launch._replace(trace=None)
         self._settings = dataclasses.replace(settings, timeout=min(settings.timeout, 2 + 10 * seconds))
 
-    def judge(self, reads: Sequence[int]) -> dict[int, Change]:
-        """The reads that decide a branch or an address, by their steps. What only flows into GM is tagged there."""
+    def judge(self, reads: Sequence[int], never_stored: Collection[int] = ()) -> dict[int, Change]:
+        """The reads that decide a branch or an address, by their steps. What only flows into GM is tagged there,
+        unless it is one of `never_stored`, for which that counts as a use too."""
         self._baseline_fault = self._rerun(self._shadow.begin_rerun())
         groups = [[read] for read in reads[:_MOST_READS]]
         groups[-1] += reads[_MOST_READS:]
@@ -46,7 +47,7 @@ class ScalarUses:
                 continue
             for group in groups:
                 change = self._change(group, garbage)
-                if change.path or change.fault:
+                if change.path or change.fault or (change.result and group[0] in never_stored):
                     found[group[0]] = max(change, found.get(group[0], change), key=sum)
                 elif change.result:
                     self._shadow.blame(group[0])
