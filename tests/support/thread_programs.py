@@ -35,7 +35,7 @@ class Step:
 
 
 class Program:
-    """Hands a few words from agent to agent, mostly with the right syncs. The steps are listed in an order that works."""
+    """Hands words from agent to agent, mostly with the right syncs. Its steps are in an order that works."""
 
     def __init__(self, seed):
         self._random, self._numbers, self.steps = random.Random(seed), itertools.count(1), []
@@ -155,9 +155,9 @@ def _edges(program):
             edges[node].append((following, PRIVATE, IN_BLOCK if isinstance(following, tuple) else PRIVATE))
         edges["end", core, 0].append((("start", core, 1), PRIVATE, IN_BLOCK))
     for write, read in itertools.permutations(program.steps, 2):
-        if write.op in (SET, TICKET) and write.word == read.word:
-            if read.op == POLL or (read.op == TICKET and read.value > write.value):
-                edges[write].append((read, IN_BLOCK, PRIVATE))
+        sees_it = read.op == POLL or (read.op == TICKET and read.value > write.value)
+        if write.op in (SET, TICKET) and write.word == read.word and sees_it:
+            edges[write].append((read, IN_BLOCK, PRIVATE))
     return edges
 
 
