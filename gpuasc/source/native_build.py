@@ -52,11 +52,12 @@ def compile_options(chip: Chip, flags: Flags) -> list[str]:
     return [*_INSTRUMENTED, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
 
 
-def thread_options(compiler: Compiler) -> list[str]:
-    """They give volatile accesses hooks of their own."""
+def thread_options(compiler: Compiler, has_vectors: bool) -> list[str]:
+    """They give hooks of their own to volatile accesses, and to vectors that are not aligned."""
+    alignment = ["-fsanitize=alignment"] if has_vectors else []
     if "clang" in compiler.version:
-        return ["-mllvm", "-tsan-distinguish-volatile"]
-    return ["--param=tsan-distinguish-volatile=1"]
+        return ["-mllvm", "-tsan-distinguish-volatile", *alignment]
+    return ["--param=tsan-distinguish-volatile=1", *alignment]
 
 
 def hooks_object(compiler: Compiler) -> bytes:

@@ -186,7 +186,7 @@ class Unit:
             objects.append(functools.partial(native_build.registers_object, self.compiler))
         options = native_build.compile_options(self.chip, self.flags)
         if device.has_threads:
-            options += native_build.thread_options(self.compiler)
+            options += native_build.thread_options(self.compiler, threads.has_vectors(device.names))
         text, what = "\n".join(lines).encode(), os.path.basename(self.path)
         return self.compiler.build(
             text, "kernel.cpp", options, native_build.LINK_OPTIONS, objects, self.explain, what
