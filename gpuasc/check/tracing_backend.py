@@ -238,6 +238,10 @@ class TracingBackend:
         self._report(lambda: self._undefined.read(memory, data))
         return data
 
+    def peek(self, memory: Memory) -> Array:
+        """A read that is not a use of the data."""
+        return self._own.read(memory)
+
     def check_output(self, memory: Memory) -> None:
         """Every byte of an operator's output must be defined, whether or not the host reads it."""
         self._report(lambda: self._undefined.read(memory, self._own.read(memory), Reading.OUTPUT))

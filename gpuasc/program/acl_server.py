@@ -20,12 +20,13 @@ import numpy as np
 
 from gpuasc.backends.protocol import Launch, Memory, Stream
 from gpuasc.device.device import Device, backend_of, settings_of
-from gpuasc.errors import Error, KernelFault, Location, UsageError
+from gpuasc.errors import CompileError, Error, KernelFault, Location, UsageError
 from gpuasc.program.poison_hint import poison_hint
+from gpuasc.program.variants import Variants
 from gpuasc.source.entries import Entries
 from gpuasc.source.thread_launch import with_threads
 from gpuasc.spec.abi import REQUEST_HEADER, Request
-from gpuasc.spec.dtypes import POISON, UINT8
+from gpuasc.spec.dtypes import POISON, UINT8, Array
 from gpuasc.spec.faults import Extent
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ class Server:
         self._checker: Checker | None = getattr(
             backend_of(dev), "checker", None
         )  # which reports faults itself
+        self._choice: tuple[int, int] | None = None  # a CPU-debug test's tiling key and kernel mode
         self.failed = False
 
     def serve(self, channel: socket.socket) -> bool:
@@ -109,7 +111,19 @@ class Server:
                 self._allocations[self._start_of(a)][1].blank |= source.blank
                 answer = b
             case Request.LAUNCH:
-                answer = self._launch(a, b, payload)
+                answer = (
+                    self._launch(a, b, payload) if self._choice is None else self._launch_test(a, payload)
+                )
+            case Request.ALLOCATE_PAGES:
+                answer = self._allocate_pages(a, b)
+            case Request.UPDATE_GM:  # a write would make the checker forget which bytes are undefined
+                if self._peek(a, size) != payload:
+                    backend.write(self._part(a, size), np.frombuffer(payload, UINT8))
+                answer = size
+            case Request.PEEK_GM:
+                answer, data = b, self._peek(a, b)
+            case Request.CHOOSE_BUILD:
+                answer, self._choice = 0, (a, b)
         with contextlib.suppress(ConnectionError):  # the next request finds that it has gone
             channel.sendall(struct.pack("Q", answer))
             channel.sendall(data)
@@ -121,13 +135,19 @@ class Server:
             memory = backend_of(self._dev).allocate(-(-size // 32) * 32 + 32 + 256, UINT8, fill)
         except UsageError:
             return 0
+        return self._register(memory, size, blank=True)
+
+    def _allocate_pages(self, size: int, page: int) -> int:
+        try:  # a page each to align the start, to round up the end, and for the host's guard
+            memory = backend_of(self._dev).allocate(size + 3 * page, UINT8, 0)
+        except UsageError:
+            return 0
+        return self._register(Memory(memory.bits[-memory.address % page :], UINT8), size, blank=False)
+
+    def _register(self, memory: Memory, size: int, blank: bool) -> int:
         self._allocated += 1
         bisect.insort(self._starts, memory.address)
-        self._allocations[memory.address] = (
-            memory,
-            Memory(memory.bits[:size], UINT8, blank=True),
-            self._allocated,
-        )
+        self._allocations[memory.address] = memory, Memory(memory.bits[:size], UINT8, blank), self._allocated
         return memory.address
 
     def _start_of(self, address: int) -> int:
@@ -148,12 +168,38 @@ class Server:
                 print(hint, file=sys.stderr, flush=True)
         return data.tobytes()
 
+    def _peek(self, address: int, size: int) -> bytes:
+        backend = backend_of(self._dev)
+        data: Array = getattr(backend, "peek", backend.read)(self._part(address, size))
+        return data.tobytes()
+
+    def _launch_test(self, cores: int, payload: bytes) -> int:
+        """For ICPU_RUN_KF. A tiling key that cannot be built fails its own test, and the other tests go on."""
+        try:
+            return self._launch(cores, 0, payload)
+        except (CompileError, UsageError) as error:
+            self._refuse(error)
+            return _INVALID_PARAM
+        finally:
+            self._choice = None
+            if check := getattr(backend_of(self._dev), "check_unread_results", None):
+                check()
+
+    def _refuse(self, error: Error) -> None:
+        self._say("error", error, "")
+        if self._checker:
+            self._checker.report.note(
+                f"a launch was refused, and so not checked: {error.message}", incomplete=True
+            )
+
     def _launch(self, cores: int, dynamic_ub: int, payload: bytes) -> int:
         *texts, arguments = payload.split(b"\0", 8)
         place, shapes, streams, saturate, name, source, tags, signature = map(os.fsdecode, texts)
         file, _, line = place.rpartition(":")
         chip, entries = settings_of(self._dev).chip, self._entries[int(source)]
         expression = _expression(entries, name, tags, signature)
+        if self._choice and isinstance(entries, Variants):
+            entries = entries.chosen(expression, *self._choice)
         entry, kernel = entries[expression], entries.unit.definition(expression)
         stream = None if kernel and kernel.starts_together else _stream(streams, Location(file, int(line)))
         cores -= 2**64 * (cores >= 2**63)  # it was signed
@@ -198,7 +244,7 @@ class Server:
                 self._say("error", fault, f"In the launch at {place}.")
             return _CORE_TIMEOUT if fault.rule in ("deadlock", "timeout") else _CORE_EXCEPTION
         except UsageError as error:
-            self._say("error", Error(error.message, Location(file, int(line))), "")
+            self._refuse(Error(error.message, Location(file, int(line))))
             return _INVALID_PARAM
         return 0
 

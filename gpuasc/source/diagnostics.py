@@ -43,6 +43,10 @@ _ADVICE = [
         "{0} is not defined; give an argument's type as with -D DTYPE_X=float, or in defines=",
     ),
 ]
+_NO_GOOGLETEST = (
+    "GoogleTest was not found; install it (`apt install libgtest-dev`, `dnf install gtest-devel`), "
+    "or name its folders with -I and -L, and add -lgtest_main -lgtest"
+)
 _VENDOR_HEADERS = re.compile(
     r"\b(?:c_api|simt_api|acl|aclnn|basic_api|adv_api|lib|tiling|utils/\w+|kernel_\w+)\b"
 )
@@ -83,6 +87,8 @@ def _link_error(lines: list[str], files: Collection[str]) -> CompileError:
         if missing[1] == "main":
             hint = "to launch its kernels from Python, use gpuasc.load"
         return CompileError(f"{first_file}: {missing[1]} is not defined in this file; {hint}")
+    if "cannot find -lgtest" in text or "unable to find library -lgtest" in text:
+        return CompileError(_NO_GOOGLETEST)
     if twice := re.search(r"multiple definition of [`'](.*?)'|duplicate symbol: (.*)", text):
         return CompileError(
             f"{first_file}: {twice[1] or twice[2]} is defined in several of the program's files"
@@ -150,6 +156,8 @@ def compile_error(
                 f"{name} is not declared; if it is the vendor's, it is unsupported; {SUPPORTED}", location
             )
     header = re.match(r"'?(.+?)(?:' file not found|: No such file)", cause)
+    if header and header[1] == "gtest/gtest.h":
+        return CompileError(_NO_GOOGLETEST, location)
     if header and _VENDOR_HEADERS.match(header[1]):
         return unsupported(f"the header {header[1]}", location)
     if re.search(

@@ -15,6 +15,7 @@ from gpuasc.source.diagnostics import compile_error, warnings_in
 from gpuasc.source.includes import ALIAS_FOLDER, MOST_FILE_BYTES, Includes
 from gpuasc.toolchain import runtime
 from gpuasc.toolchain.compiler import Compiler
+from gpuasc.toolchain.flags import NO_FLAGS, Flags
 from gpuasc.toolchain.workspace import MOST_OUTPUT, workspace
 
 MOST_BYTES = 4 << 20  # of the user's own text, after preprocessing
@@ -108,6 +109,7 @@ class Preprocessor:
         path: str | os.PathLike[str],
         defines: Mapping[str, object],
         include_dirs: Sequence[str | os.PathLike[str]],
+        flags: Flags = NO_FLAGS,
     ) -> None:
         self._compiler = compiler
         self.path = os.path.abspath(path)
@@ -123,7 +125,7 @@ class Preprocessor:
                     f"{name!r} = {value!r} cannot be a macro: it needs a C name, and a value on one line"
                 )
             self._defines.append(f"-D{name}={text}")
-        self._includes = Includes(self.path, [os.path.abspath(f) for f in include_dirs], self._defines)
+        self._includes = Includes(self.path, [os.path.abspath(f) for f in include_dirs], self._defines, flags)
         if "kernel_operator.h" in self._includes.ours or any(
             str(n).startswith("ORIG_DTYPE_") for n in defines
         ):

@@ -60,7 +60,7 @@ class Unit:
         self._key = tiling.value_of(str(defines.get(tiling.KEY)))
         self.compiler = find_compiler()
         self._preprocessor = Preprocessor(
-            self.compiler, path, tiling.with_original_types(defines), include_dirs
+            self.compiler, path, tiling.with_original_types(defines), include_dirs, flags
         )
         self.path = self._preprocessor.path
         # Like the vendor's compiler, we define the chip's macros for device code only.

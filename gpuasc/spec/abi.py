@@ -42,6 +42,11 @@ class Request(enum.IntEnum):
     READ_GM = 3  # address, size
     LAUNCH = 4  # blocks, dynamic UB; the payload names the kernel and holds its arguments
     COPY_GM = 5  # the destination's address, size; the payload is the source's address
+    # For CPU-debug tests, whose host code keeps a copy of GM; see api/acl/cpu_debug.cpp.
+    ALLOCATE_PAGES = 6  # size, the size of a page; zeros, in pages that no other allocation has
+    UPDATE_GM = 7  # as WRITE_GM, but no write if the data is there already
+    PEEK_GM = 8  # as READ_GM, but the host may never use the data
+    CHOOSE_BUILD = 9  # the tiling key and the kernel mode of the next launch
 
 
 REQUEST_HEADER = Struct(

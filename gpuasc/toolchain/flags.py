@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gpuasc.errors import UsageError
 
-TAKE_A_VALUE = ("-l", "-L", "-o", "-U", "-x")  # which may be the next word
+TAKE_A_VALUE = ("-l", "-L", "-o", "-U", "-x", "-include")  # which may be the next word
 
 # These choose speed, warnings, hardening, or a file that we never write. None changes what a correct program does.
 _CANNOT_MATTER = re.compile(
@@ -18,7 +18,7 @@ _CANNOT_MATTER = re.compile(
     r"|-f(stack-protector|visibility|diagnostics-).*"
     r"|--run-mode=\w+|--cce-res-usage|--cce-simd-vf-fusion(=\w+)?"
 )
-_OTHERS = re.compile(r"-[OgWlLoUxf].*|--?std=.*|--?cce-.*|--enable-simt|-c|-dc|-shared", re.DOTALL)
+_OTHERS = re.compile(r"-[OgWlLoUxf].*|--?std=.*|--?cce-.*|--enable-simt|-include.*|-c|-dc|-shared", re.DOTALL)
 _STANDARD = re.compile(r"--?std=(c|gnu)\+\+(11|14|17|20|23)")
 _OLDEST_STANDARD = 17  # that our headers can be read with
 # gpuasc stands in for these, so they need not be installed.
@@ -35,6 +35,8 @@ class Flags:
     pure_simt: bool = False  # every thread runs a kernel that names no kind of core
     language: tuple[str, ...] = ()  # options for every step that reads the user's C++
     link: tuple[str, ...] = ()  # options for linking the host program
+    headers: tuple[str, ...] = ()  # paths of those that are read before each source
+    cpu_debug: bool = False  # the source is a part of a CPU-debug test
 
 
 NO_FLAGS = Flags()
@@ -50,6 +52,7 @@ def read_flags(words: Iterable[str]) -> Flags:
     debug, auto_sync, pure_simt = False, True, False
     language: list[str] = []
     link: list[str] = []
+    headers: list[str] = []
     for word in words:
         if _CANNOT_MATTER.fullmatch(word) or _VENDOR_LIBRARIES.fullmatch(word):
             continue
@@ -70,6 +73,10 @@ def read_flags(words: Iterable[str]) -> Flags:
             link += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
         elif re.fullmatch(r"-l.+|-Wl,.+", word) and word != "-lib":
             link.append(word)
+        elif re.fullmatch(r"-include.+", word, re.DOTALL):
+            if not os.path.isfile(header := word.removeprefix("-include")):
+                raise UsageError(f"-include {header}: there is no such file; give its path from this folder")
+            headers.append(os.path.abspath(header))
         elif word in TAKE_A_VALUE:
             raise UsageError(f"{word} needs a value")
         elif word in ("-c", "-dc", "-lib", "-shared"):
@@ -80,4 +87,4 @@ def read_flags(words: Iterable[str]) -> Flags:
             raise UsageError(
                 f"the compiler flag {word} is unsupported, and could change the result; leave it out"
             )
-    return Flags(debug, auto_sync, pure_simt, tuple(language), tuple(link))
+    return Flags(debug, auto_sync, pure_simt, tuple(language), tuple(link), tuple(headers))
