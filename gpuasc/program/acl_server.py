@@ -25,6 +25,7 @@ from gpuasc.program.poison_hint import poison_hint
 from gpuasc.program.variants import Variants
 from gpuasc.source.entries import Entries
 from gpuasc.source.thread_launch import with_threads
+from gpuasc.source.tiling import NoSuchKey
 from gpuasc.spec.abi import REQUEST_HEADER, Request
 from gpuasc.spec.dtypes import POISON, UINT8, Array
 from gpuasc.spec.faults import Extent
@@ -53,10 +54,13 @@ def _expression(entries: Entries, name: str, tags: str, signature: str) -> str:
 
 def _receive(channel: socket.socket, size: int) -> bytes:
     """Fewer bytes if the program has gone."""
-    try:
-        return channel.recv(size, socket.MSG_WAITALL) if size else b""
-    except ConnectionError:
-        return b""
+    parts = []
+    with contextlib.suppress(ConnectionError):
+        # Even with MSG_WAITALL, a signal or a suspension ends the call early.
+        while size and (part := channel.recv(size, socket.MSG_WAITALL)):
+            parts.append(part)
+            size -= len(part)
+    return b"".join(parts)
 
 
 def _stream(text: str, location: Location) -> Stream:
@@ -75,7 +79,7 @@ class Server:
         ] = {}  # all, the part asked for, a serial number
         self._allocated = 0
         self._hinted: set[int] = set()  # the serial numbers of the allocations whose poison the host has read
-        self._said: set[tuple[str, Location | None]] = set()
+        self._said: set[tuple[str, Location | str]] = set()
         self._checker: Checker | None = getattr(
             backend_of(dev), "checker", None
         )  # which reports faults itself
@@ -177,6 +181,11 @@ class Server:
         """For ICPU_RUN_KF. A tiling key that cannot be built fails its own test, and the other tests go on."""
         try:
             return self._launch(cores, 0, payload)
+        except NoSuchKey as error:  # on the chip too, the kernel would return at once
+            self._say("warning", error, "The launch did nothing.")
+            if self._checker:
+                self._checker.report.note(f"a launch did nothing: {error.message}")
+            return 0
         except (CompileError, UsageError) as error:
             self._refuse(error)
             return _INVALID_PARAM
@@ -251,6 +260,6 @@ class Server:
     def _say(self, severity: str, error: Error, note: str) -> None:
         """Once for each line, however often it is launched."""
         self.failed |= severity == "error"
-        if (severity, error.location) not in self._said:
-            self._said.add((severity, error.location))
+        if (said := (severity, error.location or error.message)) not in self._said:
+            self._said.add(said)
             print(f"{severity}: {error}\n{note}".rstrip(), file=sys.stderr, flush=True)

@@ -52,30 +52,30 @@ def _operator_of(sources: Sources) -> Path | None:
 
 class CpuDebugTest:
     def __init__(self, sources: Sources, flags: Flags) -> None:
-        self._sources, self._flags = sources, flags
+        self.sources, self.flags = sources, flags
         self._helpers: list[str] = []  # plain C++ that the tests of a repository share
         if operator := _operator_of(sources):
             self._complete(operator)
-        self.files = [*self._sources.files, *self._helpers]
+        self.files = [*self.sources.files, *self._helpers]
 
     def _complete(self, operator: Path) -> None:
         """Adds what the command line leaves out."""
-        given, test = self._sources, Path(os.path.abspath(self._sources.files[0]))
+        given, test = self.sources, Path(os.path.abspath(self.sources.files[0]))
         shared = next((root / _TESTS for root in operator.parents if (root / _TESTS).is_dir()), None)
         folders = [str(f) for f in (operator / _TESTS, operator / "op_kernel", shared) if f]
-        self._sources = sources = given._replace(
+        self.sources = sources = given._replace(
             defines={**dict(_macros_in_cmake(operator / _TESTS / "CMakeLists.txt")), **given.defines},
             include_dirs=[*given.include_dirs, *folders],
         )
-        if not self._flags.headers:
+        if not self.flags.headers:
             names = (f"{operator.name}_tiling_def.h", f"{operator.name}_tiling.h")
             found = _first_file(operator / _TESTS / name for name in names)
-            self._flags = dataclasses.replace(self._flags, headers=tuple(found))
+            self.flags = dataclasses.replace(self.flags, headers=tuple(found))
         included = [Path(file) for file in _scan(str(test), sources).files[1:]]
         if len(given.files) == 1 and not any(file.suffix == ".cpp" for file in included):
             names = (test.name.removeprefix("test_"), f"{operator.name}.cpp")
             kernel = _first_file(operator / "op_kernel" / name for name in names)
-            self._sources = sources._replace(files=[*given.files, *kernel])
+            self.sources = sources._replace(files=[*given.files, *kernel])
         named = {Path(file).name for file in given.files}
         bodies = (file.with_suffix(".cpp") for file in included if file.parent == shared)
         self._helpers = [str(body) for body in bodies if body.is_file() and body.name not in named]
@@ -83,7 +83,7 @@ class CpuDebugTest:
     def read(self, file: str, chip: Chip) -> Unit:
         """Only a file that includes the library gets its macros. So a kernel in a file of its own is built as for
         the chip, with the barriers and clears that kernels leave out under `#ifndef __CCE_KT_TEST__`."""
-        sources = self._sources
+        sources = self.sources
         if file in self._helpers:
             return Unit(file, chip, {}, sources.include_dirs)
         headers = _scan(file, sources).headers
@@ -93,7 +93,7 @@ class CpuDebugTest:
         if "gtest/gtest.h" in headers:
             macros.append("GPUASC_GOOGLETEST")
         defines = {**dict.fromkeys(macros), **sources.defines}
-        flags = dataclasses.replace(self._flags, cpu_debug=True)
+        flags = dataclasses.replace(self.flags, cpu_debug=True)
         return CpuDebugUnit(file, chip, defines, sources.include_dirs, flags)
 
 
