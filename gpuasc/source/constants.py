@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Collection, Sequence
 
 from gpuasc.errors import CompileError, Location
 from gpuasc.text import source_line
@@ -74,3 +74,9 @@ def _is_a_switch(name: str, line: str) -> bool:
     """Whether it is the user's own option, as in `#if FORMAT_OUTPUT`. A constant is compared with another name."""
     compared = re.search(rf"\b{name}[\s)]*[=!]=[\s(]*[A-Za-z_\\]|[=!]=[\s(]*{name}\b", line)
     return name in line and not compared
+
+
+def leaked_numbers(names: Collection[str]) -> str:
+    """The vendor's headers declare these globally, and operators for the 950 use them without declaring their own."""
+    words = enumerate(["TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE"], 2)
+    return "".join(f"constexpr uint32_t {word} = {number};\n" for number, word in words if word in names)

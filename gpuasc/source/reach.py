@@ -105,6 +105,11 @@ class Reach:
             for name in _declared(syntax, item):
                 self._declaring[name].append(number)
         self.declared = set(self._declaring)
+        self.declared_globally = {
+            name
+            for name, numbers in self._declaring.items()
+            if any(not syntax.items[n].namespace for n in numbers)
+        }
 
     def needed(self, expression: str) -> tuple[set[int], set[str]]:
         """The positions of the items that the expression needs, and every name in them."""

@@ -23,5 +23,5 @@ def are_used(names: Set[str], declared: Set[str], has_tensors: bool) -> bool:
 
 
 def using_declarations(templates: Set[str]) -> str:
-    """The vendor's compiler finds `LoadAlign<T>(...)` by its arguments' namespace, which C++17 does not."""
+    """For the names that the source calls with template arguments and no namespace."""
     return "".join(f"using AscendC::Reg::{name};\n" for name in sorted(filter(_CALLS.fullmatch, templates)))

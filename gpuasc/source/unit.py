@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuasc.errors import BackendUnavailable, CompileError, UsageError, either
-from gpuasc.source import native_build, threads, tiling
+from gpuasc.source import constants, registers, native_build, threads, tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.hardware import group_of, refusal
@@ -29,8 +29,6 @@ from gpuasc.toolchain.compiler import (
 from gpuasc.toolchain.flags import NO_FLAGS, Flags
 
 _ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
-_REGISTER_NAMES = {"Reg", "MicroAPI", "GetSpr", "ClearSpr"}
-_C_REGISTER_TYPE = re.compile(r"vector_(bool|float|half|(bfloat|u?int)\d+_t)")
 _STEM = re.compile(r"(?:^|&)([\w:]*)")  # a kernel's name, up to its template arguments
 
 
@@ -148,21 +146,16 @@ class Unit:
             files.append(threads.header(self._has_tensors))
             for name, declaration in threads.type_names(names, self._reach.declared).items():
                 declarations += declaration.format(clear_of_cuda(name)) + "\n"
-        has_registers = (self._has_tensors and not names.isdisjoint(_REGISTER_NAMES)) or any(
-            map(_C_REGISTER_TYPE.fullmatch, names - self._reach.declared)
-        )
-        if has_registers:
-            files.append("cuda_kernels/api/registers/api.h")
+        # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
+        templates = names & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self.syntax.code)) - self._reach.declared
         if self._has_tensors:
-            # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
-            found = (
-                names
-                & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self.syntax.code))
-                & calls_that(Effect.TAKES_TENSORS)
-            )
-            declarations += "".join(
-                f"using AscendC::{name};\n" for name in sorted(found - self._reach.declared)
-            )
+            found = templates & calls_that(Effect.TAKES_TENSORS)
+            declarations += "".join(f"using AscendC::{name};\n" for name in sorted(found))
+        if has_registers := registers.are_used(names, self._reach.declared, self._has_tensors):
+            files.append(registers.HEADER)
+            declarations += registers.using_declarations(templates)
+        if self._has_tensors and (has_threads or has_registers):
+            declarations += constants.leaked_numbers(names - self._reach.declared_globally)
         macros = threads.macros(names) if has_threads else ""
         includes = "".join(f'#include "{file}"\n' for file in files)
         body = device_text(self.syntax, self._reach, kept, self._key, has_threads, pure)
