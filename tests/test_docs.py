@@ -38,7 +38,7 @@ def run_script(path):
 
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_blocks_print_their_comments(code, tmp_path, request):
-    if "gpuasc.load" in code:
+    if re.search(r"gpuasc\.(load|operator|sweep)", code):
         request.getfixturevalue("compiler")
     (tmp_path / "block.py").write_text(code, "utf-8")
     assert run_script(tmp_path / "block.py") == re.findall(r"print\(.*\)  # (.*)", code)
@@ -47,7 +47,7 @@ def test_python_blocks_print_their_comments(code, tmp_path, request):
 @pytest.mark.parametrize("text", blocks("console"))
 def test_console_blocks(text, monkeypatch, request):
     command, *shown = text.splitlines()
-    if ".asc" in command:
+    if ".asc" in command or "scatter_sum" in command:
         request.getfixturevalue("compiler")
     monkeypatch.chdir(ROOT)
     capture = request.getfixturevalue("capfd")

@@ -66,8 +66,10 @@ class Survey:
             self.capped.append(what)
 
     def first_of_each_key(self) -> list[Point]:
+        """The smallest known point of each key, which is chosen too."""
         firsts: dict[int, Point] = {}
         for point in sorted(self.launches, key=search.smallness):
             if launch := self.launches[point]:
                 firsts.setdefault(launch.key, point)
+        self.urgent.update(firsts.values())
         return list(firsts.values())

@@ -7,6 +7,7 @@ import math
 import numbers
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -66,6 +67,7 @@ class Sweep:
         self.report = SweepReport(op.name, options.device["arch"], options.ignore)
         self._results = Results(self.report, list(ranges))
         self._survey = Survey(self._ranges, self._plan_at)
+        self._seeds_run: Counter[Point] = Counter()
         self._unbuilt: dict[int, Error] = {}  # by key
         self._started, self._share = time.monotonic(), math.inf
         self._show: Callable[[str], None] = lambda text: None
@@ -89,12 +91,12 @@ class Sweep:
         else:
             self._finish(None)
 
-    def _is_late(self) -> bool:
-        return time.monotonic() - self._started > self._share * self._effort.budget
+    def _check_time(self) -> None:
+        if time.monotonic() - self._started > self._share * self._effort.budget:
+            raise OutOfTime
 
     def _plan_at(self, point: Point) -> Plan:
-        if self._is_late():
-            raise OutOfTime
+        self._check_time()
         if not self._results.tried:
             self._show(f"choosing sizes: {len(self._survey.launches):,} planned")
         call = self._arguments.at(self._results.sizes(point))
@@ -111,13 +113,14 @@ class Sweep:
 
     def _choose(self) -> None:
         survey = self._survey
-        survey.ask(min(survey.urgent))  # whatever the budget, one size is tried
+        survey.ask(min(survey.urgent))  # whatever the budget, one size is planned
         self._share = _SURVEY_ENDS
         cores: int = self._options.launch["cores"] or self._definition.platform.chip.vector_cores or 1
         try:
             survey.choose(cores, self._effort.seeds[0])
         except OutOfTime:
             self._ran_out("while the changes of key and block count were being found")
+            return
         if not any(survey.launches.values()):
             refusal = survey.refusals[min(survey.refusals, key=search.smallness)]
             asked = f"all {len(survey.refusals):,} sizes were refused; " if len(survey.refusals) > 1 else ""
@@ -127,10 +130,10 @@ class Sweep:
         self.report.note(f"the budget of {self._effort.budget:g} s ran out {when}", incomplete=True)
 
     def _check_and_shrink(self, pool: Pool[Trial, Outcome]) -> None:
-        survey, results = self._survey, self._results
+        survey, results, seeds = self._survey, self._results, self._effort.seeds
         # The first run of a key compiles its kernel. The clock stops for that, so that a cold cache changes no verdict.
         self._share, stopped_at = math.inf, time.monotonic()
-        self._try(pool, survey.first_of_each_key(), "building and checking each key")
+        self._try(pool, survey.first_of_each_key(), seeds[:1], "building and checking each key")
         self._started += time.monotonic() - stopped_at
         if self._unbuilt and not results.tried:
             raise next(iter(self._unbuilt.values()))
@@ -138,12 +141,12 @@ class Sweep:
         self._share = _CHECKS_END
         ordered = [*sorted(survey.urgent, key=search.smallness), *sorted(survey.others, key=search.smallness)]
         with contextlib.suppress(OutOfTime):  # _finish counts what is left
-            self._try(pool, ordered, "checking")
+            self._try(pool, ordered, seeds, "checking")
 
         self._share = _SHRINKING_ENDS
         try:
             while wanted := self._smaller_points():
-                self._try(pool, wanted, "looking for smaller sizes")
+                self._try(pool, wanted, seeds, "looking for smaller sizes")
         except OutOfTime:
             self._ran_out("before each finding was brought down to its smallest size")
 
@@ -158,39 +161,34 @@ class Sweep:
         )
         return sorted(set().union(*each), key=search.smallness)
 
-    def _try(self, pool: Pool[Trial, Outcome], points: Iterable[Point], doing: str) -> None:
-        """Raises OutOfTime if some were not started, after those that were have ended."""
-        results = self._results
-        wanted = [point for point in dict.fromkeys(points) if point not in results.tried]
+    def _try(self, pool: Pool[Trial, Outcome], points: Iterable[Point], seeds: range, doing: str) -> None:
+        """Raises OutOfTime if some runs were not started, after those that were have ended."""
+        wanted = [point for point in dict.fromkeys(points) if self._seeds_run[point] < len(seeds)]
         running: dict[tuple[Point, int], Call] = {}
-        started = 0
+        started_all = False
 
         def trials() -> Iterator[Trial]:
-            nonlocal started
+            nonlocal started_all
             with contextlib.suppress(OutOfTime):
-                for point in wanted:
-                    if self._runnable(point):
-                        if self._is_late():
-                            return
-                        sizes = results.sizes(point)
-                        self._show(f"{doing}: {started + 1:,} of {len(wanted):,}, {sizes_text(sizes)}")
-                        call = self._arguments.at(sizes)
-                        for seed in self._effort.seeds:
-                            if seed != self._effort.seeds[0] and self._is_late():
-                                self._ran_out(
-                                    f"after {counted(seed - self._effort.seeds[0], 'seed')} of a size"
-                                )
-                                return
-                            running[point, seed] = call
-                            yield Trial(sizes, seed, call)
-                    started += 1
+                for number, point in enumerate(wanted, 1):
+                    if not self._runnable(point):
+                        continue
+                    sizes = self._results.sizes(point)
+                    call = self._arguments.at(sizes)
+                    for seed in seeds[self._seeds_run[point] :]:
+                        self._check_time()
+                        self._show(f"{doing}: {number:,} of {len(wanted):,}, {sizes_text(sizes)}")
+                        running[point, seed] = call
+                        yield Trial(sizes, seed, call)
+                started_all = True
 
         for outcome in pool.run(trials()):
             point = tuple(outcome.sizes.values())
             self._take(point, running.pop((point, outcome.seed)), outcome)
+            self._seeds_run[point] += 1
         if running:
-            raise WorkersLost("no worker came")
-        if started < len(wanted):
+            raise WorkersLost("the cluster has no worker")
+        if not started_all:
             raise OutOfTime
 
     def _take(self, point: Point, call: Call, outcome: Outcome) -> None:
@@ -212,7 +210,8 @@ class Sweep:
         results.write_keys(survey.launches)
         for key, error in sorted(self._unbuilt.items()):
             report.note(f"the kernel of key {key} cannot be built: {error}", incomplete=True)
-        left = (survey.urgent | survey.others) - results.tried - set(survey.refusals)
+        done = {point for point in results.tried if self._seeds_run[point] == len(self._effort.seeds)}
+        left = (survey.urgent | survey.others) - done - set(survey.refusals)
         report.sizes_left_out, report.sizes_refused = len(left), len(survey.refusals)
         late = [
             it for it in left if not (launch := survey.launches.get(it)) or launch.key not in self._unbuilt
