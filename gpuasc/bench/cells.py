@@ -95,6 +95,7 @@ class Bench:
                     name
                     for name in CHECKED_OPERATORS
                     if everything or selection.workload or name != "check_stream"
+                    if chip.most_threads or name != "check_threads"
                 ]
         elif self._gpu:
             names += OPERATOR_TARGETS

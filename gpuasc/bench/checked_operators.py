@@ -10,6 +10,7 @@ import numpy as np
 
 from gpuasc.bench.checker_cells import in_new_process, peak_bytes
 from gpuasc.bench.operator_cells import CORES, OPERATORS, Operator, Work
+from gpuasc.bench.thread_cells import THREAD_CELLS, thread_ticket
 from gpuasc.bench.timing import Baseline, Trial
 from gpuasc.device.device import Device
 from gpuasc.source.module import load
@@ -38,7 +39,9 @@ CHECKED_OPERATORS = {
     "check_norm": _with_target("norm", 0.1),
     "check_scalar_histogram": _with_target("scalar_histogram", 0.005),
     "check_stream": Operator(stream, 25_000_000, None),
+    "check_threads": Operator(thread_ticket, THREAD_CELLS["thread_ticket"], None),
 }
+_SECONDS = {"check_threads": 60.0}  # that a check of the usual size may take
 
 
 def _check(dev: Device, work: Work) -> str | None:
@@ -69,6 +72,9 @@ def checked_operator_trial(dev: Device, name: str, elements: int) -> Trial:
         Baseline("NumPy, same job", same_job, operator.target if full_size else None, 1, True),
         Baseline("a tenth as many, per element", less, 0.67 if full_size else None, 10, True),
     ]
+    if name in _SECONDS:
+        budget = _SECONDS[name]
+        baselines.append(Baseline(f"a budget of {budget:g} s", budget, 1.0 if full_size else None, 1, True))
     peak = None if problem else in_new_process(_growth, dev, name, elements)
     check = functools.partial(_check, dev, work)
     return Trial(dev, CORES, elements, check, lambda: work.output.write(0), problem, baselines, peak, 3)
