@@ -13,6 +13,8 @@ from . import output
 if TYPE_CHECKING:
     from gpuasc.stress.matrix import Control, Matrix, Outcome
 
+_FORMS = {"tile": "tile", "thread_gm": "thread GM", "thread_ub": "thread UB"}
+
 
 def show_matrix(matrix: Matrix, cores: int, as_json: bool) -> int:
     """Runs it, and returns the exit status."""
@@ -36,6 +38,7 @@ def show_matrix(matrix: Matrix, cores: int, as_json: bool) -> int:
             "passed": passed,
             "cores": cores,
             "seconds": seconds,
+            "left_out": matrix.left_out,
             "control": dataclasses.asdict(control),
         }
         output.emit_json(**output.device_fields(matrix.device), **summary, cases=cases)
@@ -65,7 +68,7 @@ def _tables(outcomes: list[Outcome]) -> None:
         if "workload" in fields:
             kernels.append([fields["workload"], f"{outcome.cores:,}", _tally([outcome])])
         else:
-            name = f"{'tile' if fields['form'] == 'tile' else 'scalar'} {fields['op']}"
+            name = f"{_FORMS.get(fields['form'], 'scalar')} {fields['op']}"
             operations.setdefault(name, []).append(outcome)
     rows, columns = [], []
     for name, group in operations.items():
@@ -81,6 +84,8 @@ def _tables(outcomes: list[Outcome]) -> None:
 def _report(matrix: Matrix, outcomes: list[Outcome], control: Control) -> None:
     output.heading(matrix.device)
     _tables(outcomes)
+    if matrix.left_out:
+        click.echo(f"\nleft out: {matrix.left_out}")
     for outcome in outcomes:
         if outcome.problem:
             click.echo(

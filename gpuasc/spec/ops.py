@@ -54,6 +54,18 @@ SCALAR_ATOMICS = (
 )
 CPP_NAMES = {op.name: op.cpp for op in SCALAR_ATOMICS}
 
+# SIMT threads have all of those, and more on 16-bit floats and their pairs. A row: op, type, and memories.
+_HALVES, _PAIRS = ("float16", "bfloat16"), ("float16x2", "bfloat16x2")
+THREAD_TYPES = (*_NUMBERS, *_HALVES, *_PAIRS)
+THREAD_ATOMICS = tuple(
+    (op.name, name, ("gm",) if name.endswith("64") else ("gm", "ub"))
+    for op in SCALAR_ATOMICS
+    for name in THREAD_TYPES
+    if name in op.types
+    or (name in _HALVES and op.name in ("add", "min", "max"))
+    or (name in _PAIRS and "float32" in op.types)
+)
+
 # Of atomic copies, in the order of the vendor's codes: an op's code is its position, a type's its position plus one.
 DMA_OPS = ("add", "max", "min")
 DMA_TYPES = ("float32", "float16", "int16", "int32", "int8", "bfloat16")

@@ -15,6 +15,7 @@ from gpuasc.stress import oracle
 from gpuasc.stress.cases import Case, Job, all_cases
 from gpuasc.stress.kernels import racy_increment
 from gpuasc.stress.selection import Selection
+from gpuasc.stress.thread_cases import ThreadCase, run_thread_case, thread_cases, why_no_threads
 from gpuasc.stress.workloads import Workload, all_workloads
 
 _MOST_CORES = 1 << 24  # the oracle needs about 200 bytes for each update
@@ -70,8 +71,15 @@ class Matrix:
         self._cores = cores
         chip = settings_of(self.device).chip
         check_size(chip, cores)
-        self.cases: list[Case | Workload] = [*selection.cases(all_cases(chip))]
+        self.cases: list[Case | Workload] = [*selection.cases([*all_cases(chip), *thread_cases(chip)])]
         self.cases += selection.workloads(all_workloads(chip))
+        self.left_out: str | None = None  # which of the selected cases cannot run here, and why
+        others = [case for case in self.cases if not isinstance(case, ThreadCase)]
+        if others != self.cases and (reason := why_no_threads(self.device)):
+            if not others:
+                raise UsageError(f"these options select only atomics of threads: {reason}")
+            self.left_out = f"{len(self.cases) - len(others)} cases of threads, because {reason}"
+            self.cases = others
 
     def run(self, case: Case | Workload) -> Outcome:
         dev = Device(**self._options)
@@ -79,6 +87,9 @@ class Matrix:
         if isinstance(case, Workload):
             cores = case.cores(self._cores)
             return Outcome(case, cores, 0, case.judge(dev, cores), rerun)
+        if isinstance(case, ThreadCase):
+            lanes, problem = run_thread_case(dev, case, self._cores)
+            return Outcome(case, lanes, lanes, problem, rerun)
         job = Job(case, self._cores, dev.seed, tile_length=min(37, max(1, 2**22 // self._cores)))
         gm, call = job.prepare(dev)
         return Outcome(case, self._cores, job.updates.index.size, job.judge(gm, call()), rerun)

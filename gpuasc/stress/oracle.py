@@ -42,6 +42,8 @@ def _narrow(wide: Array, like: Array) -> Array:
 
 def stored(op: str, old: Array, value: Array, compare: Array | None) -> Array:
     """What each lane stores, given what it found."""
+    if old.dtype.names and op not in ("exch", "cas"):  # a pair of floats, each half on its own
+        return stored(op, old.view(old.dtype[0]), value.view(old.dtype[0]), None).view(old.dtype)
     result: Array = value.copy()
     if op == "cas":
         assert compare is not None
