@@ -7,7 +7,7 @@
 namespace gpuasc {
 
 // As a default argument, the caller's place in its source.
-GPUASC_INLINE constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+GPUASC_TRANSPARENT constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
     return {file, line};
 }
 

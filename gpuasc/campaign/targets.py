@@ -87,6 +87,8 @@ class BuiltIn:
         if not matrix.control().passed:
             problems.append("the control failed")
         text = "\n".join(problems) or f"{len(matrix.cases)} cases exact"
+        if matrix.left_out:
+            text += f"\nleft out: {matrix.left_out}"
         backend = backend_of(matrix.device)
         return Result.of(
             seed,

@@ -38,6 +38,7 @@ class Entry:
     vector_cores: int  # in each block
     variables: Sequence[Variable]
     memory: VariableMemory
+    has_warp_calls: bool
 
     def run(self, dev: Device, launch: Launch, arrays: Sequence[Extent]) -> KernelFault | None:
         """Launch it, and pass on what it prints. Returns the fault that was only a warning, if any."""
@@ -52,6 +53,7 @@ class Entry:
         try:
             warning = backend.launch(launch._replace(log=log, arrays=arrays))
         except Stop as stop:
+            stop.lanes_in_step = self.has_warp_calls
             raise explain(stop, arrays, settings_of(dev).timeout, plain_pointers=True) from None
         finally:
             if log is not None and self.prints:
@@ -107,4 +109,12 @@ class Entries:
         )
         variables = variables_of(library) if "::gpuasc::in_gm" in device.text else []
         prints = "::gpuasc::print" in device.text or Effect.PRINTS in effects
-        return Entry(code, parameters, prints, unit.vector_cores(expression), variables, self._variables)
+        return Entry(
+            code,
+            parameters,
+            prints,
+            unit.vector_cores(expression),
+            variables,
+            self._variables,
+            Effect.WARP_CALL in effects,
+        )

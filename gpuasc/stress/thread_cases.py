@@ -19,7 +19,7 @@ from gpuasc.stress import oracle
 from gpuasc.stress.cases import Case, Job
 from gpuasc.stress.names import CONTENTIONS
 
-_BLOCK, _MOST_BLOCKS = 256, 64
+_BLOCK, _MOST_BLOCKS, _LANES_OF_A_THREAD = 128, 64, 4
 _MOST_LANES_IN_UB = 1 << 15  # each may have a word of its own
 _OPS = [op.name for op in SCALAR_ATOMICS]
 
@@ -55,8 +55,8 @@ def thread_cases(chip: Chip) -> Iterator[ThreadCase]:
 
 
 def why_no_threads(dev: Device) -> str | None:
-    if dev.backend == "numpy":
-        return "the numpy backend has no SIMT threads; use --backend native or cuda"
+    if dev.backend != "native":
+        return f"the {dev.backend} backend has no SIMT threads; use --backend native"
     try:
         _kernels()
     except BackendUnavailable as error:
@@ -88,7 +88,7 @@ def run_thread_case(dev: Device, case: ThreadCase, lanes: int) -> tuple[int, str
     values = dev.array(bits(updates.value))
     compares = values if updates.compare is None else dev.array(bits(updates.compare))
     olds, ub_words = dev.empty(lanes, values.dtype), table.size if in_ub else 0
-    blocks = 1 if in_ub else min(-(-lanes // _BLOCK), _MOST_BLOCKS)
+    blocks = 1 if in_ub else min(-(-lanes // (_BLOCK * _LANES_OF_A_THREAD)), _MOST_BLOCKS)
     numbers = _OPS.index(case.op), THREAD_TYPES.index(case.type_name), lanes, ub_words
     index = dev.array(updates.index, np.uint32)
     _kernels().update_each[blocks, _BLOCK, 4 * ub_words](*numbers, table, index, values, compares, olds)

@@ -23,7 +23,12 @@ def test_stress_passes_and_catches_its_control(dev):
     report = json.loads(result.stdout)
     assert [case for case in report["cases"] if case["problem"]] == []
     assert (result.exit_code, report["version"], report["backend"]) == (0, 1, dev.backend)
-    assert len(report["cases"]) == 3 * (46 * 2 + 24) + 10
+    by_threads = 3 * (
+        (46 + 6 + 12) + (26 + 6 + 12)
+    )  # in GM and in UB: as for scalar code, on halves, on pairs
+    if report["left_out"]:
+        assert dev.backend != "native" and report["left_out"].startswith(f"{by_threads} cases of threads")
+    assert len(report["cases"]) == 3 * (46 * 2 + 24) + 10 + (0 if report["left_out"] else by_threads)
     assert report["control"]["plain"] < report["control"]["atomic"] == 4096
     assert "stressing" in result.stderr
 
@@ -31,6 +36,13 @@ def test_stress_passes_and_catches_its_control(dev):
 def test_stress_on_a_chip_without_scalar_atomics():
     result = cli("stress", "--backend=numpy", "--npu-arch=dav-2201", "--cores=1")
     assert result.exit_code == 0 and "tile add" in result.stdout and "scalar" not in result.stdout
+
+
+def test_stress_says_that_it_cannot_run_threads_without_a_compiler(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    result = cli("stress", "--backend=numpy", "--op=inc", "--cores=9")
+    assert result.exit_code == 0 and "left out: 9 cases of threads, because the numpy" in result.stdout
+    assert "only atomics of threads" in cli("stress", "--backend=numpy", "--dtype=float16x2").stderr
 
 
 def lost_update(self, op, gm, cores, index, value, compare, old):

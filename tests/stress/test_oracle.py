@@ -30,6 +30,15 @@ def test_a_balanced_cycle_that_no_order_reaches():
     assert "no order reaches" in judge_serial(updates, np.int32([0, 9, 8]), np.int32([1]))
 
 
+def test_a_pair_must_be_updated_as_one():
+    def pairs(*rows):
+        return np.array(list(rows), [("x", np.float16), ("y", np.float16)])
+
+    updates = Updates("add", pairs((0, 0)), np.zeros(2, int), pairs((1, 10), (2, 20)))
+    assert judge_serial(updates, pairs((0, 0), (1, 10)), pairs((3, 30))) is None
+    assert judge_serial(updates, pairs((0, 20), (1, 0)), pairs((3, 30)))  # each half alone has an order
+
+
 def test_untouched_elements_must_not_change():
     updates = Updates("add", np.int32([0, 0]), np.array([0]), np.int32([1]))
     assert "element 1" in judge_serial(updates, np.int32([0]), np.int32([1, 5]))

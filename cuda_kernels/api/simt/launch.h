@@ -43,6 +43,7 @@ GPUASC_INLINE void call_threads(ThreadRequest request, const Arguments&... argum
     const uint64_t plane = uint64_t(shape.x) * shape.y, count = plane >> 31 ? plane >> 1 : plane * shape.z;
     require_range("the number of threads", count, 1, GPUASC_CHIP_MOST_THREADS, request.site);
     finish_threads(request.site);
+    require_room_for_threads(request.site);
     start_threads(shape, BoundCall<function, Arguments...>(arguments...), request.site);
 }
 
