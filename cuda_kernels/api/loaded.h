@@ -44,16 +44,25 @@ GPUASC_INLINE char* place_ub(uint32_t declaration, const char* function, uint64_
         count != 0 && (declaration == manual_declaration || arrays[0].declaration == manual_declaration);
     if (manual) fail(Fault::unsupported, site, "LocalTensor and asc_get_phy_buf_addr cannot be mixed with UB arrays");
     if (total > ASC_UB_SIZE) fail(Fault::ub_full, site, "", total, ASC_UB_SIZE);
-    if (GPUASC_THREADS && declaration != manual_declaration && total > GPUASC_CHIP_UB_BYTES_WITH_THREADS)
-        fail(Fault::no_room_for_simt_cache, site, "", total, GPUASC_CHIP_UB_BYTES_WITH_THREADS);
     require_range("the number of UB arrays", count + 1, 1, most_ub_arrays, site);
     const uint32_t offset = most_ub_arrays * sizeof(UbArray) + before + count * ub_block;
     arrays[count] = {declaration, function, offset, uint32_t(bytes), total};
     if (GPUASC_THREADS) hw::fence();  // on a GPU, other threads may be reading the table
     ++count;
+#if GPUASC_THREADS
+    if (in_thread()) require_room_for_threads(site);
+#endif
     poison_ub(ub_start() + offset, declaration == manual_declaration ? 0 : whole_blocks(bytes));
     if (declaration != manual_declaration) GPUASC_FOLLOW(label, ub_start() + offset, bytes, site);
     return ub_start() + offset;
+}
+
+// The cache of SIMT threads needs the end of UB. A kernel that lays UB out by addresses is trusted to leave it.
+GPUASC_INLINE void require_room_for_threads(Site site) {
+    const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub_start());
+    if (core().ub_arrays == 0 || arrays[0].declaration == manual_declaration) return;
+    const uint64_t total = arrays[core().ub_arrays - 1].total, most = GPUASC_CHIP_UB_BYTES_WITH_THREADS;
+    if (total > most) fail(Fault::no_room_for_simt_cache, site, "", total, most);
 }
 
 GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {

@@ -84,6 +84,7 @@ class Stop(Exception):
     callers: tuple[Location, ...] = ()  # of the function that holds `location`, innermost first
     waiters: Sequence[Waiter] = ()  # in a deadlock
     started: int = 0  # how many cores had started by then
+    lanes_in_step: bool = False  # the kernel has warp calls
     thread: int | None = None  # of the core, if it was a SIMT thread
 
 
@@ -105,6 +106,8 @@ def explain(
         text = _out_of_bounds(stop, arrays, plain_pointers)
     elif stop.kind == "deadlock":
         text = describe_deadlock(stop.waiters, stop.started, functools.partial(_array_at, arrays))
+        if stop.lanes_in_step:
+            text += "\nAs on the chip, the lanes of a warp go in step, so a thread must not wait for one of its own warp."
     if stop.kind in ("deadlock", "timeout") and stop.details[0]:
         text += (
             f"\nOnly {stop.resident:,} cores are resident, and the others start as those finish. "

@@ -55,8 +55,8 @@ def thread_cases(chip: Chip) -> Iterator[ThreadCase]:
 
 
 def why_no_threads(dev: Device) -> str | None:
-    if dev.backend != "native":
-        return f"the {dev.backend} backend has no SIMT threads; use --backend native"
+    if dev.backend == "numpy":
+        return "the numpy backend has no SIMT threads; use --backend native or cuda"
     try:
         _kernels()
     except BackendUnavailable as error:

@@ -27,7 +27,7 @@ def test_stress_passes_and_catches_its_control(dev):
         (46 + 6 + 12) + (26 + 6 + 12)
     )  # in GM and in UB: as for scalar code, on halves, on pairs
     if report["left_out"]:
-        assert dev.backend != "native" and report["left_out"].startswith(f"{by_threads} cases of threads")
+        assert dev.backend == "numpy" and report["left_out"].startswith(f"{by_threads} cases of threads")
     assert len(report["cases"]) == 3 * (46 * 2 + 24) + 10 + (0 if report["left_out"] else by_threads)
     assert report["control"]["plain"] < report["control"]["atomic"] == 4096
     assert "stressing" in result.stderr

@@ -68,6 +68,7 @@ def test_a_wait_that_cannot_end_is_a_deadlock(compiler, case, threads):
         (0, 0, "too many", "the number of threads is 0"),
         (7, 64, "past the end", "out-of-bounds on core 0, thread 37: element 4,096 is outside out"),
         (8, 1, "wide", "no 64-bit atomics on UB"),
+        (10, 1, "odd vector", "is 8, which is not a multiple of 16"),
         (9, 1, "odd atomic", "misaligned"),
         (11, 9, "past the request", r"thread 8: element 8 is outside its UB array \(8 elements"),
         (12, 1, "no room", "224,000 bytes, and a kernel with threads can have 221,184"),
