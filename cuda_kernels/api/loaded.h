@@ -32,6 +32,14 @@ GPUASC_INLINE void start_core(bool paired) {
 
 GPUASC_INLINE void use_tables(const Region* tables) { core().tensors.tables = tables; }
 
+// The cache of SIMT threads needs the end of UB. A kernel that lays UB out by addresses is trusted to leave it.
+GPUASC_INLINE void require_room_for_threads(Site site) {
+    const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub_start());
+    if (core().ub_arrays == 0 || arrays[0].declaration == manual_declaration) return;
+    const uint64_t total = arrays[core().ub_arrays - 1].total, most = GPUASC_CHIP_UB_BYTES_WITH_THREADS;
+    if (total > most) fail(Fault::no_room_for_simt_cache, site, "", total, most);
+}
+
 GPUASC_INLINE char* place_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
     UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
     uint32_t& count = core().ub_arrays;
@@ -55,14 +63,6 @@ GPUASC_INLINE char* place_ub(uint32_t declaration, const char* function, uint64_
     poison_ub(ub_start() + offset, declaration == manual_declaration ? 0 : whole_blocks(bytes));
     if (declaration != manual_declaration) GPUASC_FOLLOW(label, ub_start() + offset, bytes, site);
     return ub_start() + offset;
-}
-
-// The cache of SIMT threads needs the end of UB. A kernel that lays UB out by addresses is trusted to leave it.
-GPUASC_INLINE void require_room_for_threads(Site site) {
-    const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub_start());
-    if (core().ub_arrays == 0 || arrays[0].declaration == manual_declaration) return;
-    const uint64_t total = arrays[core().ub_arrays - 1].total, most = GPUASC_CHIP_UB_BYTES_WITH_THREADS;
-    if (total > most) fail(Fault::no_room_for_simt_cache, site, "", total, most);
 }
 
 GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {

@@ -107,7 +107,7 @@ def explain(
     elif stop.kind == "deadlock":
         text = describe_deadlock(stop.waiters, stop.started, functools.partial(_array_at, arrays))
         if stop.lanes_in_step:
-            text += "\nAs on the chip, the lanes of a warp go in step, so a thread must not wait for one of its own warp."
+            text += "\nThe lanes of a warp go in step, so a thread must not wait for one of its own warp."
     if stop.kind in ("deadlock", "timeout") and stop.details[0]:
         text += (
             f"\nOnly {stop.resident:,} cores are resident, and the others start as those finish. "
