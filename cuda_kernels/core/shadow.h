@@ -65,7 +65,7 @@ public:
     virtual void declare(Core&, const char* start, int64_t bytes, Site) = 0;
     virtual void undeclare(Core&, const char* start, int64_t bytes) = 0;
     virtual void take(Core&, const char* start, Site) = 0;  // from its queue
-    virtual void give_back(Core&, const char* start, Site) = 0;
+    virtual void give_back(Core&, const char* start, bool vector_fills_it, Site) = 0;
     // The kernel has got a plain pointer into this span; and it uses some plain pointer to UB.
     virtual void expose(Core&, const char* start, int64_t bytes, Site) = 0;
     virtual void use_pointer(Core&, const void* address, int64_t bytes, Site) = 0;

@@ -53,6 +53,7 @@ class Sight(enum.IntEnum):
     ACCUMULATES = 8  # likewise, lane for lane, but in a form that the vendor does not list
     PARTIAL_OVERLAP = 9  # within one repeat
     WRITTEN = 10  # no finding: the last line that wrote a buffer in GM; `start` is 1 if any copy did
+    HARMLESS_USE_AFTER_FREE = 11
 
 
 STEP = Struct(

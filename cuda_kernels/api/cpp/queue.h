@@ -90,7 +90,7 @@ public:
         gpuasc::require_taken(used.owner, site);
         gpuasc::wait_for(user, site);
         used.owner->taken = false, used.owner->freed = true;
-        GPUASC_FOLLOW(give_back, used.span.start, site);
+        GPUASC_FOLLOW(give_back, used.span.start, filler == PIPE_V, site);
         if constexpr (depth != 0) used.owner->when_freed.take(user, filler, site);
         used.owner->when_freed.trace(gpuasc::Kind::notify, user, used.owner->key + 1, site);
     }

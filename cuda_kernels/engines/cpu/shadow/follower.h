@@ -44,7 +44,7 @@ public:
     void read(Core& me, const void* address, int64_t bytes, Site site) override {
         runs.clear();
         if (is_in_ub(me, address)) {
-            UbShadow& ub = accessed(me, address, bytes, site);
+            UbShadow& ub = accessed(me, address, bytes, me.thread ? Accessor::vector : Accessor::scalar, site);
             const int64_t start = ub.position(address);
             if (!ub.covers(start, start + bytes) || ub.tags.first(start, start + bytes) == 0) return;
             ub.tags.list(start, start + bytes, -start, runs);
@@ -66,7 +66,7 @@ public:
 
     void write(Core& me, const void* address, int64_t bytes, Site site) override {
         if (is_in_ub(me, address)) {
-            UbShadow& ub = accessed(me, address, bytes, site);
+            UbShadow& ub = accessed(me, address, bytes, me.thread ? Accessor::vector : Accessor::scalar, site);
             const int64_t start = ub.position(address);
             if (ub.covers(start, start + bytes)) ub.tags.fill(start, start + bytes, 0);
         } else if (const auto [buffer, start] = in_gm(me, address, bytes, site); buffer) {
@@ -86,7 +86,7 @@ public:
     }
 
     void copy_in(Core& me, const char* to, const char* from, int64_t bytes, Site site) override {
-        UbShadow& ub = accessed(me, to, bytes, site);
+        UbShadow& ub = accessed(me, to, bytes, Accessor::copy, site);
         const int64_t at = ub.position(to);
         if (!ub.covers(at, at + bytes)) return;
         runs.clear();
@@ -97,7 +97,7 @@ public:
     }
 
     void copy_out(Core& me, const char* to, const char* from, int64_t bytes, Site site) override {
-        UbShadow& ub = accessed(me, from, bytes, site);
+        UbShadow& ub = accessed(me, from, bytes, Accessor::copy, site);
         const int64_t at = ub.position(from);
         const auto [buffer, start] = in_gm(me, to, bytes, site);
         if (!buffer || !ub.covers(at, at + bytes)) return;
@@ -146,7 +146,7 @@ public:
     void define(Core& me, const char* to, int64_t bytes, Site site) override {
         UbShadow& ub = ub_of(me);
         const int64_t at = ub.position(to);
-        if (pieces.empty()) ub.require_not_freed(at, site);
+        if (pieces.empty()) ub.require_not_freed(at, Accessor::vector, site);
         if (ub.covers(at, at + bytes)) append(pieces, at, at + bytes, 0);
     }
 
@@ -183,7 +183,7 @@ public:
     }
 
     void load_register(Core& me, Tag* tags, const char* from, int64_t bytes, int64_t& inside, Site site) override {
-        UbShadow& ub = accessed(me, from, bytes, site);
+        UbShadow& ub = accessed(me, from, bytes, Accessor::vector, site);
         const int64_t start = ub.position(from);
         const auto [low, high] = ub.buffer_around(start, start + inside);
         inside = std::min(inside, high - start);
@@ -196,7 +196,7 @@ public:
     }
 
     void store_register(Core& me, const char* to, const Tag* tags, int64_t bytes, Site site) override {
-        UbShadow& ub = accessed(me, to, bytes, site);
+        UbShadow& ub = accessed(me, to, bytes, Accessor::vector, site);
         const int64_t start = ub.position(to);
         if (!ub.covers(start, start + bytes)) return;
         ub.use_pointer(start, start + bytes, site);
@@ -220,7 +220,9 @@ public:
         ub_of(me).undeclare(start - me.ub, start - me.ub + bytes);
     }
     void take(Core& me, const char* start, Site site) override { ub_of(me).take(start - me.ub, site); }
-    void give_back(Core& me, const char* start, Site site) override { ub_of(me).give_back(start - me.ub, site); }
+    void give_back(Core& me, const char* start, bool vector_fills_it, Site site) override {
+        ub_of(me).give_back(start - me.ub, vector_fills_it, site);
+    }
     void expose(Core& me, const char* start, int64_t bytes, Site site) override {
         UbShadow& ub = ub_of(me);
         ub.expose(ub.position(start), ub.position(start) + bytes, site);
@@ -237,7 +239,7 @@ public:
         if (certain && room < bytes) ub.see(Sight::small_work_area, site, 0, room, bytes);
         const int64_t end = start + std::min(room, bytes), kept = ub.position(result);
         if (start == end || !ub.covers(start, end)) return;
-        if (certain) ub.require_not_freed(start, site);
+        if (certain) ub.require_not_freed(start, Accessor::vector, site);
         const Tag lost = ledger.step(certain ? StepKind::work_area : StepKind::possible_work_area, me, site);
         ub.tags.fill(start, std::min(end, kept), lost);
         ub.tags.fill(std::max(start, kept + result_bytes), end, lost);
@@ -259,10 +261,10 @@ private:
         return *latest;
     }
 
-    UbShadow& accessed(Core& me, const void* address, int64_t bytes, Site site) {
+    UbShadow& accessed(Core& me, const void* address, int64_t bytes, Accessor by, Site site) {
         UbShadow& ub = ub_of(me);
         note_path(me, site, ub.position(address), bytes);
-        ub.require_not_freed(ub.position(address), site);
+        ub.require_not_freed(ub.position(address), by, site);
         return ub;
     }
 
@@ -353,7 +355,7 @@ private:
         UbShadow& ub = ub_of(me);
         if (span.address() != source_start) {
             source_start = span.address(), source_buffer = ub.buffer_of(span);
-            ub.require_not_freed(ub.position(source_start), site);
+            ub.require_not_freed(ub.position(source_start), Accessor::vector, site);
         }
         const int64_t start = ub.position(source_start) + offset, end = start + bytes;
         const auto [low, high] = source_buffer;

@@ -6,6 +6,8 @@
 
 namespace gpuasc {
 
+enum class Accessor { scalar, vector, copy };
+
 class UbShadow {
 public:
     Tag reduced = 0;  // of the register that holds the last reduction's result
@@ -57,15 +59,21 @@ public:
         tags.replace(start, buffer->end, ledger->step(StepKind::earlier_tile, *me, site), [](Tag t) { return t == 0; });
     }
 
-    void give_back(int64_t start, Site site) {
-        if (Buffer* const buffer = buffer_at(start)) buffer->freed = ledger->step(StepKind::freed, *me, site);
+    void give_back(int64_t start, bool vector_fills_it, Site site) {
+        if (Buffer* const buffer = buffer_at(start)) {
+            buffer->freed = ledger->step(StepKind::freed, *me, site);
+            buffer->vector_fills_it = vector_fills_it;
+        }
         has_freed = true;
     }
 
-    // An access starts here.
-    void require_not_freed(int64_t start, Site site) {
+    // An access starts here. The next tile cannot overtake it if scalar code makes it, which is done before the next
+    // AllocTensor; or if the vector pipe makes it and also fills the buffer.
+    void require_not_freed(int64_t start, Accessor by, Site site) {
         const Buffer* const buffer = has_freed ? buffer_at(start) : nullptr;
-        if (buffer && buffer->freed) see(Sight::use_after_free, site, buffer->freed);
+        if (!buffer || !buffer->freed) return;
+        const bool in_time = by == Accessor::scalar || (by == Accessor::vector && buffer->vector_fills_it);
+        see(in_time ? Sight::harmless_use_after_free : Sight::use_after_free, site, buffer->freed);
     }
 
     void expose(int64_t start, int64_t end, Site site) {
@@ -126,6 +134,7 @@ private:
         int64_t start, end;
         Tag freed = 0;        // the step of the FreeTensor that gave it back
         bool shared = false;  // pools overlap here, so an address does not tell which buffer is meant
+        bool vector_fills_it = false;
     };
 
     Buffer* buffer_at(int64_t at) {

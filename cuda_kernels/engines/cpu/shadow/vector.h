@@ -34,7 +34,7 @@ public:
         if (!admit(src) || src.end == src.start) return;
         const int width = lanes.width, group = r.group_lanes(width);
         const int64_t dst = ub.position(r.dst.address());
-        ub.require_not_freed(dst, site);
+        ub.require_not_freed(dst, Accessor::vector, site);
         const auto write = [&](int64_t offset, Tag tag) {
             ub.reduced = ledger.after(tag, StepKind::reduced, me, site);
             const int64_t start = dst + offset, end = start + r.result_bytes();
@@ -64,7 +64,7 @@ public:
 private:
     bool admit(const Placed& x) {
         if (x.end == x.start) return true;
-        ub.require_not_freed(x.start, site);
+        ub.require_not_freed(x.start, Accessor::vector, site);
         return ub.covers(x.start, x.end);
     }
 

@@ -68,6 +68,10 @@ USE_AFTER_FREE = Cause(
     "FreeTensor lets the pipe that fills the buffer start on the next tile, without waiting for later work",
     "call FreeTensor after the last use, or keep the data in a TBuf",
 )  # fmt: skip
+HARMLESS_USE_AFTER_FREE = USE_AFTER_FREE._replace(
+    severity="warning",
+    hardware="the next tile cannot overtake this access, but the data is lost once an AllocTensor comes before it",
+)
 _APART = "make the destination coincide with the source, or give it bytes of its own"
 READS_OWN_RESULT = Cause(
     "operand-overlap", "error", "a repeat reads what an earlier repeat of the call wrote; the destination {offset}",
