@@ -34,15 +34,17 @@ GPUASC_INLINE bool is_in_ub(const volatile void* p) { return uintptr_t(p) - uint
 
 // A thread's pointer does not say which memory it points into.
 template <class T> GPUASC_INLINE T* checked_for_thread(const volatile T* p, Site site) {
-#ifndef __CUDACC_RTC__
+#ifdef __CUDACC_RTC__
+    return checked_element(const_cast<T*>(p), site);
+#else
     Region& recent = core().threads->recent_at(site.line);
     if (holds_element(recent, p, sizeof(T))) return const_cast<T*>(p);
     recent = array_for_thread(const_cast<T*>(p));
-#endif
     if (!is_in_ub(p)) return bound<Space::gm>(p, site).element(site);
     T* const address = bound<Space::ub>(p, site).element(site);
     use_ub(reinterpret_cast<const char*>(address + 1));
     return address;
+#endif
 }
 
 enum class Scope { block, chip };

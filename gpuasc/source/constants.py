@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from gpuasc.errors import CompileError, Location
 from gpuasc.text import source_line

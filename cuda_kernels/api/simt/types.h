@@ -6,10 +6,6 @@
 
 #include "cuda_kernels/core/thread_types.h"
 
-#ifdef __CUDACC_RTC__
-#pragma nv_diag_suppress 1444  // CUDA's own long4 and its like are deprecated, and NVRTC takes ours for uses of them
-#endif
-
 namespace gpuasc::simt_types {
 
 using dim3 = Dim3;

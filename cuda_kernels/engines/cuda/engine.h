@@ -68,19 +68,17 @@ template <class U> GPUASC_INLINE void saw(const U*, U) {}
 GPUASC_INLINE void changed() {}
 
 GPUASC_NOINLINE void end_if_due(Site site) {
-    Core& me = core();
+    // SIMT threads share these two. One that finds the new progress must not find the old deadline, hence the order.
+    // A fence would do that too, but with one in the kernel, the assembler has every atomic return its result.
+    volatile uint64_t &last_progress = core().progress, &deadline = core().deadline;
     const Shared& shared = *launch().shared;
     if (hw::load(&shared.fault.state) != no_report) stop();
     const uint64_t progress = hw::load(&shared.progress), now = ptx::nanoseconds();
-    if (me.deadline == 0 || progress != me.progress) {
-        me.deadline = now + launch().timeout_ns;
-        if (GPUASC_THREADS) __threadfence_block();
-        me.progress = progress;
-    } else if (now > me.deadline) {
+    if (progress != last_progress || deadline == 0) {
+        deadline = now + launch().timeout_ns;
+        last_progress = progress;
+    } else if (now > deadline) {
 #if GPUASC_THREADS
-        // Threads share the deadline. If another has just seen the progress, this one may have read the old deadline.
-        __threadfence_block();
-        if (now <= me.deadline) return;
         if (threads_are_queued()) fail(Fault::timeout_with_queued_threads, site, "", block_call.count, worker_count());
 #endif
         fail(Fault::timeout, site, "", launch().cores - launch().resident > hw::load(&shared.queue));

@@ -71,6 +71,37 @@ template <class Place> GPUASC_INLINE char* place_in_turn(uint32_t declaration, c
     return start;
 }
 
+// ---- A quick way round the search for a pointer's array: most lines of a source use one array throughout a call.
+
+// Each is filled once in a call, `bytes` last, so a reader needs no lock.
+struct KnownArray {
+    volatile uint64_t bytes;
+    volatile unsigned long long base;
+};
+
+constexpr uint32_t known_array_count = 8;
+
+__shared__ KnownArray block_known[known_array_count];
+
+GPUASC_INLINE bool is_in_ub(const volatile void* p);
+
+template <class T> GPUASC_NOINLINE void check_and_remember(const T* p, KnownArray& known, Site site) {
+    const bool in_ub = is_in_ub(p);
+    if (in_ub) bound<Space::ub>(p, site).element(site);
+    else bound<Space::gm>(p, site).element(site);
+    if (known.base != 0) return;
+    const Region array = in_ub ? ub_near(p) : region_near(p);
+    if (atomicCAS(const_cast<unsigned long long*>(&known.base), 0, uintptr_t(array.base)) == 0)
+        known.bytes = array.bytes;
+}
+
+template <class T> GPUASC_INLINE T* checked_element(T* p, Site site) {
+    KnownArray& known = block_known[uint32_t(site.line) % known_array_count];
+    const uint64_t bytes = known.bytes, offset = uintptr_t(p) - known.base;
+    if (offset >= (bytes & -sizeof(T)) || offset % sizeof(T) != 0) check_and_remember(p, known, site);
+    return hw::in_main_memory(p);
+}
+
 // ---- Starting and finishing
 
 GPUASC_NOINLINE void join_threads() {
@@ -95,6 +126,7 @@ template <class Body> GPUASC_INLINE void start_threads(Dim3 shape, const Body& b
     if (launch().block_on_trial && count > worker_count()) fail(Fault::block_too_small, site, "", count, blockDim.y);
     if (core().ub_arrays != 0) use_all_declared_ub();
     block_placed.count = block_placed.lock = 0;
+    for (KnownArray& known : block_known) known.bytes = 0, known.base = 0;
     ThreadCall& call = block_call;
     call.shape[0] = shape.x, call.shape[1] = shape.y, call.shape[2] = shape.z;
     call.count = count, call.warps_taken = 0;

@@ -18,6 +18,7 @@ from gpuasc.spec.dtypes import UINT32
 # On the chip, a thread that has seen a flag needs no fence before a plain load of a line that is new to its core.
 # A GPU's L1 cache could hold that line, stale, from another core on the same multiprocessor.
 _LOADS_AROUND_L1 = "--ptxas-options=--def-load-cache=cg"
+_ALLOW_DEPRECATED = "--diag-suppress=1444"  # NVRTC takes our long4 and its like for uses of its own
 
 
 def gpu_code(code: Code) -> Code:
@@ -36,7 +37,7 @@ def cuda_options(code: Code, recurses: bool = False) -> list[str]:
         RECURSES=recurses,
     )
     if code.has_threads:
-        options.append(f"-DGPUASC_THREADS_POLL={int(code.threads_poll)}")
+        options += [f"-DGPUASC_THREADS_POLL={int(code.threads_poll)}", _ALLOW_DEPRECATED]
         if code.communicates:
             options.append(_LOADS_AROUND_L1)
     return [*options, QUICK_ASSEMBLY] if code.loaded and code.ub_bytes else options
