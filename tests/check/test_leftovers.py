@@ -113,4 +113,5 @@ def test_a_pass_says_when_it_relied_on_automatic_syncs(compiler):
     relying = checked("dav-2201", 24)
     assert relying.verdict == "pass" and "--no-auto-sync" in relying.notes[0]
     assert said(checked("dav-2201", 24, auto_sync=False)) == "pipe-race"
+    assert said(checked("dav-2201", 27, auto_sync=False)) == "pipe-race?"  # the read has its value by then
     assert checked("dav-2201", 21).notes == []  # a call in place needs no sync with itself

@@ -27,6 +27,10 @@ CAUSES = {
         "pipe-race", "error", "{b} is not ordered after {a} of the same core, on {place}",
         "pipes run side by side, and two copies on one pipe may finish in either order", "{sync}",
     ),
+    "pipes after GetValue": Cause(
+        "pipe-race", "warning", "no sync lies between {a} and {b} of the same core, on {place}",
+        "the scalar pipe issues the write after the read, and the vendor's own operators rely on that alone", "{sync}",
+    ),
     "pipes without a DSB": Cause(
         "pipe-race", "warning", "no data barrier lies between {a} and {b} of the same core, on {place}",
         _LATE_SCALAR, _DSB,
@@ -186,7 +190,11 @@ class Races:
             copy = table.latest(table.having(Kind.COPY_IN), read)
             polled = (table.kind[read] == Kind.UB_READ) & (table.pipe[read] == S)
             late = late[~(polled & (copy != NONE) & self._roles.polls[copy])]
-        self._say("pipes", conflicts, late, a.event[late], "UB")
+        earlier = a.event[late]
+        by_get_value = (table.kind[earlier] == Kind.UB_READ) & (table.pipe[earlier] == S)
+        by_get_value &= table.flags[earlier] & Flag.TENSOR_CALL != 0
+        for cause, chosen in ("pipes", ~by_get_value), ("pipes after GetValue", by_get_value):
+            self._say(cause, conflicts, late[chosen], earlier[chosen], "UB")
 
     def _report_within_cores(self, comparison: Comparison, conflicts: Conflicts) -> None:
         roles = self._roles
