@@ -105,4 +105,5 @@ def _macros_in_cmake(path: Path) -> Iterator[tuple[str, str | None]]:
     """Those of the first AddOpTestCase."""
     if path.is_file() and (case := _TEST_CASE.search(decode(path.read_bytes()))):
         for name, value in re.findall(r'(?<![\w-])-D(\w+)(?:=([^\s"]+))?', case[1]):
-            yield name, value or None
+            if not name.endswith("_t"):  # that stands in for a type which the vendor's CPU library lacks
+                yield name, value or None

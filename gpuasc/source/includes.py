@@ -22,7 +22,7 @@ MOST_FILE_BYTES = 16 << 20
 _MOST_FILES = 10_000  # links that lead in a circle give paths without end
 
 # Further headers of the vendor's CPU-debug library.
-_OF_CPU_DEBUG = {"securec.h", "kernel_log.h", "kernel_fp16.h", "stub_def.h", "stub_fun.h"}
+_OF_CPU_DEBUG = {"securec.h", "kernel_log.h", "kernel_fp16.h", "stub_def.h", "stub_fun.h", "graph/c_types.h"}
 
 _INCLUDED = re.compile(
     r'include(?:_next)?[\s(\\]*(?:/\*[^\n]{0,200}?\*/\s*)?(?:"([^"\n\0]+)"|<([^<>\n\0]+)>)'

@@ -81,7 +81,8 @@ def test_the_parts_of_a_repositorys_test_are_found(tmp_path):
     test, kernel = operator / TEST, operator / "op_kernel/scatter_sum.cpp"
     test.write_text('#include "data_utils.h"\n' + test.read_text())
     test.with_name("CMakeLists.txt").write_text(
-        '# AddOpTestCase(old "" "-DOLD")\nAddOpTestCase(scatter_sum "ascend910B1"\n "-DA=half -DB -DC=1")'
+        '# AddOpTestCase(old "" "-DOLD")\n'
+        'AddOpTestCase(scatter_sum "ascend910B1"\n "-DA=half -DB -DC=1 -Dfloat16_t=uint16_t")'
     )
 
     def parts(*files, flags=()):

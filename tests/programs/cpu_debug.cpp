@@ -2,8 +2,8 @@
 #ifdef __CCE_KT_TEST__
 #include "tikicpulib.h"
 #endif
+#include <graph/c_types.h>
 #include <securec.h>
-
 #define __aicore__
 
 using namespace std;
