@@ -165,11 +165,11 @@ class Sweep:
         """Raises OutOfTime if some runs were not started, after those that were have ended."""
         wanted = [point for point in dict.fromkeys(points) if self._seeds_run[point] < len(seeds)]
         running: dict[tuple[Point, int], Call] = {}
-        started_all = False
+        started_all = out_of_time = False
 
         def trials() -> Iterator[Trial]:
-            nonlocal started_all
-            with contextlib.suppress(OutOfTime):
+            nonlocal started_all, out_of_time
+            try:
                 for number, point in enumerate(wanted, 1):
                     if not self._runnable(point):
                         continue
@@ -181,14 +181,16 @@ class Sweep:
                         running[point, seed] = call
                         yield Trial(sizes, seed, call)
                 started_all = True
+            except OutOfTime:
+                out_of_time = True
 
         for outcome in pool.run(trials()):
             point = tuple(outcome.sizes.values())
             self._take(point, running.pop((point, outcome.seed)), outcome)
             self._seeds_run[point] += 1
-        if running:
+        if running or not (started_all or out_of_time):  # the pool has given up
             raise WorkersLost("the cluster has no worker")
-        if not started_all:
+        if out_of_time:
             raise OutOfTime
 
     def _take(self, point: Point, call: Call, outcome: Outcome) -> None:
