@@ -40,7 +40,7 @@
 #define ASCENDC_TPL_4_BW 4
 #define ASCENDC_TPL_8_BW 8
 
-#define __VEC_SCOPE__ if (__VEC_SCOPE__)  // so that its function still parses, and can be refused
+#define __VEC_SCOPE__ if (__VEC_SCOPE__)  // api/registers/vf_call.h says what is in the brackets
 
 #define likely(condition) (!!(condition))
 #define unlikely(condition) (!!(condition))
