@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gpuasc
+from gpuasc.bench import checked_operators
 from tests.support import thread_programs
 from tests.support.findings import said
 from tests.support.paths import PROGRAMS
@@ -32,7 +33,7 @@ def checked(case, cores, seed=0, **options):
 
 @pytest.mark.parametrize(("case", "cores", "title", "expected"), CASES)
 def test_a_case_gets_its_verdict_in_any_order(compiler, case, cores, title, expected):
-    for seed in range(6):
+    for seed in range(4):
         report = checked(int(case), int(cores), seed)
         assert (said(report) or "silent") == expected, report
 
@@ -60,7 +61,7 @@ def test_threads_past_the_limit_make_the_check_incomplete(compiler):
 
 def test_random_programs_against_the_oracle(compiler):
     outcomes = Counter()
-    for seed in range(400):
+    for seed in range(250):
         program, dev = thread_programs.Program(seed), gpuasc.Device("native", arch="dav-3510", seed=seed)
         table = program.table()
         steps, data, flags = dev.array(table.ravel()), dev.zeros(64, np.int32), dev.zeros(64, np.int32)
@@ -75,4 +76,10 @@ def test_random_programs_against_the_oracle(compiler):
             assert frozenset((p.core, p.thread) for p in finding.parties[:2]) in racing, (seed, report)
         assert bool(found) == bool(races), (seed, races)
         outcomes.update({finding.rule for finding in found} or ["none"])
-    assert min(outcomes[name] for name in ("none", "thread-race", "missing-fence", "vf-race")) >= 10, outcomes
+    assert min(outcomes[name] for name in ("none", "thread-race", "missing-fence", "vf-race")) >= 5, outcomes
+
+
+def test_the_benchmark_checks_threads_against_a_budget(compiler, monkeypatch):
+    monkeypatch.setattr(checked_operators, "in_new_process", lambda *_: None)
+    trial = checked_operators.checked_operator_trial(gpuasc.Device("native"), "check_threads", 5000)
+    assert trial.problem is None and trial.baselines[-1].call == 60

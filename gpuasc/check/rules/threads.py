@@ -178,8 +178,10 @@ class Threads(Family):
         judged = [(clash, cause) for clash in verdicts.clashes if (cause := verdicts.cause_of(clash))]
         # Two lines that lack a fence race in the other order too, and that is the same bug.
         unfenced = {_lines(table, clash) for clash, cause in judged if cause.rule == "missing-fence"}
+        racing = {_lines(table, clash) for clash, cause in judged if cause.rule == "vf-race"}
+        explained = {"thread-race": unfenced, "dcache-hazard": racing}
         for clash, cause in judged:
-            if cause.rule != "thread-race" or _lines(table, clash) not in unfenced:
+            if _lines(table, clash) not in explained.get(cause.rule, ()):
                 table.findings.append(_finding(table, clash, cause))
                 table.events_of[id(table.findings[-1])] = []
 
@@ -236,8 +238,8 @@ class _Verdicts:
         if read.act == Act.LOAD:
             if not is_flag:
                 return _plain_race(clash)
-            if not clash.in_ub and read.thread is None:
-                return None if self._table.sites[read.site].refreshes else _plain_race(clash)
+            if read.thread is None:  # if its DCache can be stale, that is a clash of its own
+                return None
             shares_a_cache = clash.in_ub or (write.thread is not None and write.core == read.core)
             return None if shares_a_cache else CACHED_FLAG
         if is_flag:

@@ -257,8 +257,9 @@ private:
             const bool is_synced = is_before(write, stamp);
             if (!is_synced && write.time > source.time) source = write;
             if (is_atomic(write) && is_atomic(stamp)) continue;
-            if (is_synced || was_seen(write, page, cell, stamp)) check_caches(write, touch, is_synced);
-            else race(write, touch);
+            const bool races = !is_synced && !was_seen(write, page, cell, stamp);
+            if (races) race(write, touch);
+            if (!races || !is_thread(stamp)) check_caches(write, touch, is_synced);  // a scalar poll needs its dcci
         }
         if (source.time != 0) met_a_write = true, hear(source, page.signal(cell), touch);
         if (only_reads(stamp)) add_witness(page.reads_to_change(cell), stamp);
