@@ -106,7 +106,9 @@ class FollowedLaunch:
 
         buffer, code = self._buffers[int(seen["buffer"])], history[0].detail
         elements, place = buffer.place(start, end, int(seen["element_bytes"]))
-        if code >= SCALAR_ATOMICS:
+        if code >= SCALAR_ATOMICS and int(seen["core"]) >> 32:
+            action, pipe, source = f"a thread's atomic {OPS[code - SCALAR_ATOMICS]}", "V", "data"
+        elif code >= SCALAR_ATOMICS:
             action, pipe, source = f"a scalar atomic {OPS[code - SCALAR_ATOMICS]}", "S", "data"
         elif code:
             action, pipe, source = f"an atomic copy ({mode_name(code)})", "MTE3", "UB"
