@@ -29,6 +29,7 @@ from gpuasc.toolchain.compiler import (
 from gpuasc.toolchain.flags import NO_FLAGS, Flags
 
 _ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
+_HOST_HANDLES = {"aclrtStream", "aclrtContext"}
 _STEM = re.compile(r"(?:^|&)([\w:]*)")  # a kernel's name, up to its template arguments
 
 
@@ -141,7 +142,8 @@ class Unit:
         pure = [kernel.item for kernel in self.kernels if kernel.name in self._pure]
         has_threads = Effect.THREADS in effects_of(*names) or any(map(self.is_pure, entries))
         files = ["cuda_kernels/api/cpp/api.h" if self._has_tensors else "cuda_kernels/api/loaded.h"]
-        declarations = ""
+        # A host class comes along if device code uses a type that is nested in it.
+        declarations = "".join(f"using {name} = void*;\n" for name in sorted(names & _HOST_HANDLES))
         if has_threads:
             files.append(threads.header(self._has_tensors))
             for name, declaration in threads.type_names(names, self._reach.declared).items():

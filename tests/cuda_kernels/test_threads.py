@@ -212,5 +212,19 @@ def test_enable_simt_makes_a_bare_kernel_pure(compiler, tmp_path, capfd):
     assert cli("run", "--enable-simt", source).stdout.count("thread\n") == 6
 
 
+def test_a_host_program_sees_that_its_launch_was_refused(compiler, tmp_path, capfd):
+    (source := tmp_path / "k.asc").write_text("""#include <cstdio>
+        #include "acl/acl.h"
+        struct Table { struct Row { int x; }; aclrtStream stream; };
+        __global__ void k(Table::Row* rows) { rows[threadIdx.x].x = 1; }
+        int main() {
+            k<<<1, 4096, 0, nullptr>>>(nullptr);
+            for (int i = 0; i < 2; ++i) printf("%d;", aclrtGetLastError(ACL_RT_THREAD_LEVEL));
+        }""")
+    result = cli("run", source)
+    assert result.exit_code != 0 and "k.asc:6: a block takes 1 to 2,048 threads, not 4,096" in result.stderr
+    assert "107000;0;" in capfd.readouterr().out
+
+
 def test_the_example_counts_right(compiler):
     assert cli("run", ROOT / "examples/histogram_threads.asc", "--arch=dav-3510").exit_code == 0

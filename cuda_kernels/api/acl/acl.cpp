@@ -89,11 +89,13 @@ uint64_t ask(Request request, uint64_t a, uint64_t b, const void* payload = null
     return answer;
 }
 
+thread_local aclError last_error = ACL_SUCCESS;
+
 // Many programs ignore the results of their calls, so each failure is also said aloud.
 aclError refuse(const char* call, aclError code, const char* why) {
     state().message = std::string(call) + " returned " + std::to_string(code) + ": " + why;
     fprintf(stderr, "warning: %s\n", state().message.c_str());
-    return code;
+    return last_error = code;
 }
 
 // How many bytes of an allocation lie from here on, or -1 for an address outside GM.
@@ -151,6 +153,8 @@ const char* aclGetRecentErrMsg() {
     state().message.clear();
     return given.empty() ? nullptr : given.c_str();
 }
+
+aclError aclrtGetLastError(aclrtLastErrLevel) { return std::exchange(last_error, ACL_SUCCESS); }
 
 aclError aclrtGetDeviceCount(uint32_t* count) {
     LOCKED;
@@ -360,7 +364,7 @@ void finish_call(int64_t blocks, uint64_t dynamic_ub, void* stream, const char* 
     delete std::exchange(pending, pending->outer);
     fflush(stdout);
     if (const aclError result = ask(Request::launch, blocks, dynamic_ub, payload.data(), payload.size())) {
-        state().unreported.emplace(stream, result);
+        state().unreported.emplace(stream, last_error = result);
         state().message = "the kernel launched at " + place + " failed";
     }
 }

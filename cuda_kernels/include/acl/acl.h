@@ -26,6 +26,7 @@ enum aclrtMemcpyKind {
     ACL_MEMCPY_DEFAULT,
 };
 enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY };
+enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
 enum aclrtFloatOverflowMode { ACL_RT_OVERFLOW_MODE_SATURATION, ACL_RT_OVERFLOW_MODE_INFNAN };
 
 extern "C" {
@@ -33,6 +34,7 @@ extern "C" {
 aclError aclInit(const char* configPath);
 aclError aclFinalize();
 const char* aclGetRecentErrMsg();
+aclError aclrtGetLastError(aclrtLastErrLevel level);
 
 aclError aclrtGetDeviceCount(uint32_t* count);
 aclError aclrtSetDevice(int32_t deviceId);
