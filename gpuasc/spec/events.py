@@ -63,6 +63,7 @@ class Notice(enum.IntEnum):
     LACKED_CAST = 6  # the code of the target's type, and in the next byte the source's
     WRITE_TO_LIBRARY = 7  # nothing; a core wrote a variable that stayed in the built code, and is not in GM
     LOAD_OVERTAKES_STORE = 8  # nothing; a vector function loads what it stored, with no LocalMemBar between
+    UB_BARRIER = 9  # nothing; a data barrier for UB alone
 
 
 class Setting(enum.IntEnum):
@@ -82,6 +83,7 @@ class Flag(enum.IntEnum):
     VALUED = 8  # a store whose bits are known; a copy whose bytes come from the host, not from UB
     UNDEFINED = 16  # padding of no stated value
     IS_VOLATILE = 32  # known only in a source with threads
+    IN_VECTOR_FUNCTION = 64  # an access to UB by register-level code
 
 
 PIPES = ("S", "V", "MTE2", "MTE3")

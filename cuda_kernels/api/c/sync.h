@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda_kernels/api/c/dialect.h"
+#include "cuda_kernels/core/notices.h"
 
 namespace gpuasc {
 
@@ -63,6 +64,7 @@ GPUASC_INLINE void asc_sync_data_barrier(mem_dsb_t which, GPUASC_SITE) {
     if (GPUASC_COMMUNICATES) gpuasc::hw::full_fence();
     if (which != DSB_UB) gpuasc::trace(gpuasc::Kind::data_barrier, PIPE_S, site);
     else if (GPUASC_THREADS) gpuasc::trace_thread_sync(gpuasc::ThreadSync::ub_barrier, 0, site);
+    if (GPUASC_LOADED && which == DSB_UB) gpuasc::notice(gpuasc::Notice::ub_barrier, 0, site);
 }
 
 GPUASC_INLINE void asc_sync(GPUASC_SITE) { asc_sync_pipe(PIPE_ALL, site); }

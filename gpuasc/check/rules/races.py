@@ -17,7 +17,7 @@ from gpuasc.check.roles import ISSUED, WRITTEN, Roles
 from gpuasc.check.rules.auto_sync import GM_STORE, reliance
 from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.spec.dtypes import Array
-from gpuasc.spec.events import PIPES, Flag, Kind, S, V
+from gpuasc.spec.events import PIPES, Flag, Kind, Notice, S, V
 
 _DSB = "put asc_sync_data_barrier(DSB_DDR) or asc_sync() after the scalar write, and after its dcci if it has one"
 _LATE_SCALAR = "a scalar write may still be on its way to GM when later work starts"
@@ -30,6 +30,11 @@ CAUSES = {
     "pipes after GetValue": Cause(
         "pipe-race", "warning", "no sync lies between {a} and {b} of the same core, on {place}",
         "the scalar pipe issues the write after the read, and the vendor's own operators rely on that alone", "{sync}",
+    ),
+    "pipes before registers": Cause(
+        "pipe-race", "warning", "no data barrier or sync lies between {a} and {b} of the same core, on {place}",
+        "the scalar pipe starts the vector function after the write, but the write may not have reached UB by then",
+        "{sync}; DataSyncBarrier<MemDsbT::UB>() does as well",
     ),
     "pipes without a DSB": Cause(
         "pipe-race", "warning", "no data barrier lies between {a} and {b} of the same core, on {place}",
@@ -190,11 +195,29 @@ class Races:
             copy = table.latest(table.having(Kind.COPY_IN), read)
             polled = (table.kind[read] == Kind.UB_READ) & (table.pipe[read] == S)
             late = late[~(polled & (copy != NONE) & self._roles.polls[copy])]
+        by_issue = (table.pipe[a.event[late]] == S) & (
+            table.flags[b.event[late]] & Flag.IN_VECTOR_FUNCTION != 0
+        )
+        unfenced = late[by_issue][~self._is_complete(a.event[late[by_issue]], b.event[late[by_issue]])]
+        self._say("pipes before registers", conflicts, unfenced, a.event[unfenced], "UB")
+        late = late[~by_issue]
         earlier = a.event[late]
         by_get_value = (table.kind[earlier] == Kind.UB_READ) & (table.pipe[earlier] == S)
         by_get_value &= table.flags[earlier] & Flag.TENSOR_CALL != 0
         for cause, chosen in ("pipes", ~by_get_value), ("pipes after GetValue", by_get_value):
             self._say(cause, conflicts, late[chosen], earlier[chosen], "UB")
+
+    def _is_complete(self, accesses: Array, later: Array) -> Array:
+        """Whether scalar accesses to UB are done when their core issues these: a read is, and a write after a DSB."""
+        table = self._table
+        if accesses.size == 0:
+            return np.zeros(0, bool)
+        notices = table.having(Kind.NOTICE)
+        barriers = np.union1d(
+            table.having(Kind.DATA_BARRIER), notices[table.address[notices] == Notice.UB_BARRIER]
+        )
+        complete: Array = (table.kind[accesses] == Kind.UB_READ) | (table.latest(barriers, later) > accesses)
+        return complete
 
     def _report_within_cores(self, comparison: Comparison, conflicts: Conflicts) -> None:
         roles = self._roles
