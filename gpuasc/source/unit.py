@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuasc.errors import BackendUnavailable, CompileError, UsageError, either
-from gpuasc.source import constants, registers, native_build, threads, tiling
+from gpuasc.source import constants, native_build, registers, threads, tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.hardware import group_of, refusal

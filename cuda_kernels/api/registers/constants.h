@@ -5,6 +5,10 @@
 
 namespace AscendC {
 
+GPUASC_PRECISIONS(Log, Log, )
+GPUASC_PRECISIONS(Log2, Log2, )
+GPUASC_PRECISIONS(Log10, Log10, )
+
 enum class SpecialPurposeReg { AR = 74 };
 
 namespace Reg {
