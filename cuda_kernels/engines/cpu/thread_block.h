@@ -32,7 +32,7 @@ public:
         : me(me), outer(*me.scheduler), random(random), stack_top(me.stack + thread_stack_bytes) {}
 
 private:
-    static constexpr uint32_t most_steps = 512, steps_when_watched = 8;
+    static constexpr uint32_t most_steps = 1024, most_meetings = 24, steps_when_watched = 8;
     static constexpr uint32_t watched_passes = 32, most_unwatched_passes = 128;
     static constexpr uint32_t passes_before_scalar_code = 8 * watched_passes;
     static constexpr uint32_t scalar_rounds_in_a_pass = 128;
@@ -80,7 +80,7 @@ private:
             warp.meeting = warp.at_barrier = 0;
             warp_order.push_back(number);
         }
-        at_barrier = pauses = passes_without_writes = 0;
+        at_barrier = turns = pauses = passes_without_writes = 0;
         passes_left = unwatched_passes = 2, is_probing = false;
         me.stop_watching();
         me.threads = this, me.scheduler = this;
@@ -218,9 +218,13 @@ private:
         if (warp_now->ready == 0) return false;
         to_run = warp_now->ready, first_lane = uint32_t(random.below(warp_size));
         const bool preempt = std::exchange(me.preempt, false);  // the count of steps decides instead
-        while (to_run != 0) run(next_lane());
+        // Late in a long call a warp keeps its turn over several meetings, while its stacks are in the cache.
+        for (uint64_t left = me.watching ? 0 : random.below(std::min(1 + turns++ / 128, most_meetings));; --left) {
+            while (to_run != 0) run(next_lane());
+            if (warp_now->meeting == 0 || !hold_meeting() || left == 0) break;
+            to_run = warp_now->met.active;
+        }
         me.preempt = preempt;
-        if (warp_now->meeting != 0) hold_meeting();
         return true;
     }
 
@@ -247,7 +251,10 @@ private:
         }
         if (current) save(*current);
         me.thread = current = nullptr;
-        if (me.thread_steps <= 0) ++pauses, draw_steps();
+        if (me.thread_steps > 0) return;
+        // Neighbours that get the same long count stay on the same lines of memory.
+        if (++pauses < 128 || to_run == 0 || me.watching) draw_steps();
+        else me.thread_steps = drawn_steps;
     }
 
     // The life of a fiber. When a thread ends, the next one starts in its place without a switch.
@@ -284,8 +291,8 @@ private:
     }
 
     void draw_steps() {
-        const uint32_t most = me.watching ? steps_when_watched : std::min(3 + pauses / 8, most_steps);
-        me.thread_steps = 1 + int32_t(random.below(most));
+        const uint32_t most = me.watching ? steps_when_watched : std::min(3 + pauses / 4, most_steps);
+        me.thread_steps = drawn_steps = 1 + int32_t(random.below(most));
     }
 
     template <class Action> static void for_each_lane(uint32_t mask, Action action) {
@@ -293,7 +300,7 @@ private:
     }
 
     // Lets the earliest of the waiting lanes go on together, unless another lane could still join them.
-    void hold_meeting() {
+    bool hold_meeting() {
         WarpState& warp = *warp_now;
         const LanePlace* earliest = nullptr;
         uint32_t group = 0;
@@ -304,7 +311,7 @@ private:
         });
         bool is_complete = true, all_wait = true;
         for_each_lane(warp.ready, [&](uint32_t lane) { is_complete &= lanes_now[lane].place.compare(*earliest) > 0; });
-        if (!is_complete) return;
+        if (!is_complete) return false;
         warp.met.active = group, warp.met.ballot = 0;
         std::fill_n(warp.met.values, warp_size, 0x7ffa7ffa7ffa7ffa);  // what a lane that is not active seems to hold
         for_each_lane(group, [&](uint32_t lane) {
@@ -314,9 +321,10 @@ private:
         });
         warp.meeting &= ~group, warp.ready |= group;
         trace_threads(me, ThreadSync::meet, uint64_t(lanes_now->number) << 32 | group);
-        if (all_wait) return;
+        if (all_wait) return true;
         moved = true;  // and one lane's value can lead all the others out of their cycles
         for_each_lane(group, [&](uint32_t lane) { lanes_now[lane].cycle.found = false; });
+        return true;
     }
 
     void open_barrier() {
@@ -333,7 +341,7 @@ private:
     void park_core() {
         outer.park(me, 0);
         job.resumed(me);
-        pauses = 0;
+        turns = pauses = 0;
     }
 
     [[noreturn]] void fault(Fault kind) {
@@ -352,6 +360,8 @@ private:
     std::vector<WarpState> warps;
     std::vector<uint32_t> warp_order;
     uint32_t live = 0, at_barrier = 0;
+    int32_t drawn_steps = 0;
+    uint32_t turns = 0;
     uint32_t pauses = 0;  // how often the count of steps has run out
 
     // The turn that is under way.
