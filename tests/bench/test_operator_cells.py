@@ -5,7 +5,7 @@ import json
 import pytest
 
 import gpuasc
-from gpuasc.bench import operator_cells, timing, vector_cells
+from gpuasc.bench import operator_cells, thread_cells, timing, vector_cells
 from tests.support.commands import cli
 
 NAMES = "row_scatter", "norm", "scalar_histogram", "swish"
@@ -29,6 +29,13 @@ def test_bench_times_operators_beside_numpy(compiler, monkeypatch):
         (20000, ["NumPy, same job"]),
         (20000, ["one thread", "NumPy, same job"]),
     ]
+
+
+@pytest.mark.parametrize("name", thread_cells.THREAD_CELLS)
+def test_a_thread_cell_is_right_at_a_ragged_size(compiler, name):
+    native = gpuasc.Device("native")
+    assert "element" in getattr(thread_cells, name)(native, 3001).problem()  # before it has run
+    assert thread_cells.thread_trial(native, name, 3001).problem is None
 
 
 def test_every_vector_call_is_verified_against_numpy(compiler, monkeypatch):
