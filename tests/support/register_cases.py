@@ -408,7 +408,7 @@ case(
 
 
 def source():
-    """A kernel in which core number i runs case i."""
+    """A kernel in which core number i runs case i. Each CastTrait gets its own name, which NVRTC needs."""
     functions, calls = [], []
     for number, each in enumerate(CASES):
         trait = "RegTraitNumTwo" if each.parts == 2 else "RegTraitNumOne"
@@ -421,7 +421,7 @@ __simd_vf__ void case_{number}(__ubuf__ uint8_t* ub) {{
     R a, b, r;
     MaskReg m, all = CreateMask<T, MaskPattern::ALL, {trait}>();
     LoadAlign(a, x), LoadAlign(b, y), LoadAlign(r, out), LoadAlign(m, ub + {3 * AREA});
-    {each.code.replace("TRAIT", trait)} {ending}
+    {each.code.replace("TRAIT", trait).replace("how", f"how_{number}")} {ending}
 }}""")
         calls.append(f"case {number}: asc_vf_call<case_{number}>(ub); break;")
     return f"""#include "kernel_operator.h"
