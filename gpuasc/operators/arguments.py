@@ -46,7 +46,8 @@ class Tensor:
         if wanted not in NUMBERS:
             return None
         if self._is_untyped:
-            return 1 if wanted != "bool" and is_float(own) == is_float(in_gm(wanted)) else None
+            is_same_kind = wanted != "bool" and is_float(own) == is_float(in_gm(wanted))
+            return 1 if is_same_kind or self.data.size == 0 else None
         return 1 if isinstance(self.data, Buffer) and own == in_gm(wanted) else None
 
     def values(self, type_name: str) -> Array:

@@ -5,11 +5,18 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping
 
+from gpuasc.check.finding import Finding
+from gpuasc.check.rules.undefined.causes import NEVER_WRITTEN
 from gpuasc.check.tracing_backend import TracingBackend
 from gpuasc.device.buffer import Buffer, memory_for_writing
 from gpuasc.device.device import Device, backend_of
 from gpuasc.operators.build_files import KernelOptions
 from gpuasc.operators.definition import Definition, Port
+
+
+def _zeros_would_cure(finding: Finding) -> bool:
+    """Not so where a kernel stored undefined data."""
+    return finding.rule == "uninitialized-accumulator" or finding.fix == NEVER_WRITTEN.fix
 
 
 @contextlib.contextmanager
@@ -29,11 +36,12 @@ def checked_as_operator(
     try:
         with backend.built_for(definition.platform.chip, options.auto_sync):
             yield
-        for _, buffer in outputs.values():
-            backend.check_output(memory_for_writing(buffer))
+        for port, buffer in outputs.values():
+            if port.kind != "optional":  # an attribute may tell the kernel to leave such an output alone
+                backend.check_output(memory_for_writing(buffer))
     finally:
         for finding in report.findings:
-            if finding.rule == "uninitialized-accumulator" and finding.buffer and finding.buffer in outputs:
+            if _zeros_would_cure(finding) and finding.buffer and finding.buffer in outputs:
                 name = outputs[finding.buffer][0].name
                 hint = (
                     f"{definition.name} does not declare {name} cleared (InitValue). If a wrapper clears it, "

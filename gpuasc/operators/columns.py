@@ -76,5 +76,5 @@ def _mismatch(definition: Definition, arguments: Arguments) -> UsageError:
     more = ["  ... (print the operator for all)"] if len(table) > _SHOWN_COLUMNS + 1 else []
     if any(cell.startswith("DT_") for line in table[:2] for cell in line.split()):
         more.append("gpuasc lacks the types whose names start with DT_.")
-    head = f"{definition.name} on {definition.platform.chip.name} does not take {', '.join(given)}; it takes"
+    head = f"{definition.name} on {definition.platform.chip.name} does not take {', '.join(given)}\nIt takes:"
     return UsageError("\n".join([head, *table[: _SHOWN_COLUMNS + 1], *more]))

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import os
 import re
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,7 +97,7 @@ class HostBuilder:
     def __init__(
         self, name: str, sources: HostSources, include_dirs: Sequence[str], defines: Sequence[str]
     ) -> None:
-        self._compiler = find_compiler()
+        self._compiler, self._one_writer = find_compiler(), threading.Lock()
         self._name, self._sources, self._defines = name, sources, defines
         self._folders = [*(f for f in include_dirs if not is_cann_install(f)), *sources.include_dirs]
         self._includes = functools.cache(lambda source: HostIncludes(str(source), self._folders, defines))
@@ -120,23 +121,26 @@ class HostBuilder:
 
         return self._cached([name], build, "its host framework")
 
-    def _our_header(self, place: Workspace) -> list[str]:
+    def _our_header(self, shared: Workspace) -> list[str]:
         """Options that include it first. Precompiled, it halves a file's time; clang's form cannot be moved."""
-        _write(place, "precompiled/op_host.h", f'#include "{HOST_HEADER}"\n'.encode())
-        if "clang" not in self._compiler.version:
-            _write(place, "precompiled/op_host.h.gch", self._ours("op_host.h", "-x", "c++-header"))
-        return ["-include", "precompiled/op_host.h"]
+        header = Path(shared.folder, "op_host.h")
+        with self._one_writer:  # the precompiled form is large, so all files read one copy
+            if not header.exists():
+                if "clang" not in self._compiler.version:
+                    _write(shared, "op_host.h.gch", self._ours("op_host.h", "-x", "c++-header"))
+                header.write_text(f'#include "{HOST_HEADER}"\n')
+        return ["-include", str(header)]
 
     def _inputs_of(self, source: Path) -> list[str]:
         contents = self._includes(source).contents
         return [repr((self._defines, self._folders, list(contents))), *contents.values()]
 
-    def _object(self, source: Path) -> bytes:
+    def _object(self, source: Path, shared: Workspace) -> bytes:
         def build() -> bytes:
             with workspace() as place:
                 includes, mirror = self._includes(source), f"{place.folder}/mirror"
                 *paths, file = includes.lay_out(place.folder, mirror)
-                options = [*self._our_header(place), *self._defines, f"-ffile-prefix-map={mirror}=", *paths]
+                options = [*self._our_header(shared), *self._defines, f"-ffile-prefix-map={mirror}=", *paths]
                 return self._compile(place, ["-c", *options, "-x", "c++", file], includes.contents)
 
         return self._cached(self._inputs_of(source), build, source.name)
@@ -162,10 +166,11 @@ class HostBuilder:
         sources = [*borrowed, *self._sources.files]
 
         def build() -> bytes:
-            with builders() as pool:
-                theirs = [pool.submit(self._object, source) for source in sources[:1]]
+            with workspace() as shared, builders() as pool:
+                # The first file precompiles the header, and meanwhile our own files keep the other threads busy.
+                theirs = [pool.submit(self._object, source, shared) for source in sources[:1]]
                 ours = [pool.submit(self._ours, name, "-c") for name in _OUR_SOURCES]
-                theirs += [pool.submit(self._object, source) for source in sources[1:]]
+                theirs += [pool.submit(self._object, source, shared) for source in sources[1:]]
                 objects = [job.result() for job in (*ours, *theirs)]
             program, missing = self._link(objects)
             if missing:  # they may be in a branch for another chip, or in a file that the next attempt adds

@@ -128,7 +128,7 @@ class HostProgram:
             raise HostFailed("\n".join(lines), location)
         if reply.get("status"):
             logged = self.logged(reply) + printed or ["    (it logged no reason)"]
-            raise TilingRefused("\n".join([f"{culprit} returned a failure{arguments}:", *logged]))
+            raise TilingRefused("\n".join([f"{culprit} returned a failure{arguments}", *logged]))
         return reply
 
     @staticmethod
@@ -158,11 +158,12 @@ class HostProgram:
         return _CAUSES.get(number, f"crashed ({signal.strsignal(number)})"), location
 
     def _advice(self, reply: dict[str, Any]) -> list[str]:
-        if self.image.missing:
-            return [f"It may have called {self.image.missing[0]}, which none of its files defines."]
+        advice = []
         if reply.get("signal") == signal.SIGSEGV:
-            return [
+            advice.append(
                 "The shape of an absent input is null, and so is GetData of an input that is not declared "
                 "ValueDepend or in InputsDataDependency."
-            ]
-        return []
+            )
+        if self.image.missing and (reply.get("signal") == signal.SIGSEGV or "signal" not in reply):
+            advice.append(f"It may have called {self.image.missing[0]}, which none of its files defines.")
+        return advice

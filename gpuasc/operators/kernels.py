@@ -38,7 +38,7 @@ class Kernels:
         self._entry = functools.cache(self._build)
 
     def files(self) -> list[str]:
-        return list(Includes(self._path, self._include_dirs, ())._files)
+        return list(Includes(self._path, self._include_dirs, ()).files)
 
     def _unit(self, types: _Types, key: int | None, struct: str | None = None) -> Unit:
         defines = {**dict(types), **self._defines}

@@ -19,7 +19,8 @@ from gpuasc.operators.host_program import HostProgram
 from gpuasc.operators.kernels import Kernels
 from gpuasc.operators.launch import launch
 from gpuasc.operators.plan import Plan, Planner
-from gpuasc.source.options import absolute_path, define_options, folders_of, macros_of
+from gpuasc.source.options import absolute_path, folders_of, macros_of
+from gpuasc.source.preprocess import define_options
 from gpuasc.spec.chips import GENERIC, chip_named
 from gpuasc.spec.platforms import PLATFORMS, Platform
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,16 +35,3 @@ def macros_of(function: str, defines: Any) -> dict[str, object]:
             f"{function} takes a path, and defines as a dict of names and values, not {defines!r}"
         )
     return {name: type_name(value) for name, value in (defines or {}).items()}
-
-
-def define_options(macros: Mapping[str, object]) -> list[str]:
-    """For the compiler."""
-    options = []
-    for name, value in macros.items():
-        text = "1" if value is None or value is True else "0" if value is False else str(value)
-        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", str(name)) or re.search(r"[\n\r\0]", text):
-            raise UsageError(
-                f"{name!r} = {value!r} cannot be a macro: it needs a C name, and a value on one line"
-            )
-        options.append(f"-D{name}={text}")
-    return options

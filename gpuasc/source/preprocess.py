@@ -102,6 +102,19 @@ def _split(output: str) -> Preprocessed:
     return Preprocessed("".join(mine), ["".join(pieces) for pieces in system], files)
 
 
+def define_options(macros: Mapping[str, object]) -> list[str]:
+    """For the compiler."""
+    options = []
+    for name, value in macros.items():
+        text = "1" if value is None or value is True else "0" if value is False else str(value)
+        if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", str(name)) or re.search(r"[\n\r\0]", text):
+            raise UsageError(
+                f"{name!r} = {value!r} cannot be a macro: it needs a C name, and a value on one line"
+            )
+        options.append(f"-D{name}={text}")
+    return options
+
+
 class Preprocessor:
     def __init__(
         self,
@@ -117,14 +130,7 @@ class Preprocessor:
             raise UsageError(f"{os.fspath(path)} is not a file")
         if os.path.getsize(self.path) > MOST_FILE_BYTES:
             raise UsageError(f"{os.fspath(path)} is larger than {MOST_FILE_BYTES >> 20} MiB")
-        self._defines = []
-        for name, value in defines.items():
-            text = "1" if value is None or value is True else "0" if value is False else str(value)
-            if not re.fullmatch(r"[A-Za-z_]\w*(\([\w, .]*\))?", str(name)) or re.search(r"[\n\r\0]", text):
-                raise UsageError(
-                    f"{name!r} = {value!r} cannot be a macro: it needs a C name, and a value on one line"
-                )
-            self._defines.append(f"-D{name}={text}")
+        self._defines = define_options(defines)
         self._includes = Includes(self.path, [os.path.abspath(f) for f in include_dirs], self._defines, flags)
         if "kernel_operator.h" in self._includes.ours or any(
             str(n).startswith("ORIG_DTYPE_") for n in defines

@@ -1,0 +1,2 @@
+#pragma once
+constexpr uint32_t BLOCK_BYTES = 32;
