@@ -1,16 +1,17 @@
 // The forms of the loads and stores. transfers.h includes this twice, once for each set of names, so it has no guard.
 // Steps are in elements, unless they say otherwise.
+// No template parameter may have a default that depends on another, or NVRTC gives faults the line of this file.
 
 #define GPUASC_POST_STEP(bytes) gpuasc::registers::stepped<mode>(address, bytes)
 #define GPUASC_AT_OFFSET gpuasc::registers::moved(address, offset.bytes)
 #define GPUASC_VECTOR(x) gpuasc::registers::vector(x)
 
 // Aligned loads.
-template <class T = DefaultType, LoadDist dist = LoadDist::DIST_NORM, class R, int = R::REG_NUM>
+template <class T = DefaultType, LoadDist dist = LoadDist::DIST_NORM, class R>
 GPUASC_INLINE void LoadAlign(R& dst, T* address, AddrReg offset = {}, GPUASC_SITE) {
     gpuasc::registers::load_one<dist>(dst, GPUASC_AT_OFFSET, site);
 }
-template <class T = DefaultType, PostLiteral mode, LoadDist dist = LoadDist::DIST_NORM, class R, int = R::REG_NUM>
+template <class T = DefaultType, PostLiteral mode, LoadDist dist = LoadDist::DIST_NORM, class R>
 GPUASC_INLINE void LoadAlign(R& dst, T*& address, int32_t step, GPUASC_SITE) {
     gpuasc::registers::load_one<dist>(dst, GPUASC_POST_STEP(step * sizeof(T)), site);
 }
@@ -109,7 +110,7 @@ template <class T = DefaultType, PostLiteral = PostLiteral::POST_MODE_UPDATE, cl
 GPUASC_INLINE void StoreUnAlign(T* address, const R& src, UnalignReg& staging, AddrReg offset, GPUASC_SITE) {
     gpuasc::registers::store_first_bytes(GPUASC_AT_OFFSET, GPUASC_VECTOR(src), GetVecLen(), &staging, site);
 }
-template <class T = DefaultType, PostLiteral mode = PostLiteral::POST_MODE_UPDATE, class R, int = R::REG_NUM>
+template <class T = DefaultType, PostLiteral mode = PostLiteral::POST_MODE_UPDATE, class R>
 GPUASC_INLINE void StoreUnAlign(T* address, const R& src, UnalignReg& staging, GPUASC_SITE) {
     gpuasc::TensorState& mine = gpuasc::core().tensors;
     const uint32_t earlier = mine.squeezed - mine.last_squeezed;
