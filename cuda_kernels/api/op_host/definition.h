@@ -120,6 +120,7 @@ struct OpAICoreDef {
         return *this;
     }
     OpAICoreDef& AddConfig(const char* soc, const OpAICoreConfig& config = {});
+    std::nullptr_t GetCheckSupport() const { return nullptr; }
     GPUASC_NO_EFFECT(OpAICoreDef, SetCheckSupport)
     GPUASC_NO_EFFECT(OpAICoreDef, SetOpSelectFormat)
     GPUASC_NO_EFFECT(OpAICoreDef, SetOpSupportInfo)
@@ -153,6 +154,14 @@ private:
 };
 
 }  // namespace ops
+
+// Registers a callback for the graph compiler, which never runs here.
+#define FUNC_CHECK_SUPPORTED "check_supported"
+namespace optiling {
+struct OpCheckFuncHelper {
+    template <class... Arguments> OpCheckFuncHelper(const Arguments&...) {}
+};
+}  // namespace optiling
 
 namespace gpuasc::host {
 bool add_operator(const char* type, ops::OpDef* (*make)());
