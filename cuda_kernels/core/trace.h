@@ -57,8 +57,10 @@ GPUASC_INLINE void trace(Kind kind, int pipe, Site site, uint64_t key = 0) {
 GPUASC_INLINE void trace_ub(Kind kind, int pipe, const void* p, int64_t bytes, Site site, uint64_t lanes = 0,
                             uint8_t flags = 0) {
     if (!tracing() || bytes <= 0) return;
+#if GPUASC_TRACES  // on a GPU, the core of a Python kernel has no `tensors`
     // The vector pipe runs the scalar code of a vector function too.
     if (core().tensors.vector_function) pipe = v_pipe, flags |= Flag::in_vector_function;
+#endif
     record(kind, pipe, site,
            {uint64_t(static_cast<const char*>(p) - ub_start()), uint64_t(bytes), lanes, 0, 0, 0, flags});
 }
