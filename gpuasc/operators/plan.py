@@ -129,9 +129,7 @@ class Planner:
         unknown = [port.name for port, known in zip(ports, self._known, strict=True) if known is None]
         if not unknown:
             return self._known
-        advice = (
-            f"give {' and '.join(unknown)} with out=, as in out={{'{unknown[0]}': dev.empty(shape, dtype)}}"
-        )
+        advice = f"give {', '.join(unknown)} with out=, as in out={{'{unknown[0]}': dev.empty(shape, dtype)}}"
         if not self._definition.infers_shapes:
             raise UsageError(
                 f"{operator} has no InferShape, so the shapes of its outputs are unknown; {advice}"

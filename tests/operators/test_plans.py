@@ -110,7 +110,7 @@ def test_an_operator_can_be_sent_to_another_process():
         ({"length": [0.5]}, "does not take"),
         ({"length": [2**31]}, "length"),
         ({"length": None}, r"needs the input length; it takes \(x, bias, length, parts\)"),
-        ({"length": [-1]}, r"gives seen the shape \[-1\].*give seen and y with out="),
+        ({"length": [-1]}, r"gives seen the shape \[-1\].*give seen, y with out="),
         ({"parts": TOTAL}, "parts takes a list of tensors"),
         ({"scael": 1}, "no input or attribute 'scael'; use x, bias, length, parts, trouble, wide, scale"),
         ({"y": X}, "give an output with out="),
