@@ -19,7 +19,7 @@ done
 $python - <<'END' || exit 2
 import importlib.util, sys
 
-modules = "numpy ml_dtypes click rich filelock tree_sitter tree_sitter_cpp pytest xdist hypothesis cupy".split()
+modules = "numpy ml_dtypes click rich filelock bs4 tree_sitter tree_sitter_cpp pytest xdist hypothesis cupy".split()
 if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
     sys.exit(f"gpu.sh: {sys.executable} lacks {', '.join(missing)}; pip install -e '.[test,cuda13]'")
 
