@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
 from collections import Counter
 
 import pytest
@@ -102,6 +103,14 @@ def compiler():
     names = shlex.split(os.environ.get("CXX", ""))[:1] or ["g++", "clang++"]
     if not any(map(shutil.which, names)):
         missing("a C++ compiler (g++ or clang++)")
+
+
+@pytest.fixture
+def googletest(compiler):
+    cxx = shlex.split(os.environ.get("CXX", "")) or [shutil.which("g++") or "clang++"]
+    command = [*cxx, "-M", "-include", "gtest/gtest.h", "-xc++", os.devnull]
+    if subprocess.run(command, capture_output=True).returncode:
+        missing("GoogleTest")
 
 
 @functools.cache

@@ -23,7 +23,7 @@ PAGES = [*sorted(ROOT.glob("README*.md")), *sorted(ROOT.glob("docs/*.md"))]
 def blocks(language):
     pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
     return [
-        pytest.param(text, id=page.name)
+        pytest.param(text, id=page.name, marks=[pytest.mark.extras] if "gtest" in text else [])
         for page in PAGES
         for text in pattern.findall(page.read_text("utf-8"))
     ]
@@ -48,7 +48,7 @@ def test_python_blocks_print_their_comments(code, tmp_path, request):
 def test_console_blocks(text, monkeypatch, request):
     command, *shown = text.splitlines()
     if ".asc" in command or "scatter_sum" in command:
-        request.getfixturevalue("compiler")
+        request.getfixturevalue("googletest" if "gtest" in command else "compiler")
     monkeypatch.chdir(ROOT)
     capture = request.getfixturevalue("capfd")
     result = cli(*shlex.split(command.removeprefix("$ gpuasc")))

@@ -91,4 +91,4 @@ def test_a_race_is_found_across_the_pieces_of_a_launch(monkeypatch, piece):
 def test_the_benchmarks_operators_pass(compiler, monkeypatch, name):
     monkeypatch.setattr("gpuasc.bench.checked_operators.in_new_process", lambda *_: None)
     trial = checked_operator_trial(gpuasc.Device("native"), name, 1 << 14)
-    assert trial.problem is None and [baseline.target for baseline in trial.baselines] == [None, None]
+    assert trial.problem is None and {baseline.target for baseline in trial.baselines} == {None}

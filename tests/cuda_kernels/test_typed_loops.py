@@ -36,7 +36,7 @@ BITS = [name for name in WHOLES if name.startswith("u")]
 OPS = re.findall(
     r"(\w+),", re.search(r"class Operation.*?}", runtime.source("core/vector/number.h"), re.S)[0]
 )
-MOVES = "copy", "select", "bit_and", "bit_or", "bit_not"
+MOVES = "copy", "select", "bit_and", "bit_or", "bit_xor", "bit_not"
 SCALAR, CONTIGUOUS, STRIDED, SINGLE = range(4)
 
 

@@ -1,12 +1,9 @@
 """Tests written for the vendor's CPU-debug library."""
 
 import json
-import os
-import shlex
 import shutil
 import signal
 import socket
-import subprocess
 import threading
 import time
 
@@ -17,7 +14,6 @@ from gpuasc.program.cpu_debug_tests import CpuDebugTest, is_cpu_debug_test
 from gpuasc.program.sources import Sources
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.toolchain.flags import read_flags
-from tests.conftest import missing
 from tests.support.commands import cli, threads
 from tests.support.paths import PROGRAMS, ROOT
 
@@ -26,14 +22,6 @@ pytestmark = pytest.mark.usefixtures("compiler")
 PROGRAM = PROGRAMS / "cpu_debug.cpp"
 OPERATOR = ROOT / "examples/scatter_sum"
 TEST = "tests/ut/op_kernel/test_scatter_sum.cpp"
-
-
-@pytest.fixture
-def googletest():
-    compiler = shlex.split(os.environ.get("CXX", "")) or [shutil.which("g++") or "clang++"]
-    command = [*compiler, "-M", "-include", "gtest/gtest.h", "-xc++", os.devnull]
-    if subprocess.run(command, capture_output=True).returncode:
-        missing("GoogleTest")
 
 
 def test_the_host_shares_gm_with_kernels(dev, capfd):

@@ -2,8 +2,8 @@
 
 import inspect
 
-# Optional packages are reached through tests.support.nvidia, or guarded by one of the two functions.
-_SIGNS = {"nvidia", "missing", "importorskip"}
+# Optional packages are reached through tests.support.nvidia or a fixture, or guarded by one of the two functions.
+_SIGNS = {"nvidia", "googletest", "missing", "importorskip"}
 
 
 def _names_in(code):

@@ -150,7 +150,8 @@ void __ubsan_handle_out_of_bounds(const Subscript* subscript, uint64_t index) {
     gpuasc::fail(gpuasc::Fault::array_overrun, gpuasc::code_site(CALLER), subscript->array->name, number);
 }
 
-// For a source with the vector types of threads. The other types are checked by their size, in the hooks above.
+// For a source with the vector types of threads. g++ names a type by the user's alias, so a vector cannot be told from
+// another struct. Numbers are checked by their size, in the hooks above.
 struct Dereference {
     const char* file;
     uint32_t line, column;
@@ -161,10 +162,11 @@ struct Dereference {
 void __ubsan_handle_type_mismatch_v1(const Dereference* use, const char* address) {
     using namespace gpuasc;
     const Core* const me = running_or_null();
-    if (me == nullptr || !__builtin_strstr(use->type->name, "Vector")) return;
+    constexpr uint16_t not_a_number = 0xffff;
+    if (me == nullptr || use->type->kind != not_a_number) return;
     const bool in_ub = uintptr_t(address) - uintptr_t(me->ub_zone.base) < me->ub_zone.bytes;
     const int64_t offset = address - (in_ub ? ub_near(address) : region_near(address)).base;
-    require_multiple("the vector's address in its allocation", offset, 1 << use->log_alignment, code_site(CALLER));
+    require_multiple("the offset of the vector or struct", offset, 1 << use->log_alignment, code_site(CALLER));
 }
 
 void* __real_memmove(void*, const void*, size_t);
