@@ -71,14 +71,16 @@ template <class T, Space space> struct Pointer {
         return hw::in_main_memory(base + at);
     }
 
-    GPUASC_INLINE char* bytes(int64_t count, Site site) const {
-        if (uint64_t(at) > uint64_t(size) || uint64_t(count) > (size - at) * sizeof(T)) overrun(count, site);
+    GPUASC_INLINE char* bytes(int64_t count, Site site, bool is_copied_in = false) const {
+        if (uint64_t(at) > uint64_t(size) || uint64_t(count) > (size - at) * sizeof(T))
+            overrun(count, site, is_copied_in);
         if constexpr (space == Space::ub) use_ub(reinterpret_cast<const char*>(base + at) + count);
         return hw::in_main_memory(reinterpret_cast<char*>(base + at));
     }
 
-    GPUASC_INLINE void overrun(int64_t count, Site site) const {
+    GPUASC_INLINE void overrun(int64_t count, Site site, bool is_copied_in = false) const {
         if (!GPUASC_LOADED || space == Space::ub || !launch().slack) fault(count, site);
+        if (GPUASC_TRACES && launch().slack_only_copied_in && !is_copied_in) fault(count, site);
         const int64_t asked = region_near(base).bytes, reserved = whole_blocks(asked) + 32;
         if (asked == 0 || at < 0 || at > reserved || at * int64_t(sizeof(T)) + count > reserved) fault(count, site);
         file(launch().shared->warning, Fault::out_of_bounds, core().block, site, "GM",

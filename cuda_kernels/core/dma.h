@@ -41,13 +41,13 @@ struct Stretch {
 
 namespace gpuasc {
 
-template <class G, class U>
+template <bool inward, class G, class U>
 GPUASC_INLINE Ends checked_ends(Pointer<G, Space::gm> gm, Pointer<U, Space::ub> ub, const Bursts& b, uint8_t type,
                                 Site site) {
     require_multiple("the length in bytes", b.length, sizeof(G), site);
     char* const local = ub.bytes((b.count - 1) * b.ub_stride + b.left + b.length + b.right, site);
     require_ub_block(local, site);
-    return {gm.bytes((b.count - 1) * b.gm_stride + b.length, site), local, type};
+    return {gm.bytes((b.count - 1) * b.gm_stride + b.length, site, inward), local, type};
 }
 
 template <class U> void copy_in(Ends ends, const Bursts& b, Site site);
@@ -185,7 +185,7 @@ GPUASC_INLINE void copy(G gm, U ub, const Bursts& b, Site site, uint8_t type = t
         copy<inward, false>(untyped(gm), untyped(ub), b, site, type);
     } else if (b.count != 0 && b.length != 0) {
         static_assert(!typed || same<ElementOf<G>, ElementOf<U>>, "an _align copy needs two pointers of one type");
-        const Ends ends = checked_ends(bound<Space::gm>(gm, site), bound<Space::ub>(ub, site), b, type, site);
+        const Ends ends = checked_ends<inward>(bound<Space::gm>(gm, site), bound<Space::ub>(ub, site), b, type, site);
         const Call call(false);
         if constexpr (inward) copy_in<Bits<ElementOf<G>>>(ends, b, site);
         else copy_out<Bits<ElementOf<G>>>(ends, b, site);

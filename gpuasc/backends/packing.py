@@ -65,6 +65,7 @@ def pack_launch(
         threads_z=launch.threads[2],
         block_on_trial=block_on_trial,
         slack=launch.slack,
+        slack_only_copied_in=launch.slack and launch.shadow != 0 and not launch.poisoned_slack,
         log=launch.log.address if launch.log else 0,
         schedule=abi.Schedule[settings.schedule.upper()],
         trace=trace,

@@ -91,7 +91,7 @@ class Launch(NamedTuple):
     # For a user's C++:
     dynamic_ub: int = 0
     slack: bool = False  # the regions have the spare bytes of aclrtMalloc after them
-    poisoned_slack: bool = False  # and those hold poison, so that a check can follow them instead of stopping
+    poisoned_slack: bool = False  # as for an operator; without it, a check lets only copies from GM use them
     saturate: bool | None = None  # instead of the device's setting
     log: Memory | None = None  # for printf
     stream: Stream | None = None  # unless the kernel's blocks all start together

@@ -54,6 +54,8 @@ class Trace:
         self.full = False
         self.lost_events = self.lost_bytes = 0  # at most this much came after it was full
         self.sites: list[Site] = []
+        # Each site's line as the native engine knows it. In a Python kernel, that is not the line of the source.
+        self.engine_lines: Array = np.empty(0, np.int32)
         self.thread_clashes: ThreadClashes | None = None
         self._numbers: dict[Site, int] = {}
         self._tidy_at = limit

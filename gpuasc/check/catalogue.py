@@ -7,7 +7,7 @@ from gpuasc.check.rules.flags import Flags
 from gpuasc.check.rules.modes import Modes
 from gpuasc.check.rules.notices import Notices
 from gpuasc.check.rules.numerics import Numerics
-from gpuasc.check.rules.races import RaceRules
+from gpuasc.check.rules.races.family import RaceRules
 from gpuasc.check.rules.streams import Streams
 from gpuasc.check.rules.threads import Threads
 from gpuasc.check.rules.undefined.family import Undefined

@@ -50,6 +50,7 @@ class EventTable:
         events = trace.take_events()
         self.settings, self.limit, self.count = settings, trace.limit, events.size
         self.sites, self.data, self.thread_clashes = trace.sites, trace.data, trace.thread_clashes
+        self.engine_lines = trace.engine_lines
         self.kind, self.pipe, self.mode, self.type, self.flags = (
             events[name].copy() for name in ("kind", "pipe", "mode", "type", "flags")
         )
@@ -79,6 +80,14 @@ class EventTable:
         inside = (region >= 0) & (moved < self.bases[region + 1])
         address[chosen] = np.where(inside, moved, np.where(real == 0, NONE, self.bases[-1]))
         return address
+
+    def real_address(self, renumbered: Array) -> Array:
+        """The addresses that the launch itself used for these places in GM."""
+        region = self.bases.searchsorted(renumbered, "right") - 1
+        real: Array = (
+            np.array([memory.address for memory in self.regions])[region] + renumbered - self.bases[region]
+        )
+        return real
 
     def having(self, *wanted: Kind) -> Array:
         """The events of these kinds."""

@@ -128,11 +128,15 @@ class TracingBackend:
                 report.note(trace_was_full(trace), incomplete=True)
             table = EventTable(trace, cores, regions, arrays, self._settings)
             report.accesses += int(np.count_nonzero(table.kind <= Kind.UB_WRITE)) + trace.merged
-            self._apply_rules(Evidence(table, checker.auto_sync and self._auto_sync, stream))
+            evidence = Evidence(table, checker.auto_sync and self._auto_sync, stream)
+            evidence.probe = self._undefined.probe
+            self._apply_rules(evidence)
             if checker.timeline:
                 checker.timeline.add(table, [f for f in table.findings if report.wants(f.rule, f.locations)])
         except MemoryError:
             report.note(OUT_OF_MEMORY, incomplete=True)
+        finally:
+            self._undefined.release()
 
     def _apply_rules(self, evidence: Evidence) -> None:
         """Whatever stops the rules, their findings so far reach the report."""
@@ -169,9 +173,7 @@ class TracingBackend:
             arrays = [
                 dataclasses.replace(a, start=moved[a.start]) if a.space == "GM" else a for a in launch.arrays
             ]
-            launch = launch._replace(
-                regions=regions, arguments=arguments, log=on_host(launch.log), slack=launch.poisoned_slack
-            )
+            launch = launch._replace(regions=regions, arguments=arguments, log=on_host(launch.log))
             if not self._on_host:
                 self._complete_copies(launch, originals, moved)
             loaded = isinstance(launch.program, Code)

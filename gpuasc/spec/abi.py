@@ -208,6 +208,7 @@ LAUNCH = Struct(
     **{f"{shape}_{axis}": "uint32_t" for shape in ("grid", "threads") for axis in "xyz"},
     block_on_trial="uint64_t",  # on a GPU, a vf call that outgrows the workers stops, and gets a larger block
     slack="uint64_t",  # allocations have the spare bytes of aclrtMalloc, and using them is only a warning
+    slack_only_copied_in="uint64_t",  # but any use other than by a copy from GM is a fault
     log="uint64_t*",  # for printf, or null
     schedule="Schedule",
     trace="Trace*",  # or null

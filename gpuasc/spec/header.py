@@ -126,11 +126,15 @@ def _vector_types(types: VectorTypes) -> Iterator[str]:
     def codes(names: str) -> str:
         return "".join(f", {ELEMENT_TYPES[name].code}" for name in names.split())
 
-    operations = [f"X({name}{codes(taken)})" for names, taken in types.operations for name in names.split()]
+    operations, reductions = (
+        [f"X({name}{codes(taken)})" for names, taken in rows for name in names.split()]
+        for rows in (types.operations, types.reductions)
+    )
     casts = [
         f"X({ELEMENT_TYPES[name].code}{codes(to)})" for names, to in types.casts for name in names.split()
     ]
     yield f"#define GPUASC_CHIP_VECTOR_TYPES(X) {' '.join(operations)}"
+    yield f"#define GPUASC_CHIP_REDUCTIONS(X) {' '.join(reductions)}"
     yield f"#define GPUASC_CHIP_CASTS(X) {' '.join(casts)}"
 
 

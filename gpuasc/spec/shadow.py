@@ -88,4 +88,15 @@ FOLLOWED_BUFFER = Struct(
     poison_bytes="uint64_t",  # how many bytes of poison in a row count as unwritten; 0 if it never held poison
 )
 
+# Part of one burst of a copy from GM, whose bytes a probe is to follow.
+PROBED_READ = Struct(
+    "ProbedRead",
+    block="int64_t",
+    line="int64_t",
+    address="uint64_t",  # of the burst, on the host
+    bytes="int64_t",
+    start="int64_t",  # of the part, in bytes from there
+    end="int64_t",
+)
+
 TAGGED_RUN = Struct("TaggedRun", start="int64_t", end="int64_t", step="uint64_t")  # step 0: defined

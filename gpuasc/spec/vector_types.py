@@ -13,6 +13,9 @@ class VectorTypes(NamedTuple):
 
     operations: tuple[tuple[str, str], ...] = ()  # operations, and the types that they take
     casts: tuple[tuple[str, str], ...] = ()  # source types, and the types that they can become
+    reductions: tuple[
+        tuple[str, str], ...
+    ] = ()  # what gives one result, as in Reduction::Group; and the types
 
 
 _FLOATS = "float16 float32"
@@ -27,7 +30,10 @@ MEMORY_BASED = VectorTypes(
         ("relu", f"{_FLOATS} int32"),
         ("shift_left shift_right", "int16 uint16 int32 uint32"),
         ("copy", f"{_FLOATS} bfloat16 int16 uint16 int32 uint32"),
+        ("equal", f"{_FLOATS} int32"),
+        ("less", _FLOATS),  # which stands for every other comparison
     ),
+    reductions=(("pair block repeat all_as_tree all_in_turn", _FLOATS),),
     casts=(
         ("float16", "float32 int8 uint8 int16 int32"),
         ("bfloat16", "float32 int32"),
@@ -48,5 +54,10 @@ REGISTER_BASED = VectorTypes(
         ("leaky_relu sqrt rsqrt reciprocal exp ln", _FLOATS),
         ("abs", f"{_FLOATS} int8 int16 int32 int64"),
         ("relu", f"{_FLOATS} int32 int64"),
-    )
+    ),
+    reductions=(
+        ("pair block", _FLOATS),
+        ("repeat", f"{_FLOATS} int16 uint16 int32 uint32"),
+        ("all_as_tree", f"{_FLOATS} {_WIDE_INTEGERS}"),
+    ),
 )

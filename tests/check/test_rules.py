@@ -408,6 +408,8 @@ def many_cores(gm, other, fresh, case):
         while x < ones[0]:
             asc_copy_gm2ub(spare, gm + 16 * ((me + 1) % 4), 32)
             x += 1
+        asc_sync()
+        add(other, spare, 32)
     assert x >= 0
 
 

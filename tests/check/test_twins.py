@@ -9,13 +9,17 @@ from tests.support.findings import TWINS, check_command
 from tests.support.paths import ROOT
 
 
-@pytest.mark.parametrize("rule", TWINS)
-def test_each_twin(rule, compiler):
-    status, report = check_command(TWINS[rule], "--", rule)
+@pytest.mark.parametrize("name", TWINS)
+def test_each_twin(name, compiler):
+    path, (rule, _, warning) = TWINS[name], name.partition("/")
+    options = re.findall(r"^// gpuasc check \S+ (.*?) ?-- ", path.read_text("utf-8"), re.M)[0].split()
+    status, report = check_command(path, *options, "--", name)
     (finding,) = report["findings"]
     assert (finding["rule"], status) == (rule, finding["severity"] == "error")
-    assert {location["file"] for location in finding["locations"]} == {str(TWINS[rule])}
-    status, report = check_command("--strict", TWINS[rule], "--", rule, "repaired")
+    assert {location["file"] for location in finding["locations"]} == {str(path)}
+    if warning:
+        assert status == 0 and f"`{name}`" in (ROOT / "docs/rules.md").read_text("utf-8")
+    status, report = check_command("--strict", path, *options, "--", name, "repaired")
     assert (status, report["findings"]) == (0, [])
 
 

@@ -175,11 +175,25 @@ PROGRAM = """
 #include <cstdlib>
 #include "acl/acl.h"
 __global__ __vector__ void fill(__gm__ int* out) { for (int i = 0; i < 30; ++i) out[i] = i; }
+__global__ __vector__ void overrun(char how, __gm__ int* five, __gm__ int* out) {
+    __ubuf__ int tile[24];
+    asc_copy_gm2ub(tile, five, how == 'f' ? 96 : 32);
+    asc_sync();
+    asc_copy_ub2gm_align(out, tile, how == 'u' ? 24 : 20);
+    if (how == 'w') asc_copy_ub2gm(five, tile, 32);
+    if (how == 's') out[32] = five[5];
+}
 int main(int, char** argv) {
     int *out, *copy, host[64];
     aclInit(nullptr), aclrtSetDevice(0);
     aclrtMalloc((void**)&out, 256, ACL_MEM_MALLOC_HUGE_FIRST);
     aclrtMalloc((void**)&copy, 256, ACL_MEM_MALLOC_HUGE_FIRST);
+    if (argv[2][0] == 'f') {
+        aclrtMalloc((void**)&copy, 20, ACL_MEM_MALLOC_HUGE_FIRST);
+        aclrtMemset(copy, 20, 0, 20), aclrtMemset(out, 256, 0, 256);
+        overrun<<<1, 0>>>(argv[1][0], copy, out);
+        return aclrtSynchronizeDevice() || aclrtMemcpy(host, 256, out, 256, ACL_MEMCPY_DEVICE_TO_HOST);
+    }
     fill<<<1, 0>>>(out);
     aclrtSynchronizeDevice();
     aclrtMemcpy(copy, 256, out, 256, ACL_MEMCPY_DEVICE_TO_DEVICE);
@@ -189,16 +203,34 @@ int main(int, char** argv) {
 """
 
 
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("undefined") / "program.asc").write_text(PROGRAM)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("how", "expected"),
+    [
+        ("dropped", [("out-of-bounds", "warning")]),
+        ("used", [("uninitialized-output", "error"), ("out-of-bounds", "warning")]),
+        *((how, [("out-of-bounds", "error")]) for how in ("written", "scalar", "far")),
+    ],
+)
+def test_only_a_copy_whose_bytes_are_dropped_may_read_past_an_allocation(program, how, expected):
+    findings = check_command(program, "--", how, "five")[1]["findings"]
+    assert [(finding["rule"], finding["severity"]) for finding in findings] == expected
+
+
 @pytest.mark.parametrize(
     ("buffer", "count", "severities"),
     [("copy", 30, []), ("copy", 32, ["warning"]), ("copy", 64, ["error"]), ("out", 64, ["warning"])],
 )
-def test_a_program_copies_unwritten_gm_to_the_host(tmp_path, buffer, count, severities):
-    (path := tmp_path / "program.asc").write_text(PROGRAM)
-    findings = check_command(path, "--", count, buffer)[1]["findings"]
+def test_a_program_copies_unwritten_gm_to_the_host(program, buffer, count, severities):
+    findings = check_command(program, "--", count, buffer)[1]["findings"]
     assert [(f["rule"], f["severity"], f["elements"]) for f in findings] == [
         ("uninitialized-output", severity, [120, 4 * count]) for severity in severities
     ]
-    result = cli("run", path, "--", count, buffer)
+    result = cli("run", program, "--", count, buffer)
     assert result.exit_code == 0
     assert ("poison, from byte 120 of allocation" in result.stderr) == (count > 30)

@@ -7,10 +7,11 @@ from tests.support.commands import cli
 from tests.support.paths import ROOT
 
 # The rules whose twins are in examples/twins, each with its file. A file's `main` picks a kernel by `rule == "name"`.
+# A name such as deadlock/streams is that of a warning whose rule has other twins.
 TWINS = {
     rule: path
     for path in sorted(ROOT.glob("examples/twins/*.asc"))
-    for rule in re.findall(r'rule == "([\w-]+)"', path.read_text("utf-8"))
+    for rule in re.findall(r'rule == "([\w/-]+)"', path.read_text("utf-8"))
 }
 
 

@@ -21,7 +21,7 @@ GPUASC_NOINLINE void copy_bursts(AscendC::GlobalTensor<U> gm, Span ub, const Bur
             char* const local = ub.own(near, last * b.ub_stride + b.left + b.length + b.right, site);
             const int64_t reach = far + last * b.gm_stride + b.length;
             const bool table = inward && in_table(gm.GetPhyAddr(), reach, site);
-            char* const start = table ? (char*)gm.GetPhyAddr() : gm.element(0, site).bytes(reach, site);
+            char* const start = table ? (char*)gm.GetPhyAddr() : gm.element(0, site).bytes(reach, site, inward);
             const Ends ends = {start + far, local, type, table};
             if constexpr (inward) copy_in<U>(ends, b, site);
             else copy_out<U>(ends, b, site);

@@ -37,6 +37,8 @@ GPUASC_INLINE void convert(Operand dst, Operand src, AscendC::RoundMode mode, co
 // Some chips compare whole repeats only, whatever the mask or the rest of the count.
 template <class T>
 GPUASC_INLINE void compare(Span dst, Operand a, Operand b, AscendC::CMPMODE mode, Lanes lanes, Site site) {
+    if (mode == AscendC::CMPMODE::EQ) notice_if_lacked<Operation::equal, T>(site);
+    else notice_if_lacked<Operation::less, T>(site);
     if (GPUASC_CHIP_COMPARES_WHOLE_REPEATS)
         lanes = {
             -1, lanes.count < 0 ? lanes.repeats : lanes.count / lanes.width, {~uint64_t(0), ~uint64_t(0)}, lanes.width};

@@ -25,6 +25,7 @@ namespace AscendC {
 
 #define GPUASC_STRIDES int32_t dst_repeat, int32_t src_block, int32_t src_repeat
 #define GPUASC_REDUCE(type, group, output)                                                                             \
+    gpuasc::notice_if_reduction_lacked<gpuasc::Reduction::group, T>(site);                                             \
     gpuasc::reduce<gpuasc::operation_of(type), T>(                                                                     \
         {gpuasc::operation_of(type), gpuasc::Reduction::group,                                                         \
          type == ReduceType::SUM ? gpuasc::Reduction::value : gpuasc::Reduction::Output(output), dst.span, dst_repeat, \
@@ -79,6 +80,7 @@ GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR
     using gpuasc::Reduction;
     constexpr auto group = GPUASC_CHIP_SCALAR_FINISHES_REDUCTIONS ? Reduction::all_in_turn : Reduction::all_as_tree;
     const gpuasc::Lanes lanes = GPUASC_BY_COUNT(T);
+    gpuasc::notice_if_reduction_lacked<group, T>(site);
     gpuasc::reduce<gpuasc::Operation::add, T>(
         {gpuasc::Operation::add, group, Reduction::value, dst.span, 0, gpuasc::along(src)}, lanes, site);
     if (!GPUASC_CHIP_SCALAR_FINISHES_REDUCTIONS)
@@ -91,6 +93,7 @@ GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR
                              int64_t repeats, int32_t src_repeat, GPUASC_SITE) {
     using gpuasc::Reduction;
     const gpuasc::Lanes lanes = gpuasc::masked_lanes(true, mask, repeats, gpuasc::lanes_of<T>, site, 0x7fffffff);
+    gpuasc::notice_if_reduction_lacked<Reduction::all_as_tree, T>(site);
     gpuasc::reduce<gpuasc::Operation::add, T>({gpuasc::Operation::add, Reduction::all_as_tree, Reduction::value,
                                                dst.span, 0, gpuasc::across(src, 1, src_repeat)},
                                               lanes, site);
@@ -100,6 +103,7 @@ GPUASC_INLINE void ReduceSum(GPUASC_TENSOR dst, GPUASC_TENSOR src, GPUASC_TENSOR
 #define GPUASC_EXTREME_BODY(op, operand, chosen)                                                                     \
     using gpuasc::Reduction;                                                                                         \
     const gpuasc::Lanes lanes = chosen;                                                                              \
+    gpuasc::notice_if_reduction_lacked<Reduction::all_as_tree, T>(site);                                             \
     gpuasc::reduce<gpuasc::Operation::op, T>(                                                                        \
         {gpuasc::Operation::op, Reduction::all_as_tree, index ? Reduction::value_index : Reduction::value, dst.span, \
          0, operand},                                                                                                \

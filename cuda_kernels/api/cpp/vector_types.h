@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda_kernels/core/notices.h"
-#include "cuda_kernels/core/vector/number.h"
+#include "cuda_kernels/core/vector/instruction.h"
 #include "gpuasc/spec/chip.h"
 
 namespace gpuasc {
@@ -12,6 +12,12 @@ template <class T, int... codes> constexpr bool has_code = ((type_code<T> == cod
 template <Operation op, class T> GPUASC_INLINE void notice_if_lacked(Site site) {
 #define GPUASC_LACKS(name, ...) || (op == Operation::name && !has_code<T, __VA_ARGS__>)
     if constexpr (false GPUASC_CHIP_VECTOR_TYPES(GPUASC_LACKS)) notice(Notice::lacked_type, type_code<T>, site);
+#undef GPUASC_LACKS
+}
+
+template <Reduction::Group group, class T> GPUASC_INLINE void notice_if_reduction_lacked(Site site) {
+#define GPUASC_LACKS(name, ...) || (group == Reduction::name && !has_code<T, __VA_ARGS__>)
+    if constexpr (false GPUASC_CHIP_REDUCTIONS(GPUASC_LACKS)) notice(Notice::lacked_type, type_code<T>, site);
 #undef GPUASC_LACKS
 }
 

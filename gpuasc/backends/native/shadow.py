@@ -40,7 +40,10 @@ def _library(compiler: Compiler) -> ctypes.CDLL:
 
 
 class Shadow:
-    """One device's. A launch is `begin`, its run, any reruns, and `end`; each run gets the address that began it."""
+    """One device's. A launch is `begin`, its run, any reruns, `end`, any probes, and `release`.
+
+    Each run is given the address that the call which began it returned.
+    """
 
     def __init__(self) -> None:
         self._library = _library(find_compiler())
@@ -90,6 +93,18 @@ class Shadow:
         """Leaves GM as the real run did."""
         self._call("end")
         self._codes += [self._code] * (self._list("steps", STEP).size - len(self._codes))
+
+    def begin_probe(self, reads: Array) -> int:
+        """After `end`: puts GM back as it was at `begin`, for a run that follows these PROBED_READ records."""
+        return self._call("begin_probe", reads.ctypes.data, reads.size)
+
+    def end_probe(self) -> bool:
+        """Whether none of their bytes reached GM or scalar code. Leaves GM as the real run did."""
+        return bool(self._call("end_probe"))
+
+    def release(self) -> None:
+        """After `end` and any probes: frees the saved pages."""
+        self._call("release")
 
     def sightings(self) -> list[Any]:
         """Of the last launch, as SIGHTING records."""

@@ -67,6 +67,9 @@ class Tracer:
             self._trace.thread_clashes = ThreadClashes(clashes, seen["habits"], int(seen["needed_bytes"]))
         self._trace.lost_events += int(self._shared["lost_events"])
         self._trace.lost_bytes += int(self._shared["lost_bytes"])
+        self._trace.engine_lines = self._shared["sites"]["site"]["line"][
+            : int(self._shared["site_count"])
+        ].copy()
         saved = self._shared["saved"][: int(self._shared["saved_count"])]
         self._trace.sites = with_behaviour(self._sites(code), self._trace, saved, self._rehearse)
 

@@ -35,6 +35,10 @@ class Conflicts:
     start: Array
     end: Array
 
+    def pairs(self) -> tuple[Accesses, Accesses]:
+        """The earlier and the later access of each conflict, where every group has one member."""
+        return self.accesses[self.members[self.group]], self.accesses[self.later]
+
 
 def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_cores: bool) -> Conflicts:
     """`label` says which accesses may overlap freely.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -15,16 +15,18 @@ from gpuasc.check.roles import Roles
 from gpuasc.spec.dtypes import Array
 
 if TYPE_CHECKING:
-    from gpuasc.check.rules.races import Races
+    from gpuasc.check.rules.races.launch_order import LaunchOrder
 
 
 class Evidence:
     """One launch's events, and what several families need to know of them, which is worked out once."""
 
-    races: Races  # the order of the events; the race rules set it, for the families that come after them
+    order: LaunchOrder  # the race rules set it, for the families that come after them
 
     def __init__(self, table: EventTable, auto_sync: bool, stream: Stream | None = None) -> None:
         self.table, self.auto_sync, self.stream = table, auto_sync, stream
+        # If the launch can be run again: says whether the bytes of these PROBED_READ records are all dropped.
+        self.probe: Callable[[Array], bool] | None = None
         self.notes: list[str] = []  # for the report; families add to them
         self.unseen: list[str] = []  # notes that make the check incomplete
 

@@ -20,12 +20,12 @@ class Numerics(Family):
         self._precision = Precision()
 
     def check(self, evidence: Evidence) -> None:
-        table, roles, races = evidence.table, evidence.roles, evidence.races
+        table, roles, order = evidence.table, evidence.roles, evidence.order
         types = add_types(table, roles)
         wrong = {f.locations[0] for f in table.findings if f.rule in _MAKE_NUMBERS_MEANINGLESS}
         types[np.array([site.location in wrong for site in table.sites])[table.site]] = 0
         check_overflow(table, types)
-        sums = find_sums(table, races.gm[(roles.writes | (types != 0))[races.gm.event]], types)
+        sums = find_sums(table, order.gm[(roles.writes | (types != 0))[order.gm.event]], types)
         risky, seeded = np.zeros(sums.first.size, np.int64), np.zeros(sums.first.size, bool)
         for chosen, part in sums.parts(table):
             self._precision.check(table, part)
@@ -33,4 +33,4 @@ class Numerics(Family):
             risky[chosen] += may_round.sum(1)
             seeded[chosen] |= (may_round & (part.initial != 0)).any(1)
         if risky.any():
-            Orders(table, roles, races.pipes, races.cores).check(sums, risky, seeded)
+            Orders(table, roles, order.pipes, order.cores).check(sums, risky, seeded)

@@ -42,7 +42,7 @@ public:
         pages[address] = {std::move(tags), bytes, digest(data, bytes)};
     }
 
-    // Of the pages that share a byte with this range.
+    // Forgets the pages that share a byte with this range.
     void forget(uint64_t address, uint64_t bytes) {
         if (bytes != 0) pages.erase(first_from(address), pages.lower_bound(address + bytes));
     }
@@ -167,12 +167,13 @@ public:
         else std::memcpy(to, host + at, length_of(at));
     }
 
+    // Gives up the tags, of which later launches get those that poison does not tell. `undo` and `redo` still work.
     void hand_over(KeptPages& to) {
         for (auto& [at, page] : pages) {
+            Tags tags = std::move(page.tags);
             if (!page.written || !may_be_undefined) continue;
             to.forget(address + at, length_of(at));
-            if (page.tags.first(0, length_of(at)))
-                to.keep(address + at, host + at, length_of(at), std::move(page.tags));
+            if (tags.first(0, length_of(at))) to.keep(address + at, host + at, length_of(at), std::move(tags));
         }
     }
 
@@ -195,7 +196,8 @@ private:
         return page;
     }
 
-    // As gpuasc/check/poison.py does. One last byte is too little to go by, unless poison comes before it.
+    // Tags the runs of poison as unwritten, by the rule of gpuasc/check/poison.py.
+    // One last byte is too little to go by, unless poison comes before it.
     void tag_poison(Tags& tags, const char* data, int64_t length) {
         if (poison_bytes == 0) return;
         const Tag unwritten = ledger->step_without_site(StepKind::unwritten_gm, address);

@@ -11,7 +11,7 @@
 
 namespace gpuasc {
 
-// Tags that are the same in every ledger.
+// Tags that are the same in every ledger: bytes that a finding has named already, and UB that no buffer includes.
 constexpr Tag reported = 1, outside_buffers = 2;
 
 class Ledger {
@@ -20,6 +20,7 @@ public:
         {}, {{}, {}, 0, uint32_t(StepKind::reported), 0}, {{}, {}, 0, uint32_t(StepKind::unwritten_ub), 0}};
     std::vector<Sighting> sightings;
     bool records_sightings = true;
+    bool keeps_histories = true;  // if not, every new step is 0, so that nothing becomes undefined
 
     StepKind kind(Tag tag) const { return StepKind(steps[step_of(tag)].kind); }
 
@@ -38,7 +39,7 @@ public:
 
     Tag step_without_site(StepKind kind, int64_t detail) { return number(blank_step(kind, detail, 0)); }
 
-    // Another step at the line of an earlier one.
+    // Returns a step of another kind at the line of an earlier one.
     Tag again(Tag earlier, StepKind kind, int64_t detail, Tag parent) {
         Step made;
         std::memcpy(&made, &steps[earlier], sizeof made);
@@ -91,6 +92,7 @@ private:
     }
 
     Tag number(const Step& step) {
+        if (!keeps_histories) return 0;
         if (std::memcmp(&step, &steps[latest], sizeof step) == 0) return latest;
         if (const auto known = numbers.find(step); known != numbers.end()) return latest = known->second;
         if (steps.size() == 1 << step_bits) return step.parent ? step.parent : outside_buffers;

@@ -1,6 +1,6 @@
 // The shadow memory of one device during a check, as a library for gpuasc/backends/native/shadow.py.
 #define GPUASC_INSTRUMENTED  // asks the runtime's headers for their declarations alone
-#include "cuda_kernels/engines/cpu/shadow/follower.h"
+#include "cuda_kernels/engines/cpu/shadow/probe.h"
 
 namespace gpuasc {
 namespace {
@@ -79,10 +79,7 @@ public:
 
     // Leaves GM as the real run did.
     void end() {
-        if (latest != real.get()) {
-            undo_latest();
-            for (GmBuffer& buffer : real->buffers) buffer.redo();
-        }
+        return_to_real_run();
         for (const auto& [number, run] : blamed) real->buffers[number].fill(run.start, run.end, run.tag);
         ledger.records_sightings = true;
         for (GmBuffer& buffer : real->buffers) {
@@ -98,11 +95,38 @@ public:
             }
             buffer.hand_over(kept);
         }
-        real = nullptr, baseline = nullptr, variant = nullptr, latest = nullptr;
+        baseline = nullptr, variant = nullptr;
         blamed.clear();
     }
 
+    // Probes come after `end`, because it takes the launch's trace to know which reads are in question.
+    Shadow* begin_probe(const ProbedRead* reads, uint64_t count) {
+        undo_latest();
+        for (FollowedBuffer& buffer : buffers) buffer.poison_bytes = 0;
+        probe_ledger.keeps_histories = probe_ledger.records_sightings = false;
+        probe = std::make_unique<ReadProbe>(probe_ledger, no_pages, buffers, reads, count);
+        return latest = probe.get();
+    }
+
+    // Says whether the probed bytes were all dropped, and leaves GM as the real run did.
+    bool end_probe() {
+        const bool dropped = probe->all_dropped();
+        return_to_real_run();
+        probe = nullptr;
+        return dropped;
+    }
+
+    // Frees what it took to run the launch again.
+    void release() { real = nullptr, latest = nullptr; }
+
 private:
+    void return_to_real_run() {
+        if (latest == real.get()) return;
+        undo_latest();
+        for (GmBuffer& buffer : real->buffers) buffer.redo();
+        latest = real.get();
+    }
+
     void undo_latest() {
         if (latest == nullptr) return;
         for (GmBuffer& buffer : latest->buffers) buffer.undo();
@@ -126,6 +150,9 @@ private:
 
     std::vector<FollowedBuffer> buffers;
     std::unique_ptr<Follower> real, baseline, variant;
+    std::unique_ptr<ReadProbe> probe;
+    Ledger probe_ledger;
+    const KeptPages no_pages = {};
     Follower* latest = nullptr;                 // the run whose writes are in GM, if any
     std::vector<std::vector<Run>> differences;  // for each buffer
     std::vector<std::pair<size_t, Run>> blamed;
@@ -156,6 +183,11 @@ EXPORTED uint64_t shadow_path_differs(void* handle) { return SHADOW->path_differ
 EXPORTED uint64_t shadow_result_differs(void* handle) { return SHADOW->result_differs(); }
 EXPORTED void shadow_blame(void* handle, uint64_t read) { SHADOW->blame(uint32_t(read)); }
 EXPORTED void shadow_end(void* handle) { SHADOW->end(); }
+EXPORTED void* shadow_begin_probe(void* handle, const ProbedRead* reads, uint64_t count) {
+    return SHADOW->begin_probe(reads, count);
+}
+EXPORTED uint64_t shadow_end_probe(void* handle) { return SHADOW->end_probe(); }
+EXPORTED void shadow_release(void* handle) { SHADOW->release(); }
 EXPORTED void shadow_forget(void* handle, uint64_t address, uint64_t bytes) { SHADOW->kept.forget(address, bytes); }
 EXPORTED uint64_t shadow_keeps(void* handle, uint64_t address, uint64_t bytes) {
     return SHADOW->kept.has_any(address, bytes);

@@ -10,7 +10,7 @@ enum class Accessor { scalar, vector, copy };
 
 class UbShadow {
 public:
-    Tag reduced = 0;  // of the register that holds the last reduction's result
+    Tag reduced = 0;  // the tag of the register that holds the last reduction's result
 
     // Starts afresh when the next block gets this UB.
     void attach(Core& core, Ledger& to) {
@@ -24,7 +24,7 @@ public:
     // False for a range that leaves UB. The access will fault, so there is nothing to follow.
     bool covers(int64_t start, int64_t end) {
         if (start < 0 || end < start || uint64_t(end) > me->launch->ub_bytes) return false;
-        if (end > tags.size()) tags.grow(end, outside_buffers);
+        if (end > tags.size()) tags.grow(end, ledger->keeps_histories ? outside_buffers : 0);
         return true;
     }
 
@@ -120,7 +120,7 @@ public:
         return {last - ledger->steps[taken].detail, last};
     }
 
-    // For a write through such a span. One through a tensor is a fault.
+    // Reports a write that leaves its buffer through a span from a plain pointer. Through a tensor, it would fault.
     void require_inside(int64_t end, int64_t buffer_start, int64_t buffer_end, Site site) {
         if (end > buffer_end) use_pointer(buffer_start, end, site);
     }

@@ -45,8 +45,19 @@ class Undefined(Family):
         self._followed = FollowedLaunch(self._shadow, self._buffers)
         return self._followed.run(cpu, launch, [original.address for original in originals])
 
-    def before_launch(self, regions: Sequence[Memory]) -> None:
+    @property
+    def probe(self) -> Callable[[Array], bool] | None:
+        """For Evidence, if the latest launch was followed."""
+        return self._followed.probe if self._followed else None
+
+    def release(self) -> None:
+        """The latest launch has been judged, and will not be run again."""
         self._followed = None
+        if self._shadow:
+            self._shadow.release()
+
+    def before_launch(self, regions: Sequence[Memory]) -> None:
+        self.release()
 
     def check(self, evidence: Evidence) -> None:
         table = evidence.table

@@ -12,9 +12,11 @@ from gpuasc.check.event_table import mode_name
 from gpuasc.check.finding import Finding
 from gpuasc.check.poison import poison_bytes
 from gpuasc.check.rules.undefined import causes
+from gpuasc.check.rules.undefined.reruns import Reruns
 from gpuasc.check.rules.undefined.scalar_uses import Change, ScalarUses
 from gpuasc.check.rules.undefined.wording import KnownBuffer, finding_of
 from gpuasc.errors import KernelFault, Location
+from gpuasc.spec.dtypes import Array
 from gpuasc.spec.faults import Stop
 from gpuasc.spec.ops import OPS
 from gpuasc.spec.shadow import SCALAR_ATOMICS, Sight, StepKind
@@ -39,6 +41,7 @@ class FollowedLaunch:
         self._shadow, self._buffers = shadow, buffers
         self._changes: dict[int, Change] = {}
         self._timed_out = False
+        self._reruns: Reruns | None = None  # once the launch has run to its end
 
     def run(self, cpu: Backend, launch: Launch, addresses: Sequence[int]) -> Stop | None:
         """`addresses` are those of the launch's regions on the device."""
@@ -54,18 +57,30 @@ class FollowedLaunch:
                 warning = cpu.launch(launch._replace(shadow=shadow))
             except (Stop, KernelFault) as fault:
                 self._timed_out = isinstance(fault, Stop) and fault.kind == "timeout"
-                self._judge_scalar_uses(cpu, launch, time.monotonic() - started)
+                self._judge_scalar_uses(Reruns(launch, cpu.settings, time.monotonic() - started))
                 raise
-            self._judge_scalar_uses(cpu, launch, time.monotonic() - started)
+            self._reruns = Reruns(launch, cpu.settings, time.monotonic() - started)
+            self._judge_scalar_uses(self._reruns)
             return warning
         finally:
             self._shadow.end()
 
-    def _judge_scalar_uses(self, cpu: Backend, launch: Launch, seconds: float) -> None:
+    def probe(self, reads: Array) -> bool:
+        """Runs the launch again, to see whether the bytes of these PROBED_READ records are all dropped."""
+        if self._reruns is None:
+            return False
+        shadow = self._shadow.begin_probe(reads)
+        try:
+            faulted = self._reruns.faults(shadow)
+        finally:
+            dropped = self._shadow.end_probe()
+        return dropped and not faulted
+
+    def _judge_scalar_uses(self, reruns: Reruns) -> None:
         reads = [int(seen["step"]) for seen in self._shadow.sightings() if seen["sight"] == Sight.SCALAR_USE]
         if reads and not self._timed_out:
             results = {read for read in reads if self._shadow.origin(read) in _RESULTS}
-            self._changes = ScalarUses(self._shadow, launch, cpu.settings, seconds).judge(reads, results)
+            self._changes = ScalarUses(self._shadow, reruns).judge(reads, results)
 
     def findings(self, racing: set[Location]) -> list[Finding]:
         """`racing` has the lines with races. Where a clear races with a use, the race alone is the finding."""

@@ -67,7 +67,9 @@ def undefined_results(
     for starts, ends, history in stored:
         only_fills_block = history[0].detail == 1
         if not (reading == Reading.LEFT and only_fills_block):
-            is_sure = reading != Reading.LEFT and not only_fills_block
+            # An overrun of GM is excused only for as long as its bytes reach no result.
+            overruns = reading == Reading.RANGE and history[-1].kind == StepKind.SLACK
+            is_sure = reading != Reading.LEFT and (overruns or not only_fills_block)
             found.append(finding(causes.STORED, *_joined([(starts, ends)]), history, is_sure))
     if unwritten and reading != Reading.LEFT:
         starts, ends = _joined(unwritten)

@@ -6,15 +6,11 @@ bytes. What changes depends on them; a value that is loaded and dropped changes 
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from gpuasc.backends.native.backend import NativeBackend
 from gpuasc.backends.native.shadow import Shadow
-from gpuasc.backends.protocol import Launch, Settings
-from gpuasc.errors import KernelFault
-from gpuasc.spec.faults import Stop
+from gpuasc.check.rules.undefined.reruns import Reruns
 
 # Repeated over an element, these are zero, a large positive and a large negative number, in every type.
 _GARBAGE = (0x00, 0x7B, 0xFB)
@@ -22,7 +18,7 @@ _MOST_READS = 12  # that get reruns of their own; any others share one
 
 
 class Change(NamedTuple):
-    """Of a rerun, from the baseline."""
+    """What a rerun did otherwise than the baseline: its accesses, whether it faulted, and what it left in GM."""
 
     path: bool
     fault: bool
@@ -30,15 +26,13 @@ class Change(NamedTuple):
 
 
 class ScalarUses:
-    def __init__(self, shadow: Shadow, launch: Launch, settings: Settings, seconds: float) -> None:
-        """`seconds` is how long the real run took. Garbage can make a loop all but endless."""
-        self._shadow, self._launch = shadow, launch._replace(trace=None)
-        self._settings = dataclasses.replace(settings, timeout=min(settings.timeout, 2 + 10 * seconds))
+    def __init__(self, shadow: Shadow, reruns: Reruns) -> None:
+        self._shadow, self._reruns = shadow, reruns
 
     def judge(self, reads: Sequence[int], never_stored: Collection[int] = ()) -> dict[int, Change]:
         """The reads that decide a branch or an address, by their steps. What only flows into GM is tagged there,
         unless it is one of `never_stored`, for which that counts as a use too."""
-        self._baseline_fault = self._rerun(self._shadow.begin_rerun())
+        self._baseline_fault = self._reruns.faults(self._shadow.begin_rerun())
         groups = [[read] for read in reads[:_MOST_READS]]
         groups[-1] += reads[_MOST_READS:]
         found: dict[int, Change] = {}
@@ -56,18 +50,7 @@ class ScalarUses:
         return found
 
     def _change(self, reads: Sequence[int], garbage: int) -> Change:
-        fault = self._rerun(self._shadow.begin_rerun(reads, garbage))
+        fault = self._reruns.faults(self._shadow.begin_rerun(reads, garbage))
         return Change(
             self._shadow.path_differs(), fault != self._baseline_fault, self._shadow.result_differs()
         )
-
-    def _rerun(self, shadow: int) -> bool:
-        """Whether it faults. A new backend starts from the same seed."""
-        backend, log = NativeBackend(self._settings), self._launch.log
-        if log is not None:
-            log = backend.allocate(log.bits.size, log.dtype, 0)
-        try:
-            backend.launch(self._launch._replace(shadow=shadow, log=log))
-        except (Stop, KernelFault):
-            return True
-        return False

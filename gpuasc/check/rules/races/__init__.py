@@ -1,0 +1,1 @@
+"""pipe-race, data-race and dcache-hazard."""
