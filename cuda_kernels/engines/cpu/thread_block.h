@@ -1,8 +1,5 @@
 // Runs the SIMT threads of one core, inside that core's fiber. Include this in engine.cpp alone.
 //
-// All the threads use one stack. A thread that has to pause gets a copy of the part that it is using, a few hundred
-// bytes as a rule; one that runs to its end costs no memory at all.
-//
 // A pass gives each warp a turn, in which each lane that is ready runs until it waits or the core's count of steps
 // runs out. That count is drawn small at first, so that even a few threads race, and then grows, so that a long call
 // is not spent switching.
@@ -14,15 +11,13 @@
 #include <string.h>
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "cuda_kernels/engines/cpu/fiber.h"
-#include "cuda_kernels/engines/cpu/lane_order.h"
 #include "cuda_kernels/engines/cpu/random.h"
 #include "cuda_kernels/engines/cpu/recorder.h"
-#include "cuda_kernels/engines/cpu/thread_scheduler.h"
+#include "cuda_kernels/engines/cpu/warp_state.h"
 
 namespace gpuasc {
 
@@ -33,30 +28,8 @@ public:
 
 private:
     static constexpr uint32_t most_steps = 1024, most_meetings = 24, steps_when_watched = 8;
-    static constexpr uint32_t watched_passes = 32, most_unwatched_passes = 128;
-    static constexpr uint32_t passes_before_scalar_code = 8 * watched_passes;
+    static constexpr uint32_t passes_before_scalar_code = 8 * WatchPlan::watched_passes;
     static constexpr uint32_t scalar_rounds_in_a_pass = 128;
-
-    // Finds a cycle in the states of a thread's loops, by comparing with one that is renewed at doubling distances.
-    struct CycleSearch {
-        uint64_t epoch = ~uint64_t(0);  // of the core's watch; nothing has been written during it
-        uint64_t state, rounds;
-        bool found;
-    };
-
-    struct Lane : Thread {
-        void* fiber;
-        uint32_t depth;
-        std::vector<char> paused;  // its stack from `fiber` up, and then its callers
-        CycleSearch cycle;
-        LanePlace place;
-    };
-
-    struct WarpState {
-        uint32_t fresh, ready, meeting, at_barrier;  // a bit for each lane; a fresh one is ready too
-        uint64_t brought[warp_size];
-        Meeting met;
-    };
 
     // ---- For scalar code
 
@@ -80,13 +53,13 @@ private:
             warp.meeting = warp.at_barrier = 0;
             warp_order.push_back(number);
         }
-        at_barrier = turns = pauses = passes_without_writes = 0;
-        passes_left = unwatched_passes = 2, is_probing = false;
+        at_barrier = turns = pauses = 0;
+        watch_plan = {};
         me.stop_watching();
         me.threads = this, me.scheduler = this;
         draw_steps();
         // Threads that only read may be waiting for the scalar code, which on the chip goes on at once.
-        while (live != 0 && passes_without_writes < passes_before_scalar_code && watchful_pass()) {
+        while (live != 0 && watch_plan.passes_without_writes < passes_before_scalar_code && watchful_pass()) {
         }
         me.stop_watching();
     }
@@ -111,18 +84,14 @@ private:
     void park(Core&, uint32_t) override {
         const uint64_t epoch = me.epoch;
         const Site site = me.site;
-        for (uint32_t left = watched_passes; left != 0 && live != 0 && me.epoch == epoch; --left) {
+        for (uint32_t left = WatchPlan::watched_passes; left != 0 && live != 0 && me.epoch == epoch; --left) {
             if (!pass()) me.site = site, park_core();
         }
         me.stop_watching();
     }
 
-    // Many threads read the same word. If it has changed between two reads, the watch proves nothing.
     void saw(Core&, const void* address, int bytes, uint64_t value) override {
-        if (seen_epoch != me.epoch) seen.clear(), seen_epoch = me.epoch;
-        const auto [word, is_new] = seen.try_emplace(uint64_t(address) << 4 | bytes, value);
-        if (is_new) outer.saw(me, address, bytes, value);
-        else if (word->second != value) me.stop_watching();
+        words_read.note(me, outer, address, bytes, value);
     }
 
     [[noreturn]] void stop(Core&) override {
@@ -150,7 +119,7 @@ private:
     }
 
     void look_at_loop(const void* frame) override {
-        if (me.watching) search_for_cycle(static_cast<const uint64_t*>(frame) + 1);
+        if (me.watching) current->cycle.look(me, static_cast<const uint64_t*>(frame) + 1, first_frame);
         if (me.thread_steps > 0) return;
         if (job.has_warp_calls) current->place.find(frame, first_frame);
         pause();
@@ -163,30 +132,11 @@ private:
     uint32_t bit_now() const { return 1u << current->number % warp_size; }
     void pause() { switch_fiber(&current->fiber, home); }
 
-    // The user's code is not optimised, so its stack is all of its state.
-    void search_for_cycle(const uint64_t* stack) {
-        uint64_t state = 0;
-        for (; stack < first_frame; ++stack) state = (state ^ state >> 29 ^ *stack) * 0x9e3779b97f4a7c15;
-        CycleSearch& cycle = current->cycle;
-        if (cycle.epoch != me.epoch) cycle = {me.epoch, state, 0, false};
-        else if (state == cycle.state) cycle.found = true;
-        else if (++cycle.rounds, (cycle.rounds & (cycle.rounds - 1)) == 0) cycle.state = state;
-    }
-
-    bool only_waits(const Lane& lane) const { return me.watching && lane.cycle.epoch == me.epoch && lane.cycle.found; }
-
     // ---- Passes
 
     // Now and then it watches for a while whether the threads only wait. False if it finds that they do.
     bool watchful_pass() {
-        if (is_probing) passes_without_writes = me.watching ? passes_without_writes + 1 : 0;
-        if (passes_left == 0 || (is_probing && !me.watching)) {
-            me.stop_watching();
-            me.watching = is_probing = !is_probing;
-            if (is_probing) unwatched_passes = std::min(2 * unwatched_passes, most_unwatched_passes);
-            passes_left = is_probing ? watched_passes : unwatched_passes;
-        }
-        --passes_left;
+        watch_plan.before_pass(me);
         return pass();
     }
 
@@ -245,14 +195,15 @@ private:
             const auto body = [](void* self) { static_cast<ThreadBlock*>(self)->run_fresh_lanes(); };
             switch_fiber(&home, new_fiber(stack_top, body, this));
         } else {
-            moved |= !only_waits(*current);
-            restore(*current);
+            moved |= !current->cycle.only_waits(me);
+            current->restore(me, stack_top);
             switch_fiber(&home, current->fiber);
         }
-        if (current) save(*current);
+        if (current) current->save(me, stack_top);
         me.thread = current = nullptr;
         if (me.thread_steps > 0) return;
-        // Neighbours that get the same long count stay on the same lines of memory.
+        // Later in a call, the lanes of a turn get the same count of steps, which keeps them on the same lines of
+        // memory.
         if (++pauses < 128 || to_run == 0 || me.watching) draw_steps();
         else me.thread_steps = drawn_steps;
     }
@@ -275,55 +226,22 @@ private:
         switch_fiber(&abandoned, home);
     }
 
-    void save(Lane& lane) {
-        const size_t stack = stack_top - static_cast<char*>(lane.fiber), callers = 8 * std::min(me.depth, 16u);
-        if (lane.paused.size() < stack + callers) lane.paused.resize(stack + callers);
-        memcpy(lane.paused.data(), lane.fiber, stack);
-        memcpy(lane.paused.data() + stack, me.callers, callers);
-        lane.depth = me.depth;
-    }
-
-    void restore(const Lane& lane) {
-        const size_t stack = stack_top - static_cast<char*>(lane.fiber);
-        memcpy(lane.fiber, lane.paused.data(), stack);
-        memcpy(me.callers, lane.paused.data() + stack, 8 * std::min(lane.depth, 16u));
-        me.depth = lane.depth;
-    }
-
     void draw_steps() {
         const uint32_t most = me.watching ? steps_when_watched : std::min(3 + pauses / 4, most_steps);
         me.thread_steps = drawn_steps = 1 + int32_t(random.below(most));
     }
 
-    template <class Action> static void for_each_lane(uint32_t mask, Action action) {
-        for (; mask != 0; mask &= mask - 1) action(uint32_t(__builtin_ctz(mask)));
-    }
-
-    // Lets the earliest of the waiting lanes go on together, unless another lane could still join them.
+    // False if the lanes that wait cannot go on yet.
     bool hold_meeting() {
-        WarpState& warp = *warp_now;
-        const LanePlace* earliest = nullptr;
-        uint32_t group = 0;
-        for_each_lane(warp.meeting, [&](uint32_t lane) {
-            const int order = earliest ? lanes_now[lane].place.compare(*earliest) : -1;
-            if (order < 0) earliest = &lanes_now[lane].place, group = 0;
-            if (order <= 0) group |= 1u << lane;
-        });
-        bool is_complete = true, all_wait = true;
-        for_each_lane(warp.ready, [&](uint32_t lane) { is_complete &= lanes_now[lane].place.compare(*earliest) > 0; });
-        if (!is_complete) return false;
-        warp.met.active = group, warp.met.ballot = 0;
-        std::fill_n(warp.met.values, warp_size, 0x7ffa7ffa7ffa7ffa);  // what a lane that is not active seems to hold
-        for_each_lane(group, [&](uint32_t lane) {
-            warp.met.values[lane] = warp.brought[lane];
-            warp.met.ballot |= uint32_t(warp.brought[lane] != 0) << lane;
-            all_wait &= only_waits(lanes_now[lane]);
-        });
-        warp.meeting &= ~group, warp.ready |= group;
+        if (!warp_now->hold_meeting(lanes_now)) return false;
+        const uint32_t group = warp_now->met.active;
         trace_threads(me, ThreadSync::meet, uint64_t(lanes_now->number) << 32 | group);
+        bool all_wait = true;
+        for_each_lane(group, [&](uint32_t lane) { all_wait &= lanes_now[lane].cycle.only_waits(me); });
         if (all_wait) return true;
-        moved = true;  // and one lane's value can lead all the others out of their cycles
-        for_each_lane(group, [&](uint32_t lane) { lanes_now[lane].cycle.found = false; });
+        moved = true;
+        // One lane's new value can lead all the others out of their cycles.
+        for_each_lane(group, [&](uint32_t lane) { lanes_now[lane].cycle.doubt(); });
         return true;
     }
 
@@ -332,7 +250,7 @@ private:
         for (size_t number = 0; number < warps.size(); ++number) {
             WarpState& warp = warps[number];
             for_each_lane(warp.at_barrier,
-                          [&](uint32_t lane) { moved |= !only_waits(lanes[number * warp_size + lane]); });
+                          [&](uint32_t lane) { moved |= !lanes[number * warp_size + lane].cycle.only_waits(me); });
             warp.ready |= std::exchange(warp.at_barrier, 0);
         }
         at_barrier = 0;
@@ -353,15 +271,15 @@ private:
     Scheduler& outer;
     Random& random;
     char* const stack_top;
-    const void* first_frame = nullptr;  // of every thread
-    void* home = nullptr;
+    const void* first_frame = nullptr;  // the outermost frame of every thread
+    void* home = nullptr;               // the core's own fiber, while a thread runs
 
     std::vector<Lane> lanes;
     std::vector<WarpState> warps;
     std::vector<uint32_t> warp_order;
-    uint32_t live = 0, at_barrier = 0;
+    uint32_t live = 0, at_barrier = 0;  // how many threads have not ended, and how many of those wait at a barrier
     int32_t drawn_steps = 0;
-    uint32_t turns = 0;
+    uint32_t turns = 0;   // that warps have had in this call
     uint32_t pauses = 0;  // how often the count of steps has run out
 
     // The turn that is under way.
@@ -370,10 +288,10 @@ private:
     uint32_t to_run = 0, first_lane = 0;
 
     // The search for waits.
-    bool moved = false, is_probing = false;
-    uint32_t passes_left = 0, unwatched_passes = 0, passes_without_writes = 0, ticks_at_pass = 0;
-    std::unordered_map<uint64_t, uint64_t> seen;  // values, by address and size
-    uint64_t seen_epoch = 0;
+    bool moved = false;          // in this pass, some thread did more than go round a cycle
+    uint32_t ticks_at_pass = 0;  // the scalar code's rounds of loops, at the end of the last pass
+    WatchPlan watch_plan;
+    WordsRead words_read;
 };
 
 }  // namespace gpuasc

@@ -11,7 +11,7 @@ template <uint32_t line_bytes> class Cache {
 public:
     struct Line {
         Stamp fill = {};       // the access that fetched it, if any has
-        Clock known, at_call;  // to that access
+        Clock known, at_call;  // what that access was ordered after: its own clock, and that of its vf call
         Stamp store = {};      // the last one that wrote through the cache, which fetches nothing
         uint32_t stored_words = 0;
     };

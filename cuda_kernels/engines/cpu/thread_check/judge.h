@@ -7,26 +7,20 @@
 
 #include <string.h>
 
-#include <memory>
-
-#include "cuda_kernels/engines/cpu/recorder.h"
-#include "cuda_kernels/engines/cpu/thread_check/cache.h"
-#include "cuda_kernels/engines/cpu/thread_check/history.h"
-#include "cuda_kernels/engines/cpu/thread_check/polls.h"
+#include "cuda_kernels/engines/cpu/thread_check/cores.h"
 #include "cuda_kernels/engines/cpu/thread_check/trial.h"
-#include "gpuasc/spec/ops.h"
 
 namespace gpuasc {
 
 class ThreadJudge final : public ThreadWatcher {
 public:
-    explicit ThreadJudge(ThreadReport& report) : report(report) {}
+    explicit ThreadJudge(ThreadReport& report) : report(report), clashes(report) {}
 
     uint64_t take(Core& me, const Event& event) override {
         if (!advance(me)) return event.other;
         met_a_write = false;
         const uint64_t ub = uint64_t(me.ub), address = event.address;
-        const Stamp stamp = stamp_of(me, event);
+        const Stamp stamp = stamp_of(me, event, now);
         if (event.kind == Kind::ub_read || event.kind == Kind::ub_write) {
             access(me, stamp, ub + address, event);
         } else if (event.kind <= Kind::copy_out) {
@@ -57,8 +51,10 @@ public:
             case ThreadSync::leave: return;
             case ThreadSync::end: return live->order.end_threads(now);
             case ThreadSync::arrive: live->threads[thread].arrival = stamp; return;
-            case ThreadSync::open: return open_barrier();
-            case ThreadSync::meet: return meet(uint32_t(detail >> 32), uint32_t(detail));
+            case ThreadSync::open:
+                if (const auto trouble = live->open_barrier(now)) file(*trouble);
+                return;
+            case ThreadSync::meet: return live->meet(uint32_t(detail >> 32), uint32_t(detail));
             case ThreadSync::block_fence:
                 past->block_fence = stamp, live->threads[thread].has_fenced = true;
                 return live->order.block_fence(thread, now);
@@ -83,52 +79,12 @@ private:
     static constexpr uint64_t most_cores = 1 << (32 - agent_bits);
     static constexpr uint8_t trials_at_a_site = 4;
 
-    struct ThreadState {
-        RecentReads recent;
-        Stamp arrival = {};       // at the barrier that has not opened yet
-        bool has_fenced = false;  // since its last write
-        uint32_t lanes_met = 0;   // likewise
-    };
-
-    // A read that saw an unordered write, or an atomic. Each is the latest at its site.
-    struct FlagUse {
-        uint64_t address;
-        Stamp access, source;
-    };
-
-    struct LiveCore {
-        CoreOrder order;
-        History ub;
-        Cache<128> cache;
-        std::vector<ThreadState> threads;
-        ThreadState scalar;
-        std::vector<FlagUse> heard;
-        uint64_t memory = 0;  // as last counted
-    };
-
-    // What later accesses of other cores need to know, even when this one has ended.
-    struct PastCore {
-        std::unique_ptr<LiveCore> live;
-        Cache<64> dcache;
-        std::vector<FlagUse> atomics;
-        Stamp block_fence = {}, chip_fence = {};  // the latest of any thread
-    };
-
-    // The part of an access that lies in one cell.
-    struct Touch {
-        Stamp stamp;
-        uint64_t address, bytes, ub;  // `ub` is where the core's UB starts, or 0 in GM
-    };
-
     static uint64_t bits_at(uint64_t address, uint64_t bytes) {
         uint64_t value = 0;
         if (bytes == 4) memcpy(&value, reinterpret_cast<const void*>(address), 4);
         else memcpy(&value, reinterpret_cast<const void*>(address), std::min<uint64_t>(bytes, 8));
         return value;
     }
-
-    static bool is_atomic(Stamp s) { return s.act == Act::update || s.act == Act::idle_update; }
-    static bool only_reads(Stamp s) { return s.act <= Act::idle_update; }
 
     // False once the launch is too large to follow.
     bool advance(const Core& me) {
@@ -144,35 +100,6 @@ private:
         const uint64_t mine = live->ub.memory + live->cache.memory() + live->threads.size() * sizeof(ThreadState);
         memory += mine - std::exchange(live->memory, mine);
         return true;
-    }
-
-    static uint8_t mark_of_atomic(Op op, uint64_t operand) {
-        if (op == Op::cas || op == Op::exch) return Mark::takes;
-        const bool is_one = operand == 1 || operand == ~uint32_t(0) || operand == ~uint64_t(0);
-        return op == Op::inc || op == Op::dec || ((op == Op::add || op == Op::sub) && is_one) ? Mark::counts : 0;
-    }
-
-    Stamp stamp_of(const Core& me, const Event& event) const {
-        // To scalar code, `volatile` is no way around the DCache.
-        const bool in_ub = event.kind == Kind::ub_read || event.kind == Kind::ub_write;
-        const bool is_fresh = event.flags & Flag::is_volatile && (me.thread || in_ub);
-        Act act = Act::sync;
-        switch (event.kind) {
-            case Kind::load:
-            case Kind::ub_read: act = is_fresh ? Act::fresh_load : Act::load; break;
-            case Kind::store:
-            case Kind::ub_write: act = is_fresh ? Act::fresh_store : Act::store; break;
-            case Kind::load_dev:
-            case Kind::copy_in: act = Act::fresh_load; break;
-            case Kind::store_dev: act = Act::fresh_store; break;
-            case Kind::copy_out: act = event.mode ? Act::update : Act::fresh_store; break;
-            case Kind::atomic: act = event.flags & Flag::unchanged ? Act::idle_update : Act::update; break;
-            default: break;
-        }
-        uint8_t marks = event.flags & Flag::tensor_call ? Mark::by_tensor_call : 0;
-        if (event.kind == Kind::atomic) marks |= mark_of_atomic(Op(event.mode), event.value);
-        const uint32_t agent = me.thread ? me.thread->number : first_pipe_agent + event.pipe;
-        return {me.block << agent_bits | agent, now, event.site, act, marks};
     }
 
     void access(const Core& me, Stamp stamp, uint64_t start, const Event& event) {
@@ -205,7 +132,8 @@ private:
         }
     }
 
-    // For a read of an unordered write. Returns what an atomic is to see, also at the start of each of the attempts.
+    // Runs a Trial for a read of an unordered write, to learn whether it polls. Like the trial, this returns once for
+    // each attempt and then for good, each time with the old value that an atomic is to give.
     uint64_t try_other_values(Core& me, Stamp read, const Event& event) {
         const bool is_in_ub = event.kind == Kind::ub_read;
         if (!me.threads || !(me.thread || (is_in_ub && is_on(s_lane, read))) || event.bytes > 8) return event.other;
@@ -300,6 +228,7 @@ private:
         pair[replaces_first ? 0 : 1] = stamp;
     }
 
+    // A read has seen the unordered write `source`, which may be the setting of a flag.
     void hear(Stamp source, const Clock& signal, const Touch& touch) {
         const Stamp stamp = touch.stamp;
         // A copy in UB, or a vector call, decides nothing.
@@ -312,13 +241,6 @@ private:
         if (!is_thread(stamp) || source.who / warp_size != stamp.who / warp_size) return;
         const bool have_rejoined = live->threads[agent_of(source)].lanes_met >> stamp.who % warp_size & 1;
         if (!have_rejoined) file(clash(Trouble::same_warp, source, touch));
-    }
-
-    static void remember(std::vector<FlagUse>& uses, const FlagUse& use) {
-        for (FlagUse& known : uses) {
-            if (known.access.site == use.access.site) return void(known = use);
-        }
-        uses.push_back(use);
     }
 
     // For a write that comes before this access.
@@ -342,7 +264,7 @@ private:
         const Stamp stamp = touch.stamp;
         if (!is_thread(earlier) && !is_thread(stamp)) return add_automatic_sync(earlier, stamp);
         Clash found = clash(Trouble::race, earlier, touch);
-        blame_a_flag(found, touch);
+        blame_a_flag(found, touch, cores[core_of(earlier)], *live);
         const bool are_stores = earlier.act > Act::update && stamp.act > Act::update;
         if (are_stores && is_thread(earlier) && is_thread(stamp) && overwritten.bytes <= 8) doubtful.push_back(found);
         else file(found);
@@ -356,89 +278,13 @@ private:
             live->order.hand_over(pipe(earlier), pipe(later), now - 1);
     }
 
-    // A race is put down to a missing fence if the earlier side's block went on to set a flag, which the later side
-    // has read. This only chooses the words of a finding.
-    void blame_a_flag(Clash& race, const Touch& touch) const {
-        const Stamp earlier = race.earlier, later = race.later;
-        if (!is_thread(earlier)) return;
-        const PastCore& other = cores[core_of(earlier)];
-        for (const FlagUse& heard : live->heard) {
-            if (heard.address == touch.address || heard.access.site == later.site || heard.access.act == Act::load)
-                continue;
-            if (heard.access.who / warp_size != later.who / warp_size && !is_before(heard.access, later)) continue;
-            Stamp flag = heard.source;
-            for (const FlagUse& atomic : other.atomics) {
-                if (atomic.address == heard.address && core_of(flag) != core_of(earlier)) flag = atomic.access;
-            }
-            if (core_of(flag) != core_of(earlier) || flag.time < earlier.time || flag.site == earlier.site) continue;
-            if (!is_thread(flag) || flag.who == later.who) continue;
-            const bool is_narrow = core_of(earlier) != core_of(later) && other.block_fence.time > earlier.time &&
-                                   other.chip_fence.time < earlier.time;
-            race.trouble = is_narrow ? Trouble::narrow_fence : Trouble::no_fence;
-            race.third = flag, race.fourth = is_narrow ? other.block_fence : heard.access;
-            return;
-        }
-    }
-
-    void meet(uint32_t first_thread, uint32_t lanes) {
-        for (uint32_t left = lanes; left != 0; left &= left - 1)
-            live->threads[first_thread + __builtin_ctz(left)].lanes_met |= lanes;
-        live->order.meet(first_thread, lanes);
-    }
-
-    void open_barrier() {
-        std::vector<ThreadState>& threads = live->threads;
-        const auto has_come = [](const ThreadState& thread) { return thread.arrival.time != 0; };
-        const auto first = std::find_if(threads.begin(), threads.end(), has_come);
-        if (first == threads.end()) return;
-        const Touch waiting = {first->arrival, 0, uint64_t(std::count_if(threads.begin(), threads.end(), has_come)), 0};
-        const auto absent = std::find_if_not(threads.begin(), threads.end(), has_come);
-        const auto elsewhere = std::find_if(threads.begin(), threads.end(), [&](const ThreadState& thread) {
-            return has_come(thread) && thread.arrival.site != waiting.stamp.site;
-        });
-        if (absent != threads.end()) {
-            Clash missed = clash(Trouble::missed_barrier, waiting.stamp, waiting);
-            missed.earlier.who += uint32_t(absent - first), missed.address = threads.size();
-            file(missed);
-        } else if (elsewhere != threads.end()) {
-            file(clash(Trouble::other_barrier, elsewhere->arrival, waiting));
-        }
-        for (ThreadState& thread : threads) thread.arrival = {};
-        live->order.open_barrier(now);
-    }
-
-    // ---- The report
-
-    static Clash clash(Trouble trouble, Stamp earlier, const Touch& touch) {
-        return {trouble, touch.ub != 0, earlier, touch.stamp, {}, {}, touch.address - touch.ub, touch.bytes, 1};
-    }
-
-    // Keeps the first of those that would get the same verdict, and counts the rest.
-    void file(const Clash& clash) {
-        const auto kind = [](Stamp s) { return uint64_t(s.site) << 8 | uint64_t(s.act) << 4 | s.marks; };
-        const bool is_one_core = core_of(clash.earlier) == core_of(clash.later);
-        const uint64_t key = kind(clash.earlier) << 40 | kind(clash.later) << 16 | uint64_t(clash.trouble) << 2 |
-                             clash.in_ub << 1 | is_one_core;
-        if (const auto known = positions.find(key); known != positions.end()) {
-            if (std::exchange(known->second.counted_at, now) != now) ++report.clashes[known->second.position].count;
-        } else if (report.clash_count < most_clashes) {
-            positions[key] = {report.clash_count, now};
-            report.clashes[report.clash_count++] = clash;
-        } else {
-            report.needed_bytes = ~uint64_t(0);
-        }
-    }
-
-    struct Filed {
-        uint64_t position;
-        Time counted_at;
-    };
+    void file(const Clash& clash) { clashes.add(clash, now); }
 
     ThreadReport& report;
-    std::unordered_map<uint64_t, Filed> positions;
+    ClashList clashes;
     Time now = 0;
     History gm;
-    bool met_a_write = false;  // the latest read did, and is not ordered after it
+    bool met_a_write = false;  // the latest read saw a write that it is not ordered after
     Trial trial = {};
     uint8_t trials_at[most_sites] = {};
     Gatherings gatherings;
