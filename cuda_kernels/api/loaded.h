@@ -32,15 +32,17 @@ GPUASC_INLINE void start_core(bool paired) {
 
 GPUASC_INLINE void use_tables(const Region* tables) { core().tensors.tables = tables; }
 
-// The cache of SIMT threads needs the end of UB. A kernel that lays UB out by addresses is trusted to leave it.
+// The cache of SIMT threads needs the end of UB. Tensors that are placed by their address are trusted to leave it.
 GPUASC_INLINE void require_room_for_threads(Site site) {
     const UbArray* const arrays = reinterpret_cast<const UbArray*>(ub_start());
-    if (core().ub_arrays == 0 || arrays[0].declaration == manual_declaration) return;
-    const uint64_t total = arrays[core().ub_arrays - 1].total, most = GPUASC_CHIP_UB_BYTES_WITH_THREADS;
+    const bool has_arrays = core().ub_arrays != 0 && arrays[0].declaration != manual_declaration;
+    const uint64_t total = has_arrays ? arrays[core().ub_arrays - 1].total : core().tensors.buffers_end;
+    const uint64_t most = GPUASC_CHIP_UB_BYTES_WITH_THREADS;
     if (total > most) fail(Fault::no_room_for_simt_cache, site, "", total, most);
 }
 
-GPUASC_INLINE char* place_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
+// Finds the array, or else appends it. One that `overlays` keeps what earlier arrays have left in its place.
+GPUASC_INLINE char* place_ub(uint32_t declaration, const char* function, uint64_t bytes, bool overlays, Site site) {
     UbArray* const arrays = reinterpret_cast<UbArray*>(ub_start());
     uint32_t& count = core().ub_arrays;
     for (uint32_t i = 0; i < count; ++i) {
@@ -58,18 +60,38 @@ GPUASC_INLINE char* place_ub(uint32_t declaration, const char* function, uint64_
     if (GPUASC_THREADS) hw::fence();  // on a GPU, other threads may be reading the table
     ++count;
 #if GPUASC_THREADS
+    if (!overlays) core().tensors.overlay.kept = count;
     if (in_thread()) require_room_for_threads(site);
 #endif
-    poison_ub(ub_start() + offset, declaration == manual_declaration ? 0 : whole_blocks(bytes));
+    const uint32_t fresh = overlays && core().ub_used > offset ? core().ub_used : offset;
+    const uint32_t end = offset + (declaration == manual_declaration ? 0 : whole_blocks(bytes));
+    if (fresh <= end) poison_ub(ub_start() + fresh, end - fresh);
     if (declaration != manual_declaration) GPUASC_FOLLOW(label, ub_start() + offset, bytes, site);
     return ub_start() + offset;
 }
 
+#if GPUASC_THREADS
+// The first array that a vector function's threads declare displaces those of the last such function.
+GPUASC_INLINE char* place_with_threads(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
+    Overlay& overlay = core().tensors.overlay;
+    const bool overlays = in_thread() && declaration > manual_declaration;
+    if (overlays && overlay.owner != overlay.running) {
+        overlay.owner = overlay.running;
+        core().ub_arrays = overlay.kept;
+        // The dynamic array outlives the function, so it must lie below.
+        if (launch().dynamic_ub != 0) place_ub(dynamic_declaration, nullptr, launch().dynamic_ub, false, site);
+    }
+    return place_ub(declaration, function, bytes, overlays, site);
+}
+#endif
+
 GPUASC_INLINE char* declare_ub(uint32_t declaration, const char* function, uint64_t bytes, Site site) {
-#if defined(__CUDACC_RTC__) && GPUASC_THREADS
-    return place_in_turn(declaration, function, [=] { return place_ub(declaration, function, bytes, site); });
+#if !GPUASC_THREADS
+    return place_ub(declaration, function, bytes, false, site);
+#elif defined(__CUDACC_RTC__)
+    return place_in_turn(declaration, function, [=] { return place_with_threads(declaration, function, bytes, site); });
 #else
-    return place_ub(declaration, function, bytes, site);
+    return place_with_threads(declaration, function, bytes, site);
 #endif
 }
 

@@ -6,11 +6,11 @@
 //   thread_number()                  counted with x fastest
 //   thread_index(), thread_shape()
 //   thread_barrier(site)             waits for the threads of the block that have not ended.
-//   thread_step(site)                comes before an atomic, a fence or an uncached access.
+//   thread_step(site)                comes before an atomic, a fence or an uncached access. Returns `lanes` for:
+//   same_for_warp(lanes, address, v) makes the lanes that have just loaded from one address agree on its value.
 //   Warp(value, site)                meets the lanes that are active at this call. active() has a bit for each,
 //                                    ballot() for each whose value is not 0, and value_of(lane) is that lane's value.
-//   WarpLoop, WarpRound              the source's text has one around each loop with such a meeting, and one in its
-//   body.
+//   WarpLoop, WarpRound              go around each loop that has such a meeting, and in its body.
 //
 // The build defines GPUASC_THREADS for a source with threads, and GPUASC_WARPS as 1 if it has warp calls.
 #pragma once
@@ -61,13 +61,13 @@ enum class CachePath { through, around };
 
 template <class T> GPUASC_INLINE T thread_load(const volatile T* p, CachePath path, Site site) {
     T* const address = checked_for_thread(p, site);
-    thread_step(site);
+    const uint32_t lanes = thread_step(site);
     GPUASC_FOLLOW(read, address, sizeof(T), site);
     trace_scalar(path == CachePath::around ? Kind::load_dev : Kind::load, address, site);
     using Word = typename Sized<(sizeof(T) < 8 ? sizeof(T) : 8)>::Unsigned;
     Pack<Word, sizeof(T) / sizeof(Word)> words;
     for (size_t i = 0; i < sizeof(T) / sizeof(Word); ++i)
-        words.at[i] = read_gm<false>(reinterpret_cast<Word*>(address) + i);
+        words.at[i] = same_for_warp(lanes, address, read_gm<false>(reinterpret_cast<Word*>(address) + i));
     return bit_cast<T>(words);
 }
 

@@ -21,6 +21,12 @@ struct EventIds {
     uint8_t fetched[16];    // ever lent by FetchEventID
 };
 
+// The arrays that threads declare belong to their vector function, and those of different functions overlay each other.
+struct Overlay {
+    const char *running, *owner;  // by name: the function of the latest vf call, and the one whose arrays are in UB
+    uint32_t kept;                // how many arrays lie below its own, which come last
+};
+
 // What a core keeps for a user's C++, and above all for its tensor calls.
 struct TensorState {
     uint64_t mask[2];  // of vector calls
@@ -36,6 +42,8 @@ struct TensorState {
     uint32_t squeezed, last_squeezed;  // AR, and the part of it that the last Squeeze added
     void* vector_function;             // the VectorFunction that is running, on the host
     uint32_t buffers;                  // how many its queues have had
+    uint32_t buffers_end;              // where the buffers and pools of its TPipe end, in bytes
+    Overlay overlay;
     EventIds event_ids;
     uint8_t changed_settings;  // in a check, a bit for each Setting that is off its default
     uint16_t pair_flags;       // the flag ids that it last set for its group alone

@@ -84,6 +84,7 @@ class Server:
             backend_of(dev), "checker", None
         )  # which reports faults itself
         self._choice: tuple[int, int] | None = None  # a CPU-debug test's tiling key and kernel mode
+        self.chip = settings_of(dev).chip
         self.failed = False
 
     def serve(self, channel: socket.socket) -> bool:

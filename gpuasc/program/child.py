@@ -15,6 +15,7 @@ from typing import Any
 from gpuasc.device.device import Device
 from gpuasc.program.acl_server import Server
 from gpuasc.program.deadline import ProgramEnded, ended_by_signals
+from gpuasc.spec.platforms import platform_of
 from gpuasc.toolchain.compiler import (
     from_private_file,
 )
@@ -45,9 +46,11 @@ def run_program(
 ) -> int:
     """The program's exit status, or 1 if it returned 0 although a kernel failed."""
     ours, theirs = socket.socketpair()
+    platform = platform_of(server.chip)
+    facts = " ".join(map(str, platform.facts(platform.chip.vector_cores or 1)))  # for api/acl/platform.h
 
     def start(path: Path) -> subprocess.Popen[bytes]:
-        environment = {**os.environ, "GPUASC_CHANNEL": str(theirs.fileno())}
+        environment = {**os.environ, "GPUASC_CHANNEL": str(theirs.fileno()), "GPUASC_PLATFORM": facts}
         return subprocess.Popen(
             [name, *arguments],
             executable=path,

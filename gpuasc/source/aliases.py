@@ -13,6 +13,10 @@ from pathlib import Path
 _ALIASES = [
     ("acl/acl.h", "acl/acl_base.h acl/acl_rt.h"),
     (
+        "cuda_kernels/api/acl/platform.h",
+        "tiling/platform/platform_ascendc.h utils/tiling/platform/platform_ascendc.h",
+    ),
+    (
         "c_api/asc_simd.h",
         "c_api/* utils/base/sys_constants.h utils/base/sys_macros.h utils/debug/asc_printf.h",
     ),

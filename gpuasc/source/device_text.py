@@ -34,9 +34,15 @@ _CUDA_NAMES = re.compile(
 
 
 def device_text(
-    syntax: Syntax, reach: Reach, kept: set[int], key: int | None, has_threads: bool, pure: Collection[Item]
+    syntax: Syntax,
+    reach: Reach,
+    kept: set[int],
+    key: int | None,
+    has_threads: bool,
+    pure: Collection[Item],
+    single_rounds: Collection[Node],
 ) -> str:
-    """`pure` has the kernels that every thread runs."""
+    """`pure` has the kernels that every thread runs, and `single_rounds` the loops that end after one round."""
     edits = without_keywords(syntax)
     items = [item for number, item in enumerate(syntax.items) if number in kept]
     dynamic = {name: kind for item in items for name, kind in _dynamic_arrays(syntax, item.core)}
@@ -45,7 +51,7 @@ def device_text(
         for number, item in enumerate(syntax.items)
         if number not in kept or any(_dynamic_arrays(syntax, item.core))
     ]
-    for item in (*dropped, *reach.host_functions):
+    for item in (*dropped, *reach.host_only):
         edits.blank(item.whole.start_byte, item.whole.end_byte)
     members = [item for item in syntax.members(items) if item.core.type != "function_definition"]
     for item in members:
@@ -56,6 +62,9 @@ def device_text(
     configs = set(_STATIC_CONFIG.findall(syntax.code))
     functions = [function for function in syntax.functions(items) if not is_host_function(syntax, function)]
     move_variables_to_gm(syntax, items, functions, edits)
+    for loop in single_rounds:
+        edits.insert(loop.children[-1].start_byte, "{ ")
+        edits.insert(loop.end_byte, " break; }")
     for function in functions:
         _rewrite_function(syntax, function, dynamic, edits)
         _avoid_compiler_crash(syntax, function, configs, edits)

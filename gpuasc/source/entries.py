@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gpuasc.backends.code import Code
@@ -39,6 +40,7 @@ class Entry:
     variables: Sequence[Variable]
     memory: VariableMemory
     has_warp_calls: bool
+    first_plain_poll: Callable[[], Location | None]
 
     def run(self, dev: Device, launch: Launch, arrays: Sequence[Extent]) -> KernelFault | None:
         """Launch it, and pass on what it prints. Returns the fault that was only a warning, if any."""
@@ -54,6 +56,7 @@ class Entry:
             warning = backend.launch(launch._replace(log=log, arrays=arrays))
         except Stop as stop:
             stop.lanes_in_step = self.has_warp_calls
+            stop.plain_poll = self.first_plain_poll() if stop.kind in ("deadlock", "timeout") else None
             raise explain(stop, arrays, settings_of(dev).timeout, plain_pointers=True) from None
         finally:
             if log is not None and self.prints:
@@ -117,4 +120,5 @@ class Entries:
             variables,
             self._variables,
             Effect.WARP_CALL in effects,
+            functools.partial(unit.first_plain_poll, expression),
         )

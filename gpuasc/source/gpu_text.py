@@ -17,8 +17,9 @@ import tree_sitter_cpp
 from tree_sitter import Node
 
 from gpuasc.backends.code import Code
-from gpuasc.source.lane_places import NAME_NODES, last_name, note_places, text_of
-from gpuasc.source.syntax import Edits, descendants, hollowed, names_in
+from gpuasc.source.lane_places import NAME_NODES, last_name, note_places
+from gpuasc.source.syntax import Edits, descendants, hollowed, names_in, text_of
+from gpuasc.source.volatile_reads import VolatileReads
 from gpuasc.spec.calls import Effect, calls_that, effects_of, possible_modes
 from gpuasc.spec.ops import dma_mode
 
@@ -47,6 +48,22 @@ def _only_counts(loop: Node) -> bool:
     )
 
 
+def _count_rounds_locally(body: Node, edits: Edits) -> None:
+    """A thread counts the rounds of its loops, to look at the time now and then. A local does that in a register."""
+    inner = descendants(
+        body, {"call_expression", "lambda_expression", "field_declaration_list"}, enter_matches=False
+    )
+    calls = [
+        node
+        for node in inner
+        if node.type == "call_expression" and last_name(node.children[0]) == "loop_round"
+    ]
+    if calls:
+        edits.insert(body.start_byte + 1, " uint32_t gpuasc_rounds = 0; ")
+    for call in calls:
+        edits.insert(call.end_byte - 1, ", gpuasc_rounds")
+
+
 class GpuText:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -73,8 +90,12 @@ class GpuText:
         edits = Edits(self._text)
         for body in self._recursive:
             edits.insert(body.start_byte + 1, _GUARD)
+        if "#define GPUASC_THREADS 1\n" in self._text:
+            for _, body in self._functions:
+                _count_rounds_locally(body, edits)
         if "#define GPUASC_WARPS 1\n" in self._text:
-            note_places(self._functions, edits)
+            reads = VolatileReads(self._root) if "volatile" in self._names else None
+            note_places(self._functions, reads, edits)
         return edits.result()
 
     def _find_functions(self) -> Iterator[tuple[str, Node]]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Collection
 
 from gpuasc.source.kernels import Definition, name_of
 from gpuasc.source.syntax import Edits, Item, Syntax, names_in
+from gpuasc.source.threads import replace_own_vectors, without_our_types
 
 _HOST = "::gpuasc::host::"
 _CALLEE = re.compile(r"(\w+)\s*(<[^;{}]*>)?\s*$")
@@ -71,11 +73,19 @@ def _remove_device_functions(syntax: Syntax, edits: Edits) -> None:
             edits.blank(item.whole.start_byte, item.whole.end_byte)
 
 
-def host_text(syntax: Syntax, kernels: list[Definition], file_number: int, pure: Collection[str]) -> bytes:
-    """`pure` names the kernels that every thread runs, whose second launch argument is a block of threads."""
+def host_text(
+    syntax: Syntax,
+    kernels: list[Definition],
+    file_number: int,
+    pure: Collection[str],
+    own_names: Collection[str],
+) -> bytes:
+    """`pure` names the kernels that every thread runs, whose second launch argument is a block of threads.
+    `own_names` are those that the user declares outside any namespace."""
     pure = {name.rpartition("::")[2] for name in pure}
     edits = without_keywords(syntax)
     _remove_device_functions(syntax, edits)
+    replace_own_vectors(syntax, edits)
     for kernel in kernels:
         body = kernel.item.core.child_by_field_name("body")
         assert body is not None
@@ -86,4 +96,5 @@ def host_text(syntax: Syntax, kernels: list[Definition], file_number: int, pure:
         callee = _CALLEE.search(syntax.code[max(0, launch.start - 400) : launch.start]) if pure else None
         call = "launch_threads" if callee and callee[1] in pure else "launch"
         edits.insert(launch.end, f", {_HOST}{call}(__builtin_FILE(), {line}, {launch.configuration})")
-    return syntax.source.with_system_headers(edits.result())
+    system = [without_our_types(headers, own_names) for headers in syntax.source.system]
+    return dataclasses.replace(syntax.source, system=system).with_system_headers(edits.result())

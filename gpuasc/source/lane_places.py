@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from tree_sitter import Node
 
-from gpuasc.source.syntax import Edits, descendants, names_in
+from gpuasc.source.syntax import Edits, descendants, names_in, text_of
+from gpuasc.source.volatile_reads import VolatileReads
 from gpuasc.spec.calls import Effect, calls_that
 
 NAME_NODES = {"identifier", "field_identifier", "operator_name"}
@@ -20,10 +21,6 @@ _LISTS = {
 _NOTE = "::gpuasc::lane_at"
 
 
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode()
-
-
 def last_name(node: Node) -> str:
     """That is f, for `f`, `a.f`, `A<T>::f<int>` and `*f(int)`."""
     while node.type not in NAME_NODES and node.named_children:
@@ -32,49 +29,53 @@ def last_name(node: Node) -> str:
     return text_of(node)
 
 
-def note_places(functions: list[tuple[str, Node]], edits: Edits) -> None:
-    """`functions` has the name and the body of each that is not constexpr."""
-    meeting = _names_that_meet(functions)
+def note_places(functions: list[tuple[str, Node]], reads: VolatileReads | None, edits: Edits) -> None:
+    """`functions` has the name and the body of each that is not constexpr. `reads` is None if nothing is volatile."""
+    meeting = _names_that_meet(functions, reads)
     # An operator is called without its name, so any statement could lead to it.
     anywhere = any(name.startswith("operator") and name in meeting for name, _ in functions)
-    for _, body in functions:
-        if anywhere or _meets(body, meeting):
-            _note_in_scope(body, meeting, edits)
+    for name, body in functions:
+        if anywhere or name in meeting:
+            _note_in_scope(body, meeting, reads, edits)
 
 
-def _meets(node: Node, meeting: set[str]) -> bool:
-    return not meeting.isdisjoint(names_in(text_of(node)))
+def _meets(body: Node, meeting: set[str], reads: VolatileReads | None) -> bool:
+    return not meeting.isdisjoint(names_in(text_of(body))) or (reads is not None and reads.are_in(body))
 
 
-def _names_that_meet(functions: list[tuple[str, Node]]) -> set[str]:
-    """The calls at which the lanes of a warp wait for each other, and the user's functions that lead to one."""
+def _names_that_meet(functions: list[tuple[str, Node]], reads: VolatileReads | None) -> set[str]:
+    """The calls at which the lanes of a warp wait for each other, and the user's functions that lead to a meeting."""
     meeting = {
         "WarpLoop",
         *calls_that(Effect.WARP_CALL),
         *calls_that(Effect.THREAD_STEP),
         *calls_that(Effect.ATOMIC),
     }
+    meeting |= {name for name, body in functions if _meets(body, meeting, reads)}
     used = [(name, names_in(text_of(body))) for name, body in functions]
     while more := {name for name, names in used if names & meeting} - meeting:
         meeting |= more
     return meeting
 
 
-def _note_in_scope(body: Node, meeting: set[str], edits: Edits) -> None:
-    """Statements get notes for the sake of loops, lambdas and operators. Calls by name get their own."""
+def _note_in_scope(body: Node, meeting: set[str], reads: VolatileReads | None, edits: Edits) -> None:
+    """Statements get notes for the sake of loops, lambdas and operators. Calls by name and reads get their own."""
     edits.insert(body.start_byte + 1, " const ::gpuasc::WarpScope gpuasc_scope; ")
     pending = body.named_children[::-1]
     while pending:
         node = pending.pop()
         if node.type == "lambda_expression":
             inner = node.child_by_field_name("body")
-            if inner and _meets(inner, meeting):
-                _note_in_scope(inner, meeting, edits)
+            if inner and _meets(inner, meeting, reads):
+                _note_in_scope(inner, meeting, reads, edits)
         elif node.type != "field_declaration_list":  # the functions of a local class are in `functions`
             if node.type in _STATEMENTS:
                 _note_statement(node, edits)
             elif _is_meeting_call(node, meeting):
                 _note_call(node, meeting, edits)
+            if reads and (span := reads.span_of(node)):
+                edits.insert(span[0], f" ::gpuasc::read_at({span[1] - 1}, ")
+                edits.insert(span[1], ")")
             pending += node.named_children[::-1]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 
 from tree_sitter import Node
@@ -79,15 +80,59 @@ def _host_functions(syntax: Syntax) -> list[Item]:
     return [item for item in (*functions, *prototypes) if is_host_function(syntax, item)]
 
 
+def _without(syntax: Syntax, items: list[Item]) -> str:
+    edits = Edits(syntax.code)
+    for item in items:
+        edits.blank(item.whole.start_byte, item.whole.end_byte)
+    return edits.result()
+
+
+def _host_members(syntax: Syntax, code: str) -> list[Item]:
+    """Device code may use a host class just for a type in it, as in `Table::Row`. These are the members that it can
+    then do without, and which may well have types that NVRTC lacks. `code` has no host functions."""
+    members: list[Item] = []
+    scopes = set(re.findall(r"(\w+)\s*::", code))
+    for item in syntax.items:
+        name, body = item.core.child_by_field_name("name"), item.core.child_by_field_name("body")
+        if item.core.type not in _CLASSES or name is None or body is None or syntax.text(name) not in scopes:
+            continue
+        outside = code[: item.whole.start_byte] + code[item.whole.end_byte :]
+        has_objects = re.search(rf"\b{re.escape(syntax.text(name))}\b(?!\s*::)", outside)
+        if has_objects or any(not is_host_function(syntax, f) for f in syntax.functions([item])):
+            continue
+        own = [member for member in syntax.members([item]) if member.whole.parent == body]
+        members += _unused(syntax, own, code, set(re.findall(r"::\s*(\w+)", outside)))
+    return members
+
+
+def _unused(syntax: Syntax, members: list[Item], code: str, used: set[str]) -> list[Item]:
+    """Of a class's members, those that neither `used` nor its nested types lead to."""
+
+    def is_needed(member: Item) -> bool:
+        core = member.core
+        if core.type == "function_definition":
+            return False
+        named = [
+            *core.children_by_field_name("name"),
+            *map(innermost, core.children_by_field_name("declarator")),
+        ]
+        defines_a_type = any(kind.child_by_field_name("body") for kind in descendants(core, _CLASSES))
+        return not named or defines_a_type or not used.isdisjoint(map(syntax.text, named))
+
+    while needed := list(filter(is_needed, members)):
+        used = used.union(*(names_in(code[m.whole.start_byte : m.whole.end_byte]) for m in needed))
+        members = [member for member in members if member not in needed]
+    return members
+
+
 class Reach:
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
-        self.host_functions = _host_functions(syntax)
-        self.host_names = {syntax.function_name(item) for item in self.host_functions}
-        edits = Edits(syntax.code)
-        for item in self.host_functions:
-            edits.blank(item.whole.start_byte, item.whole.end_byte)
-        self._code = edits.result()
+        host_functions = _host_functions(syntax)
+        self.host_names = {syntax.function_name(item) for item in host_functions}
+        # What device code never needs, even if it needs the class around it.
+        self.host_only = [*host_functions, *_host_members(syntax, _without(syntax, host_functions))]
+        self._code = _without(syntax, self.host_only)
         self._always: list[int] = []
         self._declaring: defaultdict[str, list[int]] = defaultdict(list)
         spaces = {"using", "namespace", "std", "AscendC", "Reg", "MicroAPI", "Ops", "Base"}.union(

@@ -15,6 +15,10 @@ from gpuasc.errors import CompileError
 from gpuasc.source.preprocess import Preprocessed
 
 MOST_NESTING = 256  # of brackets, which is clang's own limit
+# The kinds of node that declare a variable, a parameter or a data member.
+DECLARATIONS = {
+    "declaration", "field_declaration", "parameter_declaration", "optional_parameter_declaration", "for_range_loop",
+}  # fmt: skip
 
 _OPAQUE = re.compile(
     r"""^\#.*
@@ -77,6 +81,11 @@ class Item:
 
 def names_in(code: str) -> set[str]:
     return set(_NAME.findall(code))
+
+
+def text_of(node: Node) -> str:
+    """As the parser saw it."""
+    return (node.text or b"").decode()
 
 
 def renamed(text: str, names: re.Pattern[str]) -> str:
@@ -205,14 +214,7 @@ class Syntax:
 
     def declared_inside(self, node: Node) -> set[str]:
         """The names of the parameters, locals and data members within a node."""
-        kinds = {
-            "declaration",
-            "field_declaration",
-            "parameter_declaration",
-            "optional_parameter_declaration",
-            "for_range_loop",
-        }
-        inner = (found for child in node.named_children for found in descendants(child, kinds))
+        inner = (found for child in node.named_children for found in descendants(child, DECLARATIONS))
         return {
             self.text(innermost(d)) for found in inner for d in found.children_by_field_name("declarator")
         }

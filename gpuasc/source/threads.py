@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from tree_sitter import Node
 
 from gpuasc.source.reach import Reach
-from gpuasc.source.syntax import Edits, Item, Syntax, descendants, names_in
+from gpuasc.source.syntax import Edits, Item, Syntax, descendants, names_in, renamed
 from gpuasc.spec.calls import Effect, calls_that, effects_of
 
 _HERE = "::gpuasc::here()"
@@ -19,9 +19,16 @@ _TYPES = re.compile(
     r"bfloat16x2_t|make_bfloat162|(make_)?(half2|(u?(char|short|int|long|longlong)|float)[234])"
 )
 _CAST = re.compile(r"__\w+2\w+_r(na?|[zduo])(_sat)?")
-_OWN_VECTOR = re.compile(
-    r"\btypedef +([\w :]{1,80}?) +(\w+) +__attribute__ *\(\( *ext_vector_type *\( *(\w+) *\) *\)\)"
-)
+_SIZE = r"__attribute__ *\(\( *ext_vector_type *\( *(?P<size>\w+) *\) *\)\)"
+_ELEMENT, _NAME = r"(?P<element>[\w :]{1,80}?)", r"(?P<name>\w+)"
+_OWN_VECTORS = [
+    re.compile(rf"\btypedef +{_ELEMENT} +{_NAME} +{_SIZE}"),
+    re.compile(rf"\btypedef +{_ELEMENT} +{_SIZE} *{_NAME}"),
+    re.compile(rf"\btypedef +{_SIZE} *{_ELEMENT} +{_NAME}(?= *;)"),
+    re.compile(rf"\busing +{_NAME} *= *{_ELEMENT} +{_SIZE}"),
+    re.compile(rf"\busing +{_NAME} +{_SIZE} *= *{_ELEMENT}(?= *;)"),
+]
+_OUR_TYPES = re.compile(r"^namespace gpuasc::simt_types \{$.*?^\}$", re.MULTILINE | re.DOTALL)
 _SCALAR_CALLS = {"asc_vf_call", "VF_CALL", "asc_init", "asc_get_block_idx", "get_block_idx", "TPipe"}
 _LOOPS = {"while_statement", "for_statement", "do_statement", "for_range_loop"}
 _PRAGMA = re.compile(r"#pragma (?:unroll|nounroll|GCC unroll|clang loop)\b.*")
@@ -93,6 +100,23 @@ def type_names(names: Collection[str], declared: Collection[str]) -> dict[str, s
     return declarations
 
 
+def without_our_types(headers: str, own_names: Collection[str]) -> str:
+    """Preprocessed headers, in which the SIMT types have other names wherever the user's would clash with them."""
+    clashing = [name for name in own_names if _TYPES.fullmatch(name)]
+    if not clashing:
+        return headers
+    return _OUR_TYPES.sub(lambda ours: renamed(ours[0], re.compile("|".join(clashing))), headers)
+
+
+def replace_own_vectors(syntax: Syntax, edits: Edits) -> None:
+    """g++ and NVRTC would ignore clang's attribute `ext_vector_type`, and keep one element."""
+    for form in _OWN_VECTORS if "ext_vector_type" in syntax.code else ():
+        for own in form.finditer(syntax.code):
+            edits.blank(
+                *own.span(), f"typedef ::gpuasc::Vector<{own['element']}, {own['size']}> {own['name']}"
+            )
+
+
 def rewrite_for_threads(
     syntax: Syntax, functions: Sequence[Item], pure: Collection[Item], outer_names: set[str], edits: Edits
 ) -> None:
@@ -100,21 +124,18 @@ def rewrite_for_threads(
     names = {function: names_in(syntax.text(function.core)) for function in functions}
     has_warp_calls = Effect.WARP_CALL in effects_of(*set().union(*names.values()))
     meeting = _names_that_meet(syntax, names) if has_warp_calls else set()
-    for own in _OWN_VECTOR.finditer(
-        syntax.code
-    ):  # g++ and NVRTC would ignore the attribute, and keep one element
-        edits.blank(*own.span(), f"typedef ::gpuasc::Vector<{own[1]}, {own[3]}> {own[2]}")
+    replace_own_vectors(syntax, edits)
     for function in functions:
         body, marks = function.core.child_by_field_name("body"), syntax.marks(function)
         assert body is not None
-        if function in pure or "simt_vf" in marks:
+        if starts_threads := function in pure or "simt_vf" in marks:
             bound = _launch_bound(syntax, function, body)
             edits.insert(body.start_byte + 1, f"::gpuasc::enter_threads({bound}, {_HERE}); ")
         elif "global" in marks:
             edits.insert(
                 body.start_byte + 1, f"const ::gpuasc::ThreadsOfKernel gpuasc_threads = {{{_HERE}}}; "
             )
-        _call_indices(syntax, function, outer_names, edits)
+        _call_indices(syntax, function, outer_names, body if starts_threads else None, edits)
         if "constexpr" not in marks and names[function] & meeting:
             _count_rounds(syntax, body, meeting, edits)
 
@@ -129,15 +150,31 @@ def _launch_bound(syntax: Syntax, function: Item, body: Node) -> str:
     return str(_DEFAULT_LAUNCH_BOUND)
 
 
-def _call_indices(syntax: Syntax, function: Item, outer_names: set[str], edits: Edits) -> None:
-    """They cannot be macros or variables: many kernels have a `blockIdx` of their own, which is a plain integer."""
+def _call_indices(
+    syntax: Syntax, function: Item, outer_names: set[str], entry: Node | None, edits: Edits
+) -> None:
+    """They cannot be macros or variables: many kernels have a `blockIdx` of their own, which is a plain integer.
+
+    `entry` is the function's body if threads start in it. Its loops then use copies, which are made once.
+    """
     uses = list(_INDEX.finditer(syntax.code, *function.core.byte_range))
     local_names = syntax.declared_inside(function.core) if uses else set()
+    # A lambda or a local class could not see the copies.
+    can_copy = entry and uses and not any(descendants(entry, {"lambda_expression", "field_declaration_list"}))
+    loops = list(descendants(entry, _LOOPS, enter_matches=False)) if entry and can_copy else []
+    copied = set()
     for use in uses:
         is_users = _is_own_struct(syntax, function, use[1]) if use[2] else use[1] in local_names | outer_names
-        if not is_users:
-            axis = f"_{use[2][-1]}" if use[2] else ""
-            edits.blank(*use.span(), f" ::gpuasc::builtin_{use[1]}{axis}()")
+        if is_users:
+            continue
+        name = f"{use[1]}_{use[2][-1]}" if use[2] else use[1]
+        if entry and any(loop.start_byte <= use.start() < loop.end_byte for loop in loops):
+            if name not in copied:
+                edits.insert(entry.start_byte + 1, f"const auto gpuasc_{name} = ::gpuasc::builtin_{name}(); ")
+            copied.add(name)
+            edits.blank(*use.span(), f" gpuasc_{name}")
+        else:
+            edits.blank(*use.span(), f" ::gpuasc::builtin_{name}()")
 
 
 def _is_own_struct(syntax: Syntax, function: Item, name: str) -> bool:
@@ -153,7 +190,7 @@ def _names_that_meet(syntax: Syntax, names: dict[Item, set[str]]) -> set[str]:
         *calls_that(Effect.THREAD_STEP),
         *calls_that(Effect.ATOMIC),
     }
-    if any("volatile" in used for used in names.values()):  # a loop can use such a pointer without saying so
+    if "volatile" in names_in(syntax.code):  # a loop can use such a pointer without saying so
         return meeting | {"for", "while"}
     while more := {syntax.function_name(f) for f, used in names.items() if used & meeting} - meeting:
         meeting |= more

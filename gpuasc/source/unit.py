@@ -11,15 +11,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuasc.errors import BackendUnavailable, CompileError, UsageError, either
+from tree_sitter import Node
+
+from gpuasc.errors import BackendUnavailable, CompileError, Location, UsageError, either
 from gpuasc.source import constants, native_build, registers, threads, tiling
 from gpuasc.source.device_text import clear_of_cuda, device_text
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.hardware import group_of, refusal
 from gpuasc.source.host_text import host_text
 from gpuasc.source.kernels import Definition, find_kernels, name_of
+from gpuasc.source.plain_polls import plain_polls
 from gpuasc.source.preprocess import Preprocessor
-from gpuasc.source.reach import Reach
+from gpuasc.source.reach import Reach, is_host_function
 from gpuasc.source.syntax import Syntax
 from gpuasc.spec.calls import Effect, calls_that, effects_of
 from gpuasc.spec.chips import Chip
@@ -160,10 +163,21 @@ class Unit:
             declarations += constants.leaked_numbers(names - self._reach.declared_globally)
         macros = threads.macros(names) if has_threads else ""
         includes = "".join(f'#include "{file}"\n' for file in files)
-        body = device_text(self.syntax, self._reach, kept, self._key, has_threads, pure)
+        single_rounds = self._plain_polls(kept) if self.flags.finite_loops else []
+        body = device_text(self.syntax, self._reach, kept, self._key, has_threads, pure, single_rounds)
         return DeviceText(
             f"{macros}{includes}{declarations}{body}\n", names, macros, includes, has_threads, has_registers
         )
+
+    def _plain_polls(self, kept: set[int]) -> list[Node]:
+        items = [self.syntax.items[number] for number in sorted(kept)]
+        functions = (f for f in self.syntax.functions(items) if not is_host_function(self.syntax, f))
+        return list(plain_polls(self.syntax, items, functions))
+
+    def first_plain_poll(self, entry: str) -> Location | None:
+        """A loop that the kernel may wait in here, although an optimising compiler would remove it."""
+        loops = [] if self.flags.finite_loops else self._plain_polls(self._reach.needed(entry)[0])
+        return self.syntax.source.locate(loops[0].start_byte) if loops else None
 
     def explain(self, output: bytes | str) -> Exception:
         return compile_error(output, self.files, self._reach.host_names, tensors=self._has_tensors)
@@ -198,8 +212,9 @@ class Unit:
     def host_object(self, number: int = 0) -> bytes:
         """The host's half, compiled. `number` tells its kernels from those of the program's other files."""
         host = self._read() if self.tests_arch else self.syntax
+        own_names = self._reach.declared_globally | self._reach.host_names
         text, files = (
-            host_text(host, list(find_kernels(host)), number, self._pure),
+            host_text(host, list(find_kernels(host)), number, self._pure, own_names),
             [*self.files, *host.source.files],
         )
         options = ["-O0", "-w", *self.flags.language, "-g" if self.flags.debug else "-g0"]

@@ -85,6 +85,7 @@ class Stop(Exception):
     waiters: Sequence[Waiter] = ()  # in a deadlock
     started: int = 0  # how many cores had started by then
     lanes_in_step: bool = False  # the kernel has warp calls
+    plain_poll: Location | None = None  # a loop of the kernel's that an optimising compiler would remove
     thread: int | None = None  # of the core, if it was a SIMT thread
 
 
@@ -112,6 +113,11 @@ def explain(
         text += (
             f"\nOnly {stop.resident:,} cores are resident, and the others start as those finish. "
             "If it waits for one of the others, launch fewer cores or raise Device(resident=...)."
+        )
+    if stop.plain_poll:
+        text += (
+            f"\nThe loop at {stop.plain_poll} has only plain loads, so an optimising compiler removes it. If it should "
+            "wait, make them volatile; to remove it here too, pass -ffinite-loops."
         )
     return kernel_fault(rule, text, stop.core, stop.location, stop.callers, stop.thread)
 

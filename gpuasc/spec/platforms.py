@@ -23,6 +23,12 @@ class Platform:
     l0c_bytes: int
     l2_bytes: int
 
+    def facts(self, cores: int) -> tuple[str | int, ...]:
+        """The fields of the struct Platform in cuda_kernels/api/op_host/platform.h."""
+        names = self.short_name, self.full_name, self.chip.number, self.soc_version
+        memories = self.chip.ub_bytes, self.whole_ub_bytes, self.l1_bytes, self.l0c_bytes, self.l2_bytes
+        return *names, cores, max(1, cores // 2), *memories, SYSTEM_WORKSPACE
+
 
 _ROWS = (
     Platform(
@@ -53,3 +59,8 @@ _ROWS = (
     ),
 )
 PLATFORMS = {row.chip.name: row for row in _ROWS}
+
+
+def platform_of(chip: Chip) -> Platform:
+    """The arch `generic` answers as the chip whose macros it has."""
+    return next(row for row in _ROWS if row.chip.macros == chip.macros)

@@ -37,6 +37,7 @@ class Flags:
     link: tuple[str, ...] = ()  # options for linking the host program
     headers: tuple[str, ...] = ()  # paths of those that are read before each source
     cpu_debug: bool = False  # the source is a part of a CPU-debug test
+    finite_loops: bool = False  # a loop that only rereads memory with plain loads ends after one round
 
 
 NO_FLAGS = Flags()
@@ -49,7 +50,7 @@ def is_flag(word: str) -> bool:
 
 def read_flags(words: Iterable[str]) -> Flags:
     """Each word holds its own value, as in `-lm`."""
-    debug, auto_sync, pure_simt = False, True, False
+    debug, auto_sync, pure_simt, finite_loops = False, True, False, False
     language: list[str] = []
     link: list[str] = []
     headers: list[str] = []
@@ -63,6 +64,8 @@ def read_flags(words: Iterable[str]) -> Flags:
         elif word == "--enable-simt":
             pure_simt = True
             language.append("-D__NPU_COMPILER_INTERNAL_PURE_SIMT__")
+        elif word in ("-ffinite-loops", "-fno-finite-loops"):
+            finite_loops = word == "-ffinite-loops"
         elif standard := _STANDARD.fullmatch(word):
             year = max(int(standard[2]), _OLDEST_STANDARD)
             language.append(f"-std={standard[1]}++{'2b' if year == 23 else year}")
@@ -87,4 +90,6 @@ def read_flags(words: Iterable[str]) -> Flags:
             raise UsageError(
                 f"the compiler flag {word} is unsupported, and could change the result; leave it out"
             )
-    return Flags(debug, auto_sync, pure_simt, tuple(language), tuple(link), tuple(headers))
+    return Flags(
+        debug, auto_sync, pure_simt, tuple(language), tuple(link), tuple(headers), finite_loops=finite_loops
+    )

@@ -173,6 +173,11 @@ def test_the_if_side_runs_first_and_lanes_that_have_left_hold_no_barrier(dev):
     np.testing.assert_array_equal(out.numpy(), 100 + (thread ^ 8) // 8 + 1000 * counted)
 
 
+def test_the_lanes_of_a_warp_read_one_value_from_a_word_that_is_changing(dev):
+    module().watch[1, 96](dev.zeros(2, np.uint32), disagreements := dev.zeros(8, np.uint32))
+    assert disagreements.numpy().tolist() == [0] * 8
+
+
 @pytest.mark.parametrize(("kernel", "sm"), [("serve", 75), ("publish", 90)])
 def test_the_real_assembler_takes_it_and_polling_threads_read_around_l1(compiler, kernel, sm, tmp_path):
     code = gpu_code(module()._for(GENERIC)[kernel].code)

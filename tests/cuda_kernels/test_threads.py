@@ -71,15 +71,30 @@ def test_a_wait_that_cannot_end_is_a_deadlock(compiler, case, threads):
         (10, 1, "odd vector", "is 8, which is not a multiple of 16"),
         (9, 1, "odd atomic", "misaligned"),
         (11, 9, "past the request", r"thread 8: element 8 is outside its UB array \(8 elements"),
-        (12, 1, "no room", "224,000 bytes, and a kernel with threads can have 221,184"),
+        (12, 1, "no room", "224,032 bytes, and a kernel with threads can have 221,184"),
         (13, 1025, "bound", "started with 1,025 threads, and its launch bound is 1,024"),
         (14, 1, "scalar", "threadIdx is for SIMT threads"),
+        (16, 221_185, "large buffer", "221,216 bytes, and a kernel with threads can have 221,184"),
+        (
+            17,
+            1,
+            "plain poll",
+            r"deadlock(?s:.*)The loop at \S*threads.asc:\d+ has only plain loads.*-ffinite-loops",
+        ),
     ],
 )
 def test_a_fault_names_its_cause_and_line(compiler, case, threads, comment, message):
     with pytest.raises(gpuasc.KernelFault, match=message) as caught:
         run(gpuasc.Device("native"), case, threads, dynamic_ub=32)
     assert caught.value.location.line == line_of(comment)
+
+
+def test_the_static_ub_of_different_vector_functions_overlays(dev):
+    assert run(dev, 15, 1, dynamic_ub=32)[:6].tolist() == [30_000, -30_000, 1, 40_000, -40_000, 2]
+
+
+def test_buffers_can_take_all_the_ub_that_threads_leave(dev):
+    assert run(dev, 16, 221_184)[1] == 1
 
 
 def test_uint_div_divides(dev):
@@ -224,6 +239,14 @@ def test_a_host_program_sees_that_its_launch_was_refused(compiler, tmp_path, cap
     result = cli("run", source)
     assert result.exit_code != 0 and "k.asc:6: a block takes 1 to 2,048 threads, not 4,096" in result.stderr
     assert "107000;0;" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("backend", ["native", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_host_and_thread_code_share_types_of_their_own(compiler, request, capfd, backend):
+    if backend == "cuda":
+        request.getfixturevalue("cupy")
+    result = cli("run", ROOT / "tests/programs/host_and_threads.asc", "-ffinite-loops", "--backend", backend)
+    assert (result.exit_code, capfd.readouterr().out) == (0, "324 on 72 and 36 cores\n"), result.stderr
 
 
 def test_the_example_counts_right(compiler):

@@ -22,6 +22,7 @@
 #define GPUASC_HOST_PASS
 #define GPUASC_CHIP 0
 #include "cuda_kernels/api/acl/host_program.h"
+#include "cuda_kernels/api/acl/platform.h"
 #include "gpuasc/spec/abi.h"
 
 namespace {
@@ -160,6 +161,16 @@ aclError aclrtGetDeviceCount(uint32_t* count) {
     LOCKED;
     REQUIRE(count, INVALID_PARAM, "count is null");
     *count = 1;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetDeviceInfo(uint32_t deviceId, aclrtDevAttr attr, int64_t* value) {
+    LOCKED;
+    const bool of_cubes = attr == ACL_DEV_ATTR_AICORE_CORE_NUM || attr == ACL_DEV_ATTR_CUBE_CORE_NUM;
+    REQUIRE(deviceId == 0, RT_INVALID_DEVICEID, "there is only device 0");
+    REQUIRE(value, INVALID_PARAM, "value is null");
+    REQUIRE(of_cubes || attr == ACL_DEV_ATTR_VECTOR_CORE_NUM, INVALID_PARAM, "only the numbers of cores are known");
+    *value = of_cubes ? gpuasc::host::platform.cube_cores : gpuasc::host::platform.vector_cores;
     return ACL_SUCCESS;
 }
 

@@ -65,6 +65,7 @@ private:
         const uint32_t address = next;
         next += ub_span(address, bytes, site).bytes;
         require_range("the number of bytes taken from this pool", next - start, 0, end - start, site);
+        if (next > core().tensors.buffers_end) core().tensors.buffers_end = next;
         return address;
     }
 
@@ -107,7 +108,10 @@ public:
         start_afresh(site);
     }
 
-    GPUASC_INLINE void DestroyWithoutPipeAll(GPUASC_SITE) { forget(site), destroyed = true; }
+    GPUASC_INLINE void DestroyWithoutPipeAll(GPUASC_SITE) {
+        forget(site);
+        destroyed = true, gpuasc::core().tensors.buffers_end = 0;
+    }
     GPUASC_INLINE void Destroy(GPUASC_SITE) { DestroyWithoutPipeAll(site), asc_sync(site); }
 
     // Both give the lowest free id, but only AllocEventID reserves it.
@@ -128,6 +132,7 @@ private:
         forget(site);
         InitSocState(site);
         gpuasc::core().tensors.event_ids = {};
+        gpuasc::core().tensors.buffers_end = 0;
     }
 
     gpuasc::Site made_at;

@@ -35,6 +35,8 @@ template <auto function, class Next, class... Rest> struct BoundCall<function, N
     template <class... Ready> GPUASC_INLINE void operator()(Ready&... ready) { rest(ready..., next); }
 };
 
+template <auto function> GPUASC_INLINE const char* name_of_function() { return __PRETTY_FUNCTION__; }
+
 template <auto function, class... Arguments>
 GPUASC_INLINE void call_threads(ThreadRequest request, const Arguments&... arguments) {
     static_assert(GPUASC_CHIP_MOST_THREADS != 0 || sizeof(function) == 0,
@@ -44,6 +46,7 @@ GPUASC_INLINE void call_threads(ThreadRequest request, const Arguments&... argum
     require_range("the number of threads", count, 1, GPUASC_CHIP_MOST_THREADS, request.site);
     finish_threads(request.site);
     require_room_for_threads(request.site);
+    core().tensors.overlay.running = name_of_function<function>();
     start_threads(shape, BoundCall<function, Arguments...>(arguments...), request.site);
 }
 

@@ -37,10 +37,14 @@ __attribute__((noinline)) GPUASC_OUTLINE const Meeting& meet_warp(uint64_t value
 }
 
 // Code with warp calls also counts on the lanes of a warp being in step wherever other threads could tell.
-GPUASC_INLINE void thread_step(Site site) {
-    if (GPUASC_WARPS) meet_warp(0, site);
-    else if (--core().thread_steps <= 0) give_way(core(), site);
+GPUASC_INLINE uint32_t thread_step(Site site) {
+    if (GPUASC_WARPS) return meet_warp(0, site).active;
+    if (--core().thread_steps <= 0) give_way(core(), site);
+    return 0;
 }
+
+// Lanes that have met go on in one turn, with no other warp between them, so they agree already.
+template <class T> GPUASC_INLINE T same_for_warp(uint32_t, const void*, T value) { return value; }
 
 // True if the caller is a thread whose access needs nothing more: it is known to be valid, and nothing looks on.
 GPUASC_INLINE bool step_quickly(const volatile void* address, size_t size, Site site) {

@@ -98,6 +98,11 @@ GPUASC_INLINE void tick(Site site) {
 // For each round of each loop in a user's C++.
 GPUASC_INLINE void loop_round(Site site) { tick(site); }
 
+// In a source with threads, with a count that belongs to the calling function.
+GPUASC_INLINE void loop_round(Site site, uint32_t& rounds) {
+    if (++rounds == 64) end_if_due(site), rounds = 0;
+}
+
 // Where the calling function's frame lies in the thread's stack.
 GPUASC_INLINE int64_t stack_position() {
     volatile uint64_t marker = 0;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cuda_kernels/engines/cuda/engine.h"
+#include "cuda_kernels/engines/cuda/nvrtc_std.h"
 
 namespace gpuasc {
 
@@ -173,8 +174,26 @@ GPUASC_INLINE uint32_t meet_warp() {
 }
 
 // Code with warp calls also counts on the lanes of a warp being in step wherever other threads could tell.
-GPUASC_INLINE void thread_step(Site) {
-    if (GPUASC_WARPS) meet_warp();
+GPUASC_INLINE uint32_t thread_step(Site) { return GPUASC_WARPS ? meet_warp() : 0; }
+
+// A warp makes one load for all its lanes, so those that read one address get one value, even if it is changing.
+template <class T> GPUASC_INLINE T same_for_warp(uint32_t lanes, const volatile void* address, T value) {
+    if (!GPUASC_WARPS) return value;
+    const uint32_t peers = __match_any_sync(lanes, static_cast<unsigned long long>(uintptr_t(address)));
+    return bit_cast<T>(Bits<T>(__shfl_sync(peers, static_cast<unsigned long long>(bits(value)), __ffs(peers) - 1)));
+}
+
+// gpuasc/source/volatile_reads.py puts this round each expression that may read volatile memory. Most do not.
+template <class T> GPUASC_INLINE constexpr T&& read_at(uint32_t, T&& other) { return static_cast<T&&>(other); }
+
+template <class T, class = std::enable_if_t<!__is_class(T) && !__is_union(T)>>
+GPUASC_INLINE T read_at(uint32_t position, volatile T& word) {
+    if (!in_thread() || __isLocal(const_cast<const T*>(&word))) return word;
+    const uint32_t place = block_places[threadIdx.y];
+    lane_at(position);
+    const uint32_t lanes = meet_warp();
+    block_places[threadIdx.y] = place;
+    return same_for_warp(lanes, &word, word);
 }
 
 class WarpScope {
