@@ -31,7 +31,8 @@ static_assert(sizeof(long) == 8, "gpuasc needs a platform with a 64-bit long");
 #define GPUASC_INLINE inline __attribute__((always_inline))
 #elif defined(__clang__)  // which copies structs by memcpy; the section tells the hooks that those are ours
 #define GPUASC_INLINE \
-    inline __attribute__((disable_sanitizer_instrumentation, no_sanitize("bounds"), section("gpuasc_runtime")))
+    inline            \
+        __attribute__((disable_sanitizer_instrumentation, no_sanitize("thread", "bounds"), section("gpuasc_runtime")))
 #else
 #define GPUASC_INLINE inline __attribute__((no_sanitize("thread", "bounds")))
 #endif

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from gpuasc.spec.chips import Chip
 from gpuasc.toolchain import runtime
-from gpuasc.toolchain.compiler import Compiler, load
+from gpuasc.toolchain.compiler import Compiler, find_compiler, load
 from gpuasc.toolchain.flags import Flags
 from gpuasc.toolchain.workspace import builders
 
@@ -26,6 +26,8 @@ _INSTRUMENTED = (
     "-fsanitize=thread,integer-divide-by-zero,bounds", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
     "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls",  # for engines/cpu/call_path.h
 )  # fmt: skip
+# Otherwise it gives the read of `x += 1` no hook, and deletes a store through a null pointer.
+_EVERY_ACCESS_IN_CLANG = ("-mllvm", "-tsan-instrument-read-before-write", "-fno-delete-null-pointer-checks")
 
 # What device code may take from the standard library on the CPU, and the names that call for each header.
 _HEADERS = {
@@ -49,7 +51,8 @@ _NO_INLINING = "#define always_inline"  # so that the hooks see each call of the
 
 def compile_options(chip: Chip, flags: Flags) -> list[str]:
     level = ("-O0", "-g2") if flags.debug else ("-O1", "-g1")
-    return [*_INSTRUMENTED, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
+    every_access = _EVERY_ACCESS_IN_CLANG if "clang" in find_compiler().version else ()
+    return [*_INSTRUMENTED, *every_access, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
 
 
 def thread_options(compiler: Compiler, has_vectors: bool) -> list[str]:
