@@ -26,8 +26,10 @@ _INSTRUMENTED = (
     "-fsanitize=thread,integer-divide-by-zero,bounds", "-DGPUASC_INSTRUMENTED", "-DGPUASC_LOADED=1",
     "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls",  # for engines/cpu/call_path.h
 )  # fmt: skip
-# Otherwise it gives the read of `x += 1` no hook, and deletes a store through a null pointer.
-_EVERY_ACCESS_IN_CLANG = ("-mllvm", "-tsan-instrument-read-before-write", "-fno-delete-null-pointer-checks")
+_EVERY_ACCESS_IN_CLANG = (
+    "-mllvm", "-tsan-instrument-read-before-write",  # or the read of `x += 1` has no hook
+    "-fno-delete-null-pointer-checks", "-fno-sanitize=local-bounds",  # or a store through null is dropped, or traps
+)  # fmt: skip
 
 # What device code may take from the standard library on the CPU, and the names that call for each header.
 _HEADERS = {

@@ -53,6 +53,13 @@ def test_a_local_array_over_the_stack_limit(native, which, line, cores):
     assert out.numpy()[0] == 49_999
 
 
+def test_a_stack_shows_nothing_of_an_earlier_launch(native):
+    out = native.zeros(1, np.int32)
+    for _ in range(3):
+        module().locals[1](out, 7, 0)
+    assert out.numpy()[0] == 0
+
+
 def test_a_loop_with_a_large_local_array_waits_only_when_it_does(native):
     module().waits[3](native.array([1], np.int32), 100_000)
     assert fault_of(module().waits[3], native.zeros(1, np.int32), 100_000)[:2] == ("deadlock", "waits")

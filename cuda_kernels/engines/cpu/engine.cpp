@@ -68,8 +68,8 @@ struct Crowd {
 };
 
 // Nothing of an earlier launch shows in these: cores poison UB before they use it, and a Python kernel reads no
-// variable before it has set it. A user's C++ might, so it always gets fresh stacks.
-Spare spare_ub, spare_python_stacks;
+// variable before it has set it. A user's C++ might, so its stacks are zeroed before they are kept.
+Spare spare_ub, spare_python_stacks, spare_cpp_stacks;
 
 class Run;
 
@@ -167,7 +167,8 @@ public:
         for (const auto& worker : workers) used_slots += worker->used_slots();
         workers.clear();
         spare_ub.keep(std::move(ub), used_slots * launch.ub_bytes);
-        if (!launch.loaded) spare_python_stacks.keep(std::move(stacks), used_slots * options.state_bytes);
+        if (launch.loaded) spare_cpp_stacks.keep_zeroed(std::move(stacks));
+        else spare_python_stacks.keep(std::move(stacks), used_slots * options.state_bytes);
     }
 };
 
@@ -414,7 +415,7 @@ extern "C" void* gpuasc_start(const Launch* launch, const NativeOptions* options
     // Guard pages between the stacks would each count against the system's limit on mappings.
     const uint64_t all_stacks = options->slots * options->stack_bytes;
     run->stacks =
-        launch->loaded ? std::make_unique<Mapping>(all_stacks, stack_margin) : spare_python_stacks.take(all_stacks, 0);
+        launch->loaded ? spare_cpp_stacks.take(all_stacks, stack_margin) : spare_python_stacks.take(all_stacks, 0);
     if (launch->ub_bytes != 0) {
         run->ub = spare_ub.take(options->slots * launch->ub_bytes, ub_margin);
         run->launch.ub = run->ub->start();

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <new>
+#include <vector>
 
 namespace gpuasc {
 
@@ -31,6 +34,19 @@ public:
 
     char* start() const { return static_cast<char*>(whole) + margin; }
 
+    // Zeroes the pages that are in memory, which is much quicker than having the system supply them again.
+    // Gives up if they are more than `most` bytes.
+    bool zero(uint64_t most) {
+        const uint64_t page = sysconf(_SC_PAGESIZE);
+        std::vector<unsigned char> in_memory((bytes + page - 1) / page);
+        if (mincore(start(), bytes, in_memory.data()) != 0) return false;
+        if (std::count(in_memory.begin(), in_memory.end(), 1) * page > most) return false;
+        for (size_t i = 0; i < in_memory.size(); ++i) {
+            if (in_memory[i]) std::memset(start() + i * page, 0, page);
+        }
+        return true;
+    }
+
 private:
     void* whole;
 };
@@ -50,8 +66,14 @@ public:
         if (mapping && touched <= most_bytes) kept = std::move(mapping);
     }
 
+    // The same, for memory of which nothing may show in the next launch.
+    void keep_zeroed(std::unique_ptr<Mapping> mapping) {
+        if (mapping && mapping->bytes <= most_bytes && mapping->zero(most_zeroed)) keep(std::move(mapping), 0);
+    }
+
 private:
     static constexpr uint64_t most_bytes = 64 << 20;
+    static constexpr uint64_t most_zeroed = 2 << 20;  // since each later launch zeroes as much again, however small
     std::mutex lock;
     std::unique_ptr<Mapping> kept;
 };

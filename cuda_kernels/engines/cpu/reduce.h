@@ -25,8 +25,10 @@ template <Operation op, class W> void fold(uint32_t* to, const uint32_t* from, i
 inline void sums_of_eight(uint32_t* to, const uint32_t* from, int64_t groups) {
 #ifdef __F16C__
     const auto neighbours = [](EightFloats a, EightFloats b) {  // within each half of the registers
-        asm("vhaddps %1, %0, %0" : "+x"(a) : "x"(b));
-        return a;
+        EightFloats evens, odds;
+        asm("vshufps $0x88, %2, %1, %0" : "=x"(evens) : "x"(a), "x"(b));
+        asm("vshufps $0xdd, %2, %1, %0" : "=x"(odds) : "x"(a), "x"(b));
+        return evens + odds;
     };
     for (int64_t i = 0; i < groups; i += 8) {
         typedef float Unaligned __attribute__((vector_size(32), aligned(4)));
