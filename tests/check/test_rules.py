@@ -410,6 +410,28 @@ def many_cores(gm, other, fresh, case):
             x += 1
         asc_sync()
         add(other, spare, 32)
+    elif case == 32:  # a table that each core writes alike and reads back: silent
+        asc_copy_ub2gm(gm, ones, 32)
+        asc_sync()
+        asc_copy_gm2ub(spare, gm, 32)
+        asc_sync()
+        add(other, spare, 32)
+    elif case == 33:  # that table, read by a core that did not write it: data-race
+        if me:
+            asc_copy_ub2gm(gm, ones, 32)
+        asc_sync()
+        asc_copy_gm2ub(spare, gm, 32)
+        asc_sync()
+        add(other, spare, 32)
+    elif case == 34:  # that table, changed while it is read back: data-race
+        asc_copy_ub2gm(gm, ones, 32)
+        barrier()
+        if me == 0:
+            asc_copy_ub2gm(gm, tile_of(2), 32)
+        else:
+            asc_copy_gm2ub(spare, gm, 32)
+            asc_sync()
+            add(other, spare, 32)
     assert x >= 0
 
 

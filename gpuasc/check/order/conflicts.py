@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpuasc.backends.trace import kinds
 from gpuasc.check.accesses import Accesses
 from gpuasc.check.cells import Cells
 from gpuasc.check.event_table import EventTable
@@ -55,6 +56,8 @@ def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_c
         contested &= cells.count(label == common) < everyone
     row, cell = cells.entries(contested)
     start, end, label = cells.edges[cell] - base[row], cells.edges[cell + 1] - base[row], label[row]
+    if not within_cores and (settled := _settled_reads(table, event[row], cell, start, end, label)).size:
+        row, cell, start, end, label = (np.delete(it, settled) for it in (row, cell, start, end, label))
 
     content = np.where(label == ALONE, np.arange(row.size), 0).astype(UINT64)
     twins = ~heads(cell, label) & (label == SAME_BYTES)
@@ -84,6 +87,33 @@ def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_c
         start[later],
         end[later],
     )
+
+
+def _settled_reads(
+    table: EventTable, event: Array, cell: Array, start: Array, end: Array, label: Array
+) -> Array:
+    """The positions of the reads that get the same bytes in every order, so that they need no order between cores.
+
+    Say that every core copies the same table to one place, and then reads it back. Another core's copy may come before
+    or after that read, and changes nothing. That holds if all writes to a cell agree, and the reader made one of them.
+    """
+    writes = label == SAME_BYTES
+    if not (writes & ~heads(cell)).any():  # then no cell is written twice
+        return np.zeros(0, np.intp)
+    reads, number = kinds(table.kind[event], Kind.COPY_IN, Kind.LOAD), numbered(heads(cell))
+    write_count, read_count, count = (np.bincount(number, it) for it in (writes, reads, None))
+    qualifies = (write_count > 1) & (read_count > 0) & (write_count + read_count == count)
+    stores = np.flatnonzero(writes & qualifies[number])
+    content = _contents(table, event[stores], start[stores], end[stores])
+    qualifies[number[stores[heads(number[stores], content) & ~heads(number[stores])]]] = False
+
+    chosen = np.flatnonzero(qualifies[number])
+    core = table.core[event[chosen]]
+    by_core = np.lexsort((core, number[chosen]))  # a stable sort, so each core's accesses stay in order
+    chosen, firsts = chosen[by_core], heads(number[chosen[by_core]], core[by_core])
+    starts_with_a_write = writes[chosen[firsts]][numbered(firsts)]
+    settled: Array = chosen[starts_with_a_write & reads[chosen]]
+    return settled
 
 
 def write_labels(table: EventTable, events: Array) -> Array:
