@@ -20,7 +20,6 @@ from gpuasc.toolchain.compiler import find_compiler
 from gpuasc.toolchain.workspace import Workspace, builders, workspace
 
 _OURS = runtime.FOLDER / runtime.OPERATOR_HOST
-_OUR_SOURCES = ("framework.cpp", "main.cpp")
 # Unoptimised, since a tiling takes microseconds. Sections let the linker drop what is never called, and with it the
 # need for whatever that calls.
 _OPTIONS = ("-O0", "-g1", "-w", "-fmax-errors=20", "-ffunction-sections", "-fdata-sections")
@@ -119,7 +118,11 @@ class HostBuilder:
             with workspace() as place:
                 return self._compile(place, [*options, str(_OURS / name)])
 
-        return self._cached([name], build, "its host framework")
+        return self._cached([name, *options], build, "its host framework")
+
+    def _framework(self) -> bytes:
+        """Our two sources as one object, since reading their headers is half of the work."""
+        return self._ours("main.cpp", "-c", "-g0", "-include", "cuda_kernels/api/op_host/framework.cpp")
 
     def _our_header(self, shared: Workspace) -> list[str]:
         """Options that include it first. Precompiled, it halves a file's time; clang's form cannot be moved."""
@@ -167,11 +170,11 @@ class HostBuilder:
 
         def build() -> bytes:
             with workspace() as shared, builders() as pool:
-                # The first file precompiles the header, and meanwhile our own files keep the other threads busy.
+                # The first file precompiles the header, and meanwhile our framework keeps another thread busy.
                 theirs = [pool.submit(self._object, source, shared) for source in sources[:1]]
-                ours = [pool.submit(self._ours, name, "-c") for name in _OUR_SOURCES]
+                ours = pool.submit(self._framework)
                 theirs += [pool.submit(self._object, source, shared) for source in sources[1:]]
-                objects = [job.result() for job in (*ours, *theirs)]
+                objects = [job.result() for job in (ours, *theirs)]
             program, missing = self._link(objects)
             if missing:  # they may be in a branch for another chip, or in a file that the next attempt adds
                 program, _ = self._link(objects, "-Wl,--unresolved-symbols=ignore-all", "-Wl,-z,lazy")
