@@ -291,7 +291,12 @@ ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context) {
     const bool* keeps_dims = context->GetAttrs()->GetBool(0);
     const int64_t rank = input.GetDimNum();
     gert::Shape axes, result;
-    if (!keeps_dims || !GetConstIntToShape(context, 1, axes)) return ge::GRAPH_FAILED;
+    if (!keeps_dims || !GetConstIntToShape(context, 1, axes)) {
+        gpuasc::host::log(DLOG_ERROR, "", 0,
+                          "InferShape4Reduce needs the axes as input 1, and keep_dims as attribute 0; "
+                          "if the operator has neither, give its output's shape with the call");
+        return ge::GRAPH_FAILED;
+    }
     std::vector<bool> is_reduced(rank, axes.IsScalar());
     for (int64_t axis : lengths_of(axes)) {
         if (axis < -rank || axis >= rank) {

@@ -61,7 +61,7 @@ template <class T> bool GetConstInt(const gert::ExtendedKernelContext* context, 
 
 ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context);
 ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context);
-ge::graphStatus InferShape4Reduce(
-    gert::InferShapeContext* context);  // by input 1, the axes, and attribute 0, keep_dims
+// Input 1 has the axes, and attribute 0 is keep_dims.
+ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context);
 
 }  // namespace Ops::Base
