@@ -5,13 +5,16 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from gpuasc.errors import Error
 from gpuasc.program.sources import Sources
 from gpuasc.source.cpu_debug import CpuDebugUnit
-from gpuasc.source.includes import Includes
+from gpuasc.source.includes import TILING_STRUCT_MACRO, Includes
+from gpuasc.source.tiling import Structs
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import Chip
 from gpuasc.text import decode
@@ -19,16 +22,14 @@ from gpuasc.toolchain.flags import Flags
 
 _LIBRARY = "tikicpulib.h"
 _MACROS = ("ASCENDC_CPU_DEBUG", "__CCE_KT_TEST__")
-_TESTS = Path(
-    "tests", "ut", "op_kernel"
-)  # in an operator's folder, and with shared helpers in its repository's
+_TESTS = Path("tests/ut/op_kernel")  # in an operator's folder, and with shared helpers in its repository's
 _TEST_CASE = re.compile(r"^[ \t]*AddOpTestCase\s*\(([^()]*)\)", re.MULTILINE)
+
+_StructsFor = Callable[[int | None], Structs | None]  # by tiling key
 
 
 class _Scan(NamedTuple):
-    headers: set[
-        str
-    ]  # the names that a source includes, directly or not, and whatever the `#if`s around them
+    headers: set[str]  # the names that a source includes, directly or not, and under any `#if`
     files: list[str]  # of the user's
 
 
@@ -51,11 +52,14 @@ def _operator_of(sources: Sources) -> Path | None:
 
 
 class CpuDebugTest:
-    def __init__(self, sources: Sources, flags: Flags) -> None:
-        self.sources, self.flags = sources, flags
+    def __init__(self, sources: Sources, flags: Flags, chip: Chip) -> None:
+        self.sources, self.flags, self._chip = sources, flags, chip
+        self._structs_for: _StructsFor = _no_structs
         self._helpers: list[str] = []  # plain C++ that the tests of a repository share
         if operator := _operator_of(sources):
             self._complete(operator)
+            if not self.flags.headers:
+                self._structs_for = _generated_structs(operator, sources, chip)
         self.files = [*self.sources.files, *self._helpers]
 
     def _complete(self, operator: Path) -> None:
@@ -80,10 +84,10 @@ class CpuDebugTest:
         bodies = (file.with_suffix(".cpp") for file in included if file.parent == shared)
         self._helpers = [str(body) for body in bodies if body.is_file() and body.name not in named]
 
-    def read(self, file: str, chip: Chip) -> Unit:
+    def read(self, file: str) -> Unit:
         """Only a file that includes the library gets its macros. So a kernel in a file of its own is built as for
         the chip, with the barriers and clears that kernels leave out under `#ifndef __CCE_KT_TEST__`."""
-        sources = self.sources
+        sources, chip = self.sources, self._chip
         if file in self._helpers:
             return Unit(file, chip, {}, sources.include_dirs)
         headers = _scan(file, sources).headers
@@ -94,7 +98,26 @@ class CpuDebugTest:
             macros.append("GPUASC_GOOGLETEST")
         defines = {**dict.fromkeys(macros), **sources.defines}
         flags = dataclasses.replace(self.flags, cpu_debug=True)
-        return CpuDebugUnit(file, chip, defines, sources.include_dirs, flags)
+        return CpuDebugUnit(file, chip, defines, sources.include_dirs, flags, self._structs_for)
+
+
+def _no_structs(key: int | None) -> None:
+    return None
+
+
+def _generated_structs(folder: Path, sources: Sources, chip: Chip) -> _StructsFor:
+    """The plain structs that the vendor generates from the host code, for a test that has no tiling header."""
+    headers = (path for path in folder.glob("op_host/**/*.h") if path.is_file())
+    if not any(TILING_STRUCT_MACRO.encode() in path.read_bytes() for path in headers):
+        return _no_structs
+    from gpuasc.operators.operator import operator  # not at the top: other programs should not wait for it
+
+    try:
+        op = operator(folder, include_dirs=sources.include_dirs, defines=sources.defines)
+        return op.definition(chip.name).structs.for_kernel
+    except Error as error:  # the test may define the struct itself, and then it still runs
+        warnings.warn(f"no tiling struct is generated for this test: {error}", stacklevel=1)
+        return _no_structs
 
 
 def _first_file(paths: Iterator[Path]) -> list[str]:

@@ -26,8 +26,8 @@ class Build:
     def __init__(self, sources: Sources, chip: Chip, pool: Executor) -> None:
         self._flags = read_flags(sources.flags)
         if is_cpu_debug_test(sources):
-            test, calls = CpuDebugTest(sources, self._flags), "api/acl/cpu_debug.cpp"
-            units = list(pool.map(functools.partial(test.read, chip=chip), test.files))
+            test, calls = CpuDebugTest(sources, self._flags, chip), "api/acl/cpu_debug.cpp"
+            units = list(pool.map(test.read, test.files))
         else:
             read = functools.partial(
                 Unit, chip=chip, defines=sources.defines, include_dirs=sources.include_dirs, flags=self._flags

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from gpuasc.source.kernels import find_kernels
 from gpuasc.source.syntax import Edits, Item, Syntax
-from gpuasc.source.tiling import KEY
+from gpuasc.source.tiling import KEY, Structs, value_of
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import Chip
 from gpuasc.toolchain.flags import Flags
@@ -30,18 +30,23 @@ class CpuDebugUnit(Unit):
         defines: Mapping[str, object],
         include_dirs: Sequence[str],
         flags: Flags,
+        structs_for: Callable[[int | None], Structs | None],
         group: Group | None = None,
     ) -> None:
-        """With a `group`, every kernel has it, whatever it declares."""
+        """`structs_for` gives the generated tiling structs for a key. A `group` overrides what each kernel declares."""
         self._defines, self._include_dirs, self._group = defines, include_dirs, group
-        super().__init__(path, chip, defines, include_dirs, flags=flags)
+        self._structs_for = structs_for
+        structs = structs_for(value_of(str(defines.get(KEY))))
+        super().__init__(path, chip, defines, include_dirs, structs, flags)
         self.tests_arch = False  # in this build the host's half sees the chip's macros too
         in_files = (KEY.encode() in Path(file).read_bytes() for file in self.files if Path(file).is_file())
         self.reads_key = KEY not in defines and (KEY in self.syntax.code or any(in_files))
 
     def variant(self, key: int | None, group: Group | None) -> CpuDebugUnit:
         defines = self._defines if key is None else {**self._defines, KEY: f"{key}UL"}
-        return CpuDebugUnit(self.path, self.chip, defines, self._include_dirs, self.flags, group)
+        return CpuDebugUnit(
+            self.path, self.chip, defines, self._include_dirs, self.flags, self._structs_for, group
+        )
 
     def _read(self, *options: str) -> Syntax:
         syntax = super()._read(*options)

@@ -24,6 +24,8 @@ _MOST_FILES = 10_000  # links that lead in a circle give paths without end
 # Further headers of the vendor's CPU-debug library.
 _OF_CPU_DEBUG = {"securec.h", "kernel_log.h", "kernel_fp16.h", "stub_def.h", "stub_fun.h", "graph/c_types.h"}
 
+TILING_STRUCT_MACRO = "BEGIN_TILING_DATA_DEF"
+
 _INCLUDED = re.compile(
     r'include(?:_next)?[\s(\\]*(?:/\*[^\n]{0,200}?\*/\s*)?(?:"([^"\n\0]+)"|<([^<>\n\0]+)>)'
 )
@@ -97,6 +99,9 @@ class Includes:
         text = decode(data)
         if self._flags.cpu_debug:
             text = _KEYWORD_DEFINED_AWAY.sub("", text)
+            # Tests include such a header for the plain struct that is generated from it, and that comes separately.
+            if "op_host" in Path(key).parts and TILING_STRUCT_MACRO in text:
+                text = ""
         self._files[key] = _File(text, data in (text.encode(), text.encode("utf-8-sig")), status.st_mtime_ns)
         return text
 

@@ -7,7 +7,7 @@ import functools
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpuasc.errors import CompileError, Location, UsageError
 from gpuasc.source import constants
@@ -58,6 +58,11 @@ class Preprocessed:
 
     def with_system_headers(self, text: str) -> bytes:
         return _SYSTEM.sub(lambda m: self.system[int(m[1])], text).encode("latin-1")
+
+    def with_prelude(self, name: str, code: str) -> Preprocessed:
+        """With one more line before the user's code. It follows our own first headers, so it can use their types."""
+        at = first.end() if (first := _SYSTEM.search(self.text)) else 0
+        return replace(self, text=f'{self.text[:at]}# 1 "{name}"\n{code}\n{self.text[at:]}')
 
     @staticmethod
     def alone(text: str) -> str:

@@ -157,5 +157,5 @@ def specialised(source: Preprocessed, key: int | None, structs: Structs | None) 
         earlier = [name for offset, name in registered if offset < use.start()]
         if names := earlier or [name for _, name in registered] or ([structs.default] if structs else []):
             edits.replace(*use.span(), names[-1])
-    definitions = f'# 1 "<tiling>"\n{structs.definitions_for(code)}\n' if structs else ""
-    return dataclasses.replace(source, text=definitions + edits.result())
+    edited = dataclasses.replace(source, text=edits.result())
+    return edited.with_prelude("<tiling>", structs.definitions_for(code)) if structs else edited

@@ -13,6 +13,7 @@ from gpuasc.program import acl_server
 from gpuasc.program.cpu_debug_tests import CpuDebugTest, is_cpu_debug_test
 from gpuasc.program.sources import Sources
 from gpuasc.source.diagnostics import compile_error
+from gpuasc.spec.chips import chip_named
 from gpuasc.toolchain.flags import read_flags
 from tests.support.commands import cli, threads
 from tests.support.paths import PROGRAMS, ROOT
@@ -60,6 +61,31 @@ def test_a_fault_fails_its_own_test_only(googletest, capfd):
     assert "[       OK ] ScatterSumTest.one_core" in output
 
 
+def test_a_test_without_a_tiling_header_gets_the_hosts_struct(tmp_path):
+    test = shutil.copytree(OPERATOR, tmp_path / "scatter_sum") / TEST
+    test.with_name("scatter_sum_tiling_def.h").unlink()
+    test.write_text("""
+        #include "tikicpulib.h"
+        #include "../../../op_host/scatter_sum_tiling.h"
+        extern "C" __global__ __aicore__ void scatter_sum(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR);
+        int main() {
+            auto bytes = [] { return (uint8_t*)AscendC::GmAlloc(256); };
+            uint8_t *x = bytes(), *index = bytes(), *y = bytes(), *tiling = bytes();
+            std::fill_n((float*)x, 3 * 8, 2.0f);
+            auto& data = *(ScatterSumTilingData*)tiling;
+            data.inputRows = data.rowsPerCore = 3, data.outputRows = 1, data.width = 8;
+            ICPU_SET_TILING_KEY(1);
+            ICPU_RUN_KF(scatter_sum, 1, x, index, y, nullptr, tiling);
+            return ((float*)y)[7];
+        }
+    """)
+    assert cli("run", test, "--arch=dav-2201", "--backend=native").exit_code == 6
+
+    (test.parents[3] / "op_host/scatter_sum_def.cpp").write_text("")
+    with pytest.warns(UserWarning, match="no tiling struct is generated.*defines an operator"):
+        CpuDebugTest(Sources([str(test)], {}, [], []), read_flags([]), chip_named("dav-2201"))
+
+
 def test_the_parts_of_a_repositorys_test_are_found(tmp_path):
     operator, shared = tmp_path / "index/scatter_sum", tmp_path / "tests/ut/op_kernel"
     shutil.copytree(OPERATOR, operator)
@@ -74,7 +100,8 @@ def test_the_parts_of_a_repositorys_test_are_found(tmp_path):
     )
 
     def parts(*files, flags=()):
-        return CpuDebugTest(Sources([str(test), *files], {"C": "2"}, [], flags), read_flags(flags))
+        sources = Sources([str(test), *files], {"C": "2"}, [], flags)
+        return CpuDebugTest(sources, read_flags(flags), chip_named("dav-2201"))
 
     assert parts().files == [str(test), str(kernel), str(shared / "data_utils.cpp")]
     assert parts().sources.defines == {"A": "half", "B": None, "C": "2"}

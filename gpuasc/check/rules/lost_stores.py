@@ -25,7 +25,7 @@ class LostStores(Family):
     causes = (LOST,)
 
     def __init__(self, outputs: Collection[str]) -> None:
-        """Only the buffers of these names outlive the launch. A store to any other, such as a workspace, may be lost."""
+        """`outputs` names the buffers that outlive the launch. Losing a store to a workspace does no harm."""
         self._outputs = outputs
 
     def check(self, evidence: Evidence) -> None:
