@@ -9,9 +9,7 @@ from pathlib import Path
 
 def decode(data: bytes) -> str:
     """By the byte order mark if there is one, and else in the first of these encodings that fits."""
-    if data.isascii():
-        return data.decode()  # most files are, and the import takes a tenth of a second
-    from bs4 import UnicodeDammit
+    from bs4 import UnicodeDammit  # not at the top: every command imports this module, and few decode
 
     return str(UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "latin-1"]).unicode_markup)
 

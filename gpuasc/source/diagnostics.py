@@ -9,8 +9,6 @@ from collections.abc import Collection
 
 from gpuasc.errors import CompileError, KernelNotForChip, Location
 
-SUPPORTED = "`gpuasc docs ascend-c` lists what gpuasc supports"
-
 # Our static_asserts start with "unsupported: " if gpuasc lacks something, and with GPUASC_CHIP_LACKS if the chip does.
 _OWN_ASSERTION = re.compile(r'unsupported(?P<chip> by the chip)?: (?P<what>[^"]*)')
 _PLACED = re.compile(
@@ -52,8 +50,12 @@ _VENDOR_HEADERS = re.compile(
 )
 
 
-def unsupported(what: str, location: Location | None) -> CompileError:
-    return CompileError(f"{what} is unsupported; {SUPPORTED}", location)
+def _where_to_look(tensors: bool) -> str:
+    return f"`gpuasc docs {'cpp-api' if tensors else 'ascend-c'}` lists what gpuasc supports"
+
+
+def unsupported(what: str, location: Location | None, tensors: bool = False) -> CompileError:
+    return CompileError(f"{what} is unsupported; {_where_to_look(tensors)}", location)
 
 
 def _lines(output: bytes | str, files: Collection[str]) -> list[str]:
@@ -133,12 +135,12 @@ def compile_error(
     location = next(filter(None, (_place(line, files) for line in [lines[first], *lines])), None)
     if own := _OWN_ASSERTION.search(cause):
         kind = KernelNotForChip if own["chip"] else CompileError
-        return kind(f"unsupported: {own['what']}; {SUPPORTED}", location)
+        return kind(f"unsupported: {own['what']}; {_where_to_look(tensors)}", location)
     for part, names in _OUT_OF_SCOPE.items() if tensors else ():
         if found := re.search(rf"(?:'|::)({names})'", cause.partition("did you mean")[0]):
-            return unsupported(f"{found[1]} ({part})", location)
+            return unsupported(f"{found[1]} ({part})", location, tensors=True)
     if member := re.search(r"AscendC::(\w+).* has no member named '(\w+)'", cause):
-        return unsupported(f"{member[1]}::{member[2]}", location)
+        return unsupported(f"{member[1]}::{member[2]}", location, tensors=True)
     if unknown := _UNKNOWN.search(cause):
         name = unknown["a"] or unknown["b"] or unknown["c"]
         if name in host_functions:
@@ -148,12 +150,13 @@ def compile_error(
         if advice := next((text for pattern, text in _ADVICE if re.fullmatch(pattern, name)), None):
             return CompileError(advice.format(name), location)
         if not name.startswith("AscendC::") and name != "AscendC" and (scope := _scope_of(cause)):
-            return unsupported(f"{scope}::{name}", location)
+            return unsupported(f"{scope}::{name}", location, tensors=True)
         if _VENDORS.match(name):
             return unsupported(name.removesuffix("_"), location)
         if tensors:
             return CompileError(
-                f"{name} is not declared; if it is the vendor's, it is unsupported; {SUPPORTED}", location
+                f"{name} is not declared; if it is the vendor's, it is unsupported; {_where_to_look(tensors=True)}",
+                location,
             )
     header = re.match(r"'?(.+?)(?:' file not found|: No such file)", cause)
     if header and header[1] == "gtest/gtest.h":
@@ -177,7 +180,9 @@ def compile_error(
         # Many calls mix types by right, as Select does with its bits. The hint is for tensors that must be alike.
         if len(types) > 1 and any("deduced conflicting types" in line for line in notes):
             hint = f"; its tensors are of {' and '.join(types)}, so check each DTYPE too"
-        return CompileError(f"this form of {call[1]} is unsupported{hint}; {SUPPORTED}", location)
+        return CompileError(
+            f"this form of {call[1]} is unsupported{hint}; {_where_to_look(tensors=True)}", location
+        )
     others = [
         line
         for line in lines[first + 1 :]

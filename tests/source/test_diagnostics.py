@@ -31,7 +31,9 @@ def test_what_crashed_gcc_runs_and_no_hint_misleads(compiler, tmp_path):
     module, out = gpuasc.load(tmp_path / "k.asc"), gpuasc.Device("native", "dav-3510").zeros(1, np.float32)
     module["divide<0>"][1](out)
     assert out.numpy()[0] == 1
-    with pytest.raises(gpuasc.CompileError, match="this form of Select is unsupported; `gpuasc docs"):
+    with pytest.raises(
+        gpuasc.CompileError, match="this form of Select is unsupported; `gpuasc docs cpp-api`"
+    ):
         module["select<0>"][1](out)
     with pytest.raises(gpuasc.CompileError, match="AscendC::AscendCUtils::NoSuchCall is unsupported"):
         module["scoped<0>"][1](out)
