@@ -38,6 +38,7 @@ class Checker:
         self._process, self._forked = os.getpid(), mmap.mmap(-1, 1)  # a byte that forks share
 
     def note_process(self) -> None:
+        """Remembers if a launch is in a forked child, whose findings cannot reach this report."""
         self._forked[0] |= os.getpid() != self._process
         if self.command and self.command is not self:
             self.command.note_process()
@@ -52,7 +53,7 @@ class Checker:
         self.report.note(OUT_OF_MEMORY, incomplete=True)
 
     def explains(self, error: MemoryError) -> bool:
-        """Whether it came from the check, which has said so, and not from the user's own code."""
+        """Whether the check itself ran out of memory, which its report says, and not the user's own code."""
         return error is self._out_of_memory
 
     def wrap(self, backend: Backend) -> Backend:

@@ -72,7 +72,7 @@ class EventTable:
         self.events_of: dict[int, list[int]] = {}  # by a finding's id
 
     def _renumbered(self, address: Array) -> Array:
-        """A dcci of every line gets NONE, and one outside all regions gets the first address past them."""
+        """Renumbers the GM addresses in place. A dcci of every line gets NONE; one outside all regions, their end."""
         chosen = np.flatnonzero((self.kind <= Kind.COPY_OUT) | (self.kind == Kind.DCCI))
         starts, real = np.array([*(memory.address for memory in self.regions), 0]), address[chosen]
         region = starts[:-1].searchsorted(real, "right") - 1
@@ -160,7 +160,7 @@ class EventTable:
         return self._place(space, start, end, UINT8 if space == "UB" else self.dtype(event))
 
     def place_of_thread(self, in_ub: bool, address: int, size: int) -> tuple[str, tuple[int, int], str]:
-        """The same for a thread's access, which has no event, and whose address in GM is not renumbered."""
+        """Like `place`, for a thread's access. That has no event, and its address in GM is not renumbered."""
         if in_ub:
             return self._place("UB", address, address + size, UINT8)
         region = bisect.bisect_right([memory.address for memory in self.regions], address) - 1

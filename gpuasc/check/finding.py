@@ -93,5 +93,5 @@ class Finding:
 
 
 def short(location: Location) -> str:
-    """With its path from the working directory, if it is below that."""
+    """Returns file:line, with the path from the working directory if the file is below that."""
     return str(location).removeprefix(os.getcwd() + os.sep)

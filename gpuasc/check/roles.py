@@ -34,8 +34,8 @@ class Roles:
         kind, every = table.kind, slice(None)
         atomic, cached_load, uncached_load = kind == Kind.ATOMIC, kind == Kind.LOAD, kind == Kind.LOAD_DEV
         discards, refreshes = table.fact("discards", every), table.fact("refreshes", every)
-        self.used = used = atomic & ~discards
-        self.waits = waits = table.fact("waits", every)
+        self.used = used = atomic & ~discards  # atomics whose result the kernel uses
+        self.waits = waits = table.fact("waits", every)  # reads that decide whether their loop ends
         self.cached = kind <= Kind.STORE
         self.scalar_sums = having_op(table, "add", "sub")
         self.combines = atomic | (kind == Kind.COPY_OUT) & (table.mode != 0)
@@ -49,6 +49,7 @@ class Roles:
         self.looks = uncached_load | used & unchanged & (waits | self.claims | self.only_reads)
         self.writes = kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.COPY_OUT) | atomic & ~self.looks
 
+        # A spin is a poll through the DCache with no dcci, which may never see its flag.
         self.spins = waits & cached_load & table.fact("endless", every) & ~refreshes
         self.polls = waits & (self.looks | (kind == Kind.COPY_IN) | cached_load & refreshes)
         self.polls[_overtaken_loads(table, self.polls & uncached_load, self.writes, used)] = False
@@ -59,6 +60,7 @@ class Roles:
         self.acquires = self.looks & ~discards | used & ~float_sum | self.polls | self.spins
         # Taking a lock is ordered after the store that gave it up. A ticket is not so after its counter's clear.
         self.takes = used & (waits | having_op(table, "cas", "exch"))
+        # What completes each access: ISSUED, WRITTEN, or the pipe of a copy.
         self.stage = np.where(self.writes & ~used & (table.pipe == S), WRITTEN, table.pipe)
         # A launch of copies and vector calls has few of these roles, and zeros that are never written cost no memory.
         for name, column in vars(self).items():

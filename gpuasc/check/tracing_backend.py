@@ -46,7 +46,8 @@ _IN_SLACK = (
 
 
 def _engine_for(backend: str, settings: Settings) -> Backend:
-    """The native one shows more, so it is used unless the user has asked for numpy or has no compiler."""
+    """Returns the backend that runs a checked launch. Native shows more, so it is used
+    unless the user has asked for numpy or has no compiler."""
     if backend != "numpy" or not settings.backend_named:
         with contextlib.suppress(BackendUnavailable):
             return NativeBackend(settings)
@@ -78,7 +79,10 @@ class TracingBackend:
 
     @contextlib.contextmanager
     def _mirrored(self, written: list[Memory | None]) -> Iterator[Any]:
-        """Gives a function from anything to the same on the host. Of those, `written` are copied back."""
+        """Gives a function that copies a GPU's memory to the host, and returns any other argument as it is.
+
+        When the block ends, the copies of `written` go back to the GPU.
+        """
         copies: dict[tuple[int, int], Memory] = {}
 
         def on_host(given: Any) -> Any:
@@ -101,7 +105,10 @@ class TracingBackend:
     def _traced(
         self, cores: int, regions: list[Memory], arrays: list[Extent], stream: Stream | None = None
     ) -> Iterator[Trace]:
-        """Without the memory to trace it, the work cannot go on. Without the memory to judge it, it can."""
+        """Gives the block a trace to fill, and then judges it, even after a fault.
+
+        If memory runs out during the work, that is raised. If it runs out in judging, the check is only incomplete.
+        """
         try:
             trace = Trace(self.checker.limit)
             for family in self._families:
@@ -249,7 +256,7 @@ class TracingBackend:
         self._report(lambda: self._undefined.read(memory, self._own.read(memory), Reading.OUTPUT))
 
     def check_unread_results(self) -> None:
-        """At the end of a check's block, after which the host may read them."""
+        """Called when a check's block ends, because the host may read its results afterwards."""
         self._report(lambda: self._undefined.left_over(elements if self._on_host else self._own.read))
 
     def _report(self, find: Callable[[], list[Finding]]) -> None:

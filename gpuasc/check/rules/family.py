@@ -36,7 +36,7 @@ class Evidence:
 
     @cached_property
     def sizes(self) -> Array:
-        """Each event's bytes, less any tail that only holds the identity of its atomic op."""
+        """Each event's length in bytes, without a tail that only holds the identity of its atomic op."""
         return without_padding(self.table)
 
 

@@ -50,7 +50,7 @@ CAUSES = {
 
 
 def pair_name(pair: int) -> str:
-    """As HardEvent has it, such as MTE2_V."""
+    """Returns a pair of pipes as HardEvent names it, such as MTE2_V."""
     return f"{PIPES[pair // 4]}_{PIPES[pair % 4]}"
 
 

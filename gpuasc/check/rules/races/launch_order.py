@@ -28,7 +28,7 @@ class LaunchOrder:
         self.in_ub = unordered_in_ub(table, self.pipes)
         self.comparisons = list(comparisons(table, roles, self.gm, neighbours))
         self.within_cores = [c for c in self.comparisons if not c.scalar]
-        # For each of those, the conflicts between accesses of one core.
+        # For each of those comparisons, the conflicts between accesses of one core.
         self.in_gm = [
             find_conflicts(table, c.accesses, c.label, within_cores=True) for c in self.within_cores
         ]
@@ -63,7 +63,10 @@ class LaunchOrder:
         return np.flatnonzero(seen & covered & ~self.in_order(a, b.event))
 
     def _warn_of_gm_stores(self) -> None:
-        """A store that is still dirty is left to dcache-hazard, because no sync would help it."""
+        """Warns where only an automatic sync orders a scalar store to GM.
+
+        A store that is still dirty is left to dcache-hazard, because no sync would help it.
+        """
         table, conflicts = self.table, self.in_gm[0]
         a, b = conflicts.pairs()
         rows = self._left_to_the_compiler(conflicts)
@@ -75,4 +78,5 @@ class LaunchOrder:
         )  # fmt: skip
 
     def in_order(self, a: Accesses, points: Array) -> Array:
+        """Whether each access has completed before the event of its own core in `points` starts."""
         return self.pipes.in_order(a.event, a.latest, points)

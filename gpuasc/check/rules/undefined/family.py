@@ -47,7 +47,7 @@ class Undefined(Family):
 
     @property
     def probe(self) -> Callable[[Array], bool] | None:
-        """For Evidence, if the latest launch was followed."""
+        """The `probe` of the latest launch's Evidence. Only a launch that the shadow followed has one."""
         return self._followed.probe if self._followed else None
 
     def release(self) -> None:
@@ -76,7 +76,7 @@ class Undefined(Family):
             table.events_of[id(finding)] = []
 
     def written(self, memory: Memory) -> None:
-        """By the host, or by a copy within the device that it asked for."""
+        """Takes note that the host has written this memory, itself or by a copy within the device."""
         if self._shadow:
             self._shadow.forget(memory.address, memory.bits.nbytes)
 
@@ -101,7 +101,7 @@ class Undefined(Family):
         return found
 
     def left_over(self, read: Callable[[Memory], Array]) -> list[Finding]:
-        """At the end of a check, after which the host may still read its results."""
+        """Judges the buffers that are still unread when a check ends, because the host may read them afterwards."""
         self._forget_freed()
         found = []
         for address in sorted(self._unread):
@@ -121,7 +121,7 @@ class Undefined(Family):
         self._unread.add(address)
 
     def _forget_freed(self) -> None:
-        """Not as soon as a buffer is freed, because that can happen on another thread during a launch."""
+        """Drops what is known of freed buffers. That cannot be done as they are freed, which may be during a launch."""
         while self._freed:
             address = self._freed.pop()
             size = self._buffers.pop(address).size
