@@ -158,7 +158,9 @@ def _outcome(campaign: Campaign, outcome: Outcome) -> None:
     click.echo(f"\n{verdict} {counted(count, 'run')} ({schedules}), exit status {example.status}")
     for text in example.stdout, example.stderr:
         lines = [line for line in text.splitlines() if line.strip()]
-        for line in ["..."] * (len(lines) > _MOST_LINES) + lines[-_MOST_LINES:]:
+        if len(lines) > _MOST_LINES:
+            lines = ["...", *lines[-_MOST_LINES:]]
+        for line in lines:
             click.echo(f"  | {output.printable(line)}")
     label = "replay (from another build)" if example.build in campaign.other_builds else "replay"
     click.echo(f"  {label}: {output.printable(campaign.subject.replay(example))}")

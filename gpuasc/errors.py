@@ -101,7 +101,7 @@ def caller() -> Location | None:
 
 
 def counted(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{plural * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}{plural}"
 
 
 def either(names: Iterable[object]) -> str:

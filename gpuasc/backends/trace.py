@@ -126,9 +126,8 @@ def _repeated_rounds(events: Array) -> Array:
     kind, core = events["kind"].copy(), events["core"].copy()
     active = kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.COPY_OUT, Kind.ARRIVE, Kind.PASS, Kind.EXIT)
     active |= (kind == Kind.ATOMIC) & (events["flags"] & Flag.UNCHANGED == 0)
-    by_core = np.argsort(
-        core.astype(np.min_scalar_type(core.max(initial=0))), kind="stable"
-    )  # by radix, if it can
+    # NumPy sorts narrow integers by radix, which is quicker.
+    by_core = np.argsort(core.astype(np.min_scalar_type(core.max(initial=0))), kind="stable")
     active = active[by_core]
     first = np.flatnonzero(heads(core[by_core]) | active | np.roll(active, 1))
     if first.size == 0:

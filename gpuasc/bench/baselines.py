@@ -18,9 +18,7 @@ from gpuasc.spec.dtypes import FLOAT32, INT32, Array, is_float
 from gpuasc.stress.cases import Job
 from gpuasc.stress.oracle import Updates
 from gpuasc.toolchain import runtime
-from gpuasc.toolchain.compiler import (
-    find_compiler,
-)
+from gpuasc.toolchain.compiler import find_compiler
 
 
 class Yardsticks(Protocol):
@@ -79,12 +77,8 @@ class NativeYardsticks(CpuYardsticks):
         super().__init__(dev)
         if not settings_of(dev).threads:
             self.add_with_old_values, self.small_add = 1.0, 0.4
-        self.kernels = (
-            "histogram",
-            *["loop_seeded"] * (not settings_of(dev).threads),
-            "loop_on_threads",
-            "launch",
-        )
+        seeded = () if settings_of(dev).threads else ("loop_seeded",)
+        self.kernels = ("histogram", *seeded, "loop_on_threads", "launch")
 
     def for_kernel(self, name: str, updates: Updates, cores: int) -> Baseline:
         if name != "loop_on_threads":

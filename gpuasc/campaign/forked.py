@@ -35,9 +35,8 @@ def run_forked(work: Callable[[Callable[[Any], None]], int], full_exit: bool) ->
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err, tempfile.TemporaryFile() as notes:
         if (child := os.fork()) == 0:
             os.setpgid(0, 0)
-            ctypes.CDLL(None).prctl(
-                _PR_SET_PDEATHSIG, signal.SIGKILL
-            )  # a killed runner takes its run with it
+            # A killed runner takes its run with it.
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             with open(os.devnull) as nothing:
                 for number, file in enumerate((nothing, out, err)):
                     os.dup2(file.fileno(), number)
@@ -57,9 +56,8 @@ def run_forked(work: Callable[[Callable[[Any], None]], int], full_exit: bool) ->
 
 
 def _wait(child: int) -> int:
-    exited = (
-        os.WEXITED | os.WNOWAIT
-    )  # not reaped, so that its process group is still its own when we end that
+    # The child is not reaped, so that its process group is still its own when we end that.
+    exited = os.WEXITED | os.WNOWAIT
     try:
         os.waitid(os.P_PID, child, exited)
     finally:

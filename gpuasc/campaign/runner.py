@@ -110,9 +110,8 @@ def serve() -> None:
         return
     channel, root, run = Connection(int(sys.argv[2])), sys.argv[3], None
     os.set_inheritable(channel.fileno(), False)
-    os.register_at_fork(
-        after_in_child=channel.close
-    )  # or a run would keep it open, and hide this process's death
+    # Otherwise a run would keep it open, and hide this process's death.
+    os.register_at_fork(after_in_child=channel.close)
     with contextlib.suppress(EOFError, ConnectionError):
         work: Work[Any, Any] = channel.recv()
         while True:

@@ -133,9 +133,8 @@ class Program:
             for path, data in self.files.items()
         }
         command = {name: getattr(self, name) for name in ("arguments", "defines", "timeout")}
-        if (
-            self.more_sources
-        ):  # these two are left out when empty, as in the journals of builds that lacked them
+        # These two are left out when empty, as in the journals of builds that lacked them.
+        if self.more_sources:
             command["more_sources"] = [os.path.relpath(file, home) for file in self.more_sources]
         if self.compiler_flags:
             command["compiler_flags"] = self.compiler_flags

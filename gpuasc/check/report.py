@@ -68,7 +68,8 @@ class Report:
     def _summary(self) -> str:
         errors = sum(finding.severity == "error" for finding in self._found.values())
         counts = [counted(errors, "error"), counted(len(self._found) - errors, "warning")]
-        counts += [f"{len(self._ignored)} ignored"] * bool(self._ignored)
+        if self._ignored:
+            counts.append(f"{len(self._ignored)} ignored")
         return f"{self.verdict}: {', '.join(counts)} in {self._work()}"
 
     def _work(self) -> str:

@@ -80,9 +80,8 @@ class Server:
         self._allocated = 0
         self._hinted: set[int] = set()  # the serial numbers of the allocations whose poison the host has read
         self._said: set[tuple[str, Location | str]] = set()
-        self._checker: Checker | None = getattr(
-            backend_of(dev), "checker", None
-        )  # which reports faults itself
+        # A check reports faults itself.
+        self._checker: Checker | None = getattr(backend_of(dev), "checker", None)
         self._choice: tuple[int, int] | None = None  # a CPU-debug test's tiling key and kernel mode
         self.chip = settings_of(dev).chip
         self.failed = False

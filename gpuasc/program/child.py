@@ -16,9 +16,7 @@ from gpuasc.device.device import Device
 from gpuasc.program.acl_server import Server
 from gpuasc.program.deadline import ProgramEnded, ended_by_signals
 from gpuasc.spec.platforms import platform_of
-from gpuasc.toolchain.compiler import (
-    from_private_file,
-)
+from gpuasc.toolchain.compiler import from_private_file
 
 
 def device_for(options: dict[str, Any], timeout: float | None) -> Device:

@@ -52,9 +52,8 @@ def copied_header(name: str, includer: str) -> tuple[str, str] | None:
     kernels = next((folder for folder in path.parents if folder.name == "op_kernel"), None)
     if kernels is None or not name.startswith("../"):
         return None
-    for start in dict.fromkeys(
-        [path.parent.relative_to(kernels), Path()]
-    ):  # `OPERATOR/` is on the include path too
+    # `OPERATOR/` is on the include path too.
+    for start in dict.fromkeys([path.parent.relative_to(kernels), Path()]):
         operator, _, header = os.path.normpath(Path(kernels.parent.name, start, name)).partition("/")
         for group in () if operator == ".." else _groups_of_operators(kernels.parent):
             if os.path.isfile(group / operator / "op_kernel" / header):

@@ -73,10 +73,8 @@ def marshal(
             raise UsageError(
                 f"{parameter} needs a buffer or None, not {type(given).__name__}; make one with dev.array(...)"
             )
-        if dtype is not None and dtype not in (
-            UINT8,
-            given.dtype,
-        ):  # a byte pointer, GM_ADDR, takes any buffer
+        # A byte pointer, GM_ADDR, takes any buffer.
+        if dtype is not None and dtype not in (UINT8, given.dtype):
             raise UsageError(f"{parameter} needs a buffer of {dtype}, not of {given.dtype}")
         return given
     if dtype is None:

@@ -50,7 +50,7 @@ class Entry:
             memory = self.memory.on(dev, variable)
             launch = launch._replace(regions=[*launch.regions, memory])
             arrays = [*arrays, Extent("GM", memory.address, variable.name)]
-        pairs = _PAIR_BYTES * launch.cores * (self.vector_cores == 2)
+        pairs = _PAIR_BYTES * launch.cores if self.vector_cores == 2 else 0
         log = backend.allocate(LOG_BYTES + pairs, UINT8, 0) if self.prints or pairs else None
         try:
             warning = backend.launch(launch._replace(log=log, arrays=arrays))

@@ -13,11 +13,8 @@ from gpuasc.spec.calls import Effect, calls_that
 
 NAME_NODES = {"identifier", "field_identifier", "operator_name"}
 _STATEMENTS = {"expression_statement", "return_statement", "declaration", "if_statement", "switch_statement"}
-_LISTS = {
-    "compound_statement",
-    "case_statement",
-    "labeled_statement",
-}  # where a statement can be put before another
+# The nodes in which a statement can be put before another.
+_LISTS = {"compound_statement", "case_statement", "labeled_statement"}
 _NOTE = "::gpuasc::lane_at"
 
 

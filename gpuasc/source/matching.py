@@ -72,9 +72,8 @@ def _fill(target: Array, source: Array, name: str) -> None:
             _fill(target[field], source[field], f"{name}.{field}")
         return
     source = source.astype(source.dtype.newbyteorder("=")).reshape(target.shape)
-    same_bits = _number(source.dtype) == _number(
-        target.dtype
-    )  # C++ would wrap -1 into an unsigned member too
+    # Integers that differ only in sign keep their bits, as C++ would wrap -1 into an unsigned member.
+    same_bits = _number(source.dtype) == _number(target.dtype)
     target[...] = source if same_bits or target.dtype.kind == "b" else cast(source, target.dtype, name)
 
 

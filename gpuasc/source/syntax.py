@@ -122,9 +122,8 @@ class Syntax:
         self.keywords.sort(key=lambda keyword: keyword.start)
         self._keyword_starts = [keyword.start for keyword in self.keywords]
         self.launches = list(self._find_launches())
-        plain = Edits(
-            self.code.replace("__typeof__", "decltype  ")
-        )  # standard C++ of the same length, for the parser
+        # The parser gets standard C++ of the same length, so that its offsets still hold.
+        plain = Edits(self.code.replace("__typeof__", "decltype  "))
         for keyword in self.keywords:
             after_declarator = self.code[max(0, keyword.start - 80) : keyword.start].rstrip().endswith("]")
             silent = after_declarator or keyword.name == "extension"

@@ -104,10 +104,8 @@ class Compiler:
         return link() if options else cache.cached([*self.identity, *objects], link, "the program")
 
     def runtime_object(self, name: str) -> bytes:
-        options = (
-            *self._optimised,
-            "-fno-builtin",
-        )  # or loops become memcpy, which is hooked in a user's C++
+        # Without -fno-builtin loops become calls of memcpy, which is hooked in a user's C++.
+        options = (*self._optimised, "-fno-builtin")
         return self.build(source(name).encode(), "runtime.cpp", options, None, what=_RUNTIME)
 
     def library(self, text: str, name: str, options: Sequence[str] = ()) -> ctypes.CDLL:

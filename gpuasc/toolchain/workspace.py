@@ -27,11 +27,8 @@ class Workspace:
     group: int  # the process group of everything that runs in it
 
     def run(self, command: Sequence[str]) -> subprocess.CompletedProcess[bytes]:
-        environment = {
-            **os.environ,
-            "LC_ALL": "C",
-            "TMPDIR": self.folder,
-        }  # in English, since we read its messages
+        # The compiler must speak English, since we read its messages.
+        environment = {**os.environ, "LC_ALL": "C", "TMPDIR": self.folder}
         with tempfile.TemporaryFile() as log:
             with subprocess.Popen(
                 command,
@@ -45,9 +42,8 @@ class Workspace:
                 assert child.stdout is not None
                 try:
                     output = child.stdout.read(MOST_OUTPUT + 1)
-                    if (
-                        len(output) > MOST_OUTPUT
-                    ):  # closing the pipe is not enough: ccache has it ignore SIGPIPE
+                    # Closing the pipe is not enough: ccache has it ignore SIGPIPE.
+                    if len(output) > MOST_OUTPUT:
                         self.signal(signal.SIGTERM)
                 except BaseException:
                     self.signal(signal.SIGTERM)

@@ -22,10 +22,7 @@ from gpuasc.spec import abi
 from gpuasc.spec.dtypes import UINT8, UINT64, Array
 from gpuasc.spec.faults import Stop
 from gpuasc.toolchain import runtime
-from gpuasc.toolchain.compiler import (
-    Compiler,
-    find_compiler,
-)
+from gpuasc.toolchain.compiler import Compiler, find_compiler
 
 _STACK_BYTES = 32 << 10  # a signal handler may need a third of this; only the pages in use cost memory
 _STACK_IN_USE = 16 << 10
@@ -71,9 +68,8 @@ class NativeBackend(NativeBulk):
         resident = settings.resident_cores(launch.cores, code.ub_bytes + stack_in_use)
         # A user's C++ shows only as it runs how much UB it uses, and the engine then admits more cores if it can.
         slots = settings.resident_cores(launch.cores, stack_in_use) if code.loaded else resident
-        if (
-            code.has_threads and not code.polls and not settings.resident
-        ):  # each may hold 2,048 paused threads
+        # Each such core may hold 2,048 paused threads, so fewer run at once.
+        if code.has_threads and not code.polls and not settings.resident:
             resident = slots = min(resident, settings.chip.vector_cores or _CORES_WITH_THREADS)
         shared = np.zeros(abi.SHARED.size, UINT8)
         regions = np.frombuffer(packing.pack_regions(launch.regions), UINT64).copy()

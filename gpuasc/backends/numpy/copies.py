@@ -152,7 +152,7 @@ def _copy_in(batch: _Batch, b: Bursts, is_last: Array) -> None:
             rows = np.tile(values.view(UINT8), size // gm.itemsize)
         _write_ub(machine, starts, rows)
         if machine.launch.trace:
-            flags = Flag.UNDEFINED * (b.fill == POISONED)
+            flags = np.where(b.fill == POISONED, Flag.UNDEFINED, 0)
             batch.record(Kind.UB_WRITE, padded, address=starts % machine.ub_bytes, bytes=size, flags=flags)
 
 

@@ -71,9 +71,8 @@ class Cores:
     def site(self) -> Site:
         program = self.machine.launch.program
         assert isinstance(program, Program)
-        return program.sites.get(id(self.call)) or Site(
-            self.call.location
-        )  # a barrier's wait is our own call
+        # The calls that we add ourselves, such as a barrier's wait, have no site in the program.
+        return program.sites.get(id(self.call)) or Site(self.call.location)
 
     def record(self, kind: Kind, pipe: int, lanes: Any = None, **fields: Any) -> None:
         """Trace an event for these lanes, or for all. A field has one value, or one for each lane of the frame."""

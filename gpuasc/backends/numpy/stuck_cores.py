@@ -18,9 +18,8 @@ class Watch:
         self._machine = machine
         self._rounds: dict[Block, Array] = {}
         self._earlier: dict[Block, list[Array]] = {}
-        self.stuck = np.zeros(
-            machine.resident, np.int32
-        )  # the head of the loop that each slot is stuck in, or 0
+        # The head of the loop that each slot is stuck in, or 0.
+        self.stuck = np.zeros(machine.resident, np.int32)
 
     def enter(self, head: Block, frame: Frame) -> None:
         """Forgets the earlier rounds of the cores that enter this loop afresh."""

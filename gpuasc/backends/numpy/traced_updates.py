@@ -45,7 +45,7 @@ class Serial:
         found[order] = old
         address = gm.ctypes.data + at.astype(np.int64) * gm.itemsize
         same = (bits(step(op, old, values, compare, False)) == bits(old)) & (kind == Kind.ATOMIC)
-        flags = np.where(same, Flag.UNCHANGED, Flag.VALUED * (kind != Kind.ATOMIC))
+        flags = np.where(same, Flag.UNCHANGED, 0 if kind == Kind.ATOMIC else Flag.VALUED)
         kept: Any = news(order, address, bits(old), same) if news else slice(None)
         self.trace.add(
             self.site,
@@ -90,5 +90,5 @@ class Serial:
                 address=gm.ctypes.data + starts * gm.itemsize,
                 value=self.trace.keep(*(bits(part).view(UINT8) for part in [rows, old][: 1 + bool(op)])),
                 other=0 if ub is None else ub[chosen],
-                flags=Flag.VALUED * (ub is None),
+                flags=Flag.VALUED if ub is None else 0,
             )

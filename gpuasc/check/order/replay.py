@@ -68,9 +68,8 @@ class Replay:
     def _covered(self) -> Array:
         """What each release tells of its own core: a value for the entries of its four stages and of its address."""
         table, pipes, chosen = self._table, self._pipes, np.flatnonzero(self._steps.what & RELEASES)
-        chosen = chosen[
-            np.argsort(table.when(self._steps.event[chosen]))
-        ]  # searching in order is much quicker
+        # Searching in order is much quicker.
+        chosen = chosen[np.argsort(table.when(self._steps.event[chosen]))]
         event = self._steps.event[chosen]
         pipe, arrives = table.pipe[event], table.kind[event] == Kind.ARRIVE
         on = np.where(pipe == ALL, S, pipe)

@@ -130,9 +130,8 @@ class Orders:
         seen = bits(element.sum(np.arange(size)))
         for attempt in range(tries + min(tries, swaps.size)):
             order = np.arange(size)
-            if (
-                attempt < tries
-            ):  # each core's adds take the places that the key gives to that core, in their own order
+            # Each core's adds take the places that the key gives to that core, in their own order.
+            if attempt < tries:
                 key = keys[attempt] if attempt < len(keys) else rng.random(size)
                 order[np.argsort(group[np.lexsort((key, block))], kind="stable")] = np.lexsort(
                     (key, level, group)

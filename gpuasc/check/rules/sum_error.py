@@ -70,7 +70,8 @@ def account(element: Element, other: Array | None, cores: Array) -> tuple[list[s
         result = element.sum(order)
         pattern = f"0x{int(bits(result)):0{2 * operands.itemsize}x}"
         shown = [f"{value:.4g}" for value in operands[order[skipped : skipped + 6]].astype(FLOAT64)]
-        listed = ", ".join(["..."] * bool(skipped) + shown + ["..."] * (skipped + 6 < size))
+        before, after = "..., " if skipped else "", ", ..." if skipped + 6 < size else ""
+        listed = before + ", ".join(shown) + after
         notes.append(f"{label} ({listed}) they give {float(result):.9g}, bits {pattern}")
         outcome = {"result": float(result) if np.isfinite(result) else str(result), "bits": pattern}
         details["orders"].append(outcome | ({"order": order.tolist()} if size <= _LISTED_ADDS else {}))

@@ -113,9 +113,8 @@ class _Flow:
         self._ub: defaultdict[int, bytearray] = defaultdict(
             lambda: defined if from_host else bytearray(b"\1") * extent
         )
-        self._operands: defaultdict[int, list[bytearray]] = defaultdict(
-            list
-        )  # of a core's vector call, if undefined
+        # For each core, the operands of its current vector call that have undefined bytes.
+        self._operands: defaultdict[int, list[bytearray]] = defaultdict(list)
         self._loaded: dict[int, int] = {}  # the site of a core's last scalar read of undefined bytes
         self.accumulators: list[tuple[int, int, int]] = []  # event, and bytes of GM
         self.sources: list[tuple[int, int, int]] = []
