@@ -85,7 +85,9 @@ class Bench:
             checks = tuple(name for name in checks if name in _USUAL_CHECKS)
         names = [*self._yardsticks.kernels, *checks] if chip.scalar_atomics else []
         if dev.backend == "native":
-            names += OPERATORS
+            names += [
+                name for name, op in OPERATORS.items() if chip.vector_registers or not op.needs_registers
+            ]
             if chip.most_threads:
                 names += THREAD_CELLS
             if (everything or selection.workload) and not curves:

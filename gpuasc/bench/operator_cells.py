@@ -108,11 +108,27 @@ def swish(dev: Device, elements: int, cores: int = CORES) -> Work:
     return Work(run, y, with_arrays(np, x.astype(np.float64)), 1e-6, (x,), with_arrays)
 
 
+def register_quantize(dev: Device, elements: int, cores: int = CORES, width: int = 992) -> Work:
+    """Register code that scales each row of `width` floats to the range of int8. A row's last register is half used."""
+    rows = max(1, elements // width)
+    x = np.random.default_rng(dev.seed).standard_normal((rows, width), np.float32)
+
+    def with_arrays(xp: Any, x: Array) -> Any:
+        y = xp.abs(x)
+        xp.multiply(x, np.float32(127) / y.max(axis=1, keepdims=True), out=y)
+        return xp.rint(y, out=y).astype(np.int8)
+
+    y = dev.zeros(x.size, np.int8)
+    run = functools.partial(_kernels()[f"register_quantize<{width}>"][cores], dev.array(x), y, rows)
+    return Work(run, y, with_arrays(np, x), 0, (x,), with_arrays)
+
+
 @dataclass(frozen=True)
 class Operator:
     prepare: Callable[..., Work]  # from a device, the elements and optionally the cores
     elements: int  # the usual size, at which the target applies
     target: float | None  # as a ratio to NumPy
+    needs_registers: bool = False
 
 
 OPERATORS = {
@@ -121,6 +137,7 @@ OPERATORS = {
     "scalar_histogram": Operator(scalar_histogram, 1 << 20, 0.05),
     "swish": Operator(swish, 1 << 22, None),
     "swish_on_2_threads": Operator(swish, 1 << 22, None),
+    "register_quantize": Operator(register_quantize, 1 << 22, None, needs_registers=True),
 }
 
 

@@ -142,3 +142,59 @@ __global__ __aicore__ void swish(__gm__ float* x, __gm__ float* y, uint64_t leng
         CopyOut(yGm[at], results, count);
     }
 }
+
+// y = rint(x * (127 / max(|x|))) for one row, in registers.
+__simd_vf__ inline void QuantizeRow(__ubuf__ int8_t* y, __ubuf__ float* x, uint32_t width) {
+    static constexpr Reg::CastTrait nearest = {Reg::RegLayout::ZERO, Reg::SatMode::SAT, Reg::MaskMergeMode::ZEROING,
+                                               RoundMode::CAST_RINT};
+    const uint16_t rounds = CeilDivision(width, 64);
+    Reg::RegTensor<float> value, largest, scale;
+    Reg::RegTensor<int32_t> whole;
+    Reg::MaskReg used, all = Reg::CreateMask<float>();
+    Reg::Duplicate(largest, 0);
+    uint32_t left = width;
+    for (uint16_t i = 0; i < rounds; ++i) {
+        used = Reg::UpdateMask<float>(left);
+        Reg::LoadAlign(value, x + 64 * i);
+        Reg::Abs(value, value, used);
+        Reg::Max(largest, largest, value, all);
+    }
+    Reg::ReduceMax(largest, largest, all);
+    Reg::Duplicate(largest, largest, all);
+    Reg::Duplicate(scale, 127);
+    Reg::Div(scale, scale, largest, all);
+    left = width;
+    for (uint16_t i = 0; i < rounds; ++i) {
+        used = Reg::UpdateMask<float>(left);
+        Reg::LoadAlign(value, x + 64 * i);
+        Reg::Mul(value, value, scale, used);
+        Reg::Cast<int32_t, float, nearest>(whole, value, used);
+        Reg::StoreAlign<int8_t, Reg::StoreDist::DIST_PACK4_B32>(y + 64 * i, (Reg::RegTensor<int8_t>&)whole, used);
+    }
+}
+
+// Quantizes each row by its own scale. As a template it is built only when launched, so that the kernels above still
+// build for a chip without registers.
+template <uint32_t WIDTH>
+__global__ __aicore__ void register_quantize(__gm__ float* x, __gm__ int8_t* y, uint32_t rows) {
+    constexpr uint32_t TILE_ROWS = TILE / WIDTH;
+    TPipe pipe;
+    TQue<TPosition::VECIN, 1> given;
+    TQue<TPosition::VECOUT, 1> results;
+    pipe.InitBuffer(given, 2, TILE * sizeof(float));
+    pipe.InitBuffer(results, 2, TILE);
+    GlobalTensor<float> xGm = Global(x);
+    GlobalTensor<int8_t> yGm = Global(y);
+    for (uint64_t first = GetBlockIdx() * TILE_ROWS; first < rows; first += GetBlockNum() * TILE_ROWS) {
+        const uint32_t count = (rows - first < TILE_ROWS ? rows - first : TILE_ROWS) * WIDTH;
+        CopyIn(given, xGm[first * WIDTH], count);
+        LocalTensor<float> in = given.DeQue<float>();
+        LocalTensor<int8_t> out = results.AllocTensor<int8_t>();
+        for (uint32_t at = 0; at < count; at += WIDTH)
+            asc_vf_call<QuantizeRow>((__ubuf__ int8_t*)out.GetPhyAddr() + at, (__ubuf__ float*)in.GetPhyAddr() + at,
+                                     WIDTH);
+        results.EnQue(out);
+        given.FreeTensor(in);
+        CopyOut(yGm[first * WIDTH], results, count);
+    }
+}

@@ -156,9 +156,13 @@ class Unit:
         if self._has_tensors:
             found = templates & calls_that(Effect.TAKES_TENSORS)
             declarations += "".join(f"using AscendC::{name};\n" for name in sorted(found))
-        if has_registers := registers.are_used(names, self._reach.declared, self._has_tensors):
-            files.append(registers.HEADER)
-            declarations += registers.using_declarations(templates)
+        register_header = registers.header(names, self._reach.declared, self._has_tensors)
+        has_registers = register_header is not None
+        if register_header:
+            files.append(register_header)
+            declarations += registers.using_declarations(templates) + registers.c_casts(
+                names - self._reach.declared
+            )
         if self._has_tensors and (has_threads or has_registers):
             declarations += constants.leaked_numbers(names - self._reach.declared_globally)
         macros = threads.macros(names) if has_threads else ""

@@ -8,7 +8,7 @@ import gpuasc
 from gpuasc.bench import operator_cells, thread_cells, timing, vector_cells
 from tests.support.commands import cli
 
-NAMES = "row_scatter", "norm", "scalar_histogram", "swish"
+NAMES = "row_scatter", "norm", "scalar_histogram", "swish", "register_quantize"
 
 
 @pytest.mark.parametrize("name", NAMES)

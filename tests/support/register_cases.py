@@ -182,7 +182,7 @@ def other_bits(v):
 
 
 for mode, function in [("LT", np.less), ("GE", np.greater_equal), ("EQ", np.equal), ("NE", np.not_equal)]:
-    types = "f4 f2 u1 i8 u8x" if mode == "LT" else "f4"
+    types = "f4 f2 u1 u4 i8 u8x" if mode == "LT" else "f4"
     code = f"Compare<T, CMPMODE::{mode}>(c, a, b, m)"
     mask_case(code, types, code, lambda v, f=function: spaced(f(v.a, v.b) & v.m))
 mask_case("Compares", "f4", "Compares<T, CMPMODE::GT>(c, a, 7, m)", lambda v: spaced((v.a > 7) & v.m))
@@ -275,7 +275,16 @@ def extreme(v, find):
 
 
 case("Reduce MAX", "f4 u2", "Reduce<ReduceType::MAX>(r, a, m);", lambda v: extreme(v, np.argmax))
-case("Reduce MIN", "f2 i8x", "Reduce<ReduceType::MIN>(r, a, m);", lambda v: extreme(v, np.argmin))
+case("Reduce MIN", "f4 f2 i8x", "Reduce<ReduceType::MIN>(r, a, m);", lambda v: extreme(v, np.argmin))
+case(
+    "Reduce MAX of no lanes", "f4", "ReduceMax(r, a, CreateMask<T, MaskPattern::ALLF>());",
+    lambda v: padded(np.array([-np.inf], "f4"), 64),
+)  # fmt: skip
+case(
+    "Reduce MIN with a NaN", "f4",
+    "Arange<T, IndexOrder::DECREASE_ORDER>(a, -3); Sqrt(a, a, all); ReduceMin(r, a, all);",
+    lambda v: padded(np.array([0x7FFFFFFF, 61], "u4"), 64),
+)  # fmt: skip
 
 
 def cast(source, target, slot, function, rounding="CAST_RINT", mode="UNKNOWN", before="", **options):
@@ -405,6 +414,50 @@ case(
     "asc_store(out + 1, t);",
     lambda v: np.append(v.out[:1], padded((v.x[1:65] + v.b)[:9], 64)),
 )  # fmt: skip
+
+
+def c_case(types, code, expected, **options):
+    case(f"in C: {code}", types, f"{code};", expected, **options)
+
+
+c_case(
+    "f2",
+    "asc_loadalign_brc(a, x, 3); asc_loadalign_upsample(b, y); asc_max(r, a, b, m)",
+    lambda v: v.zeroed(np.maximum(v.x[3], v.y[:64].repeat(2))),
+)
+c_case(
+    "f2",
+    "vector_int32_t w; asc_loadalign_unpack(a, x); asc_half2int32_rd(w, a, asc_create_mask_b32(PAT_ALL));"
+    "r = (vector_half)w",
+    lambda v: np.floor(v.x[:64]).astype("i4"),
+)
+c_case(
+    "f4",
+    "vector_int16_t w; asc_float2int16_rz_sat_v2(w, a, all); r = (vector_float)w",
+    lambda v: weave(np.zeros(64, "i2"), v.a.astype("i2")),
+)
+c_case("i4", "asc_storealign_pack(out, a, 8, m)", lambda v: v.written(v.a.astype("i2"), v.m, 16))
+c_case(
+    "u4",
+    "for (int i = 0; i < 2; ++i) { asc_loadalign_postupdate(a, x, 8);"
+    "asc_storealign_postupdate(out, a, 8, asc_create_mask_b32(PAT_VL8)); }",
+    lambda v: v.x[:16],
+)
+c_case(
+    "u4",
+    "vector_bool c; asc_gt(c, a, b, m); asc_shiftright_scalar(b, b, 3, all); asc_select(r, a, b, c)",
+    lambda v: np.where(v.m & (v.a > v.b), v.a, v.b >> 3),
+)
+c_case(
+    "f4",
+    "asc_floor(a, a, all); asc_reduce_sum(a, a, m); asc_duplicate(r, a, all)",
+    lambda v: np.full(64, np.floor(v.a)[v.m].sum()),
+)
+c_case(
+    "i2",
+    "asc_arange(b, 3); asc_duplicate_scalar(r, 7); asc_copy(r, b, m)",
+    lambda v: np.where(v.m, np.arange(3, 131), 7).astype("i2"),
+)
 
 
 def source():

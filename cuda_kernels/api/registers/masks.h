@@ -5,12 +5,20 @@
 
 namespace gpuasc::registers {
 
-// How many lanes a pattern covers, in a register that has `lanes`.
-constexpr int covered(MaskPattern pattern, int lanes) {
-    constexpr int counts[] = {width, 1, 2, 3, 4, 8, 16, 32, 64, 128, width, width};
-    if (pattern == MaskPattern::ALLF) return 0;
-    if (pattern >= MaskPattern::H) return pattern == MaskPattern::H ? lanes / 2 : lanes / 4;
-    return counts[int(pattern)] < lanes ? counts[int(pattern)] : lanes;
+// A mask in this pattern, for lanes of `step` bytes.
+GPUASC_INLINE MaskReg patterned(MaskPattern pattern, int step) {
+    const int lanes = width / step;
+    switch (pattern) {
+        case MaskPattern::ALL: return {step, lanes};
+        case MaskPattern::ALLF: return {step, 0};
+        case MaskPattern::H: return {step, lanes / 2};
+        case MaskPattern::Q: return {step, lanes / 4};
+        case MaskPattern::M3: return {step, lanes, 3};
+        case MaskPattern::M4: return {step, lanes, 4};
+        default: break;
+    }
+    const int count = pattern <= MaskPattern::VL4 ? int(pattern) : 4 << (int(pattern) - int(MaskPattern::VL4));
+    return {step, count < lanes ? count : lanes};
 }
 
 template <int size = 1> GPUASC_INLINE Vector bits_of(const MaskReg& mask) { return lanes_in<size>(mask.bits); }
@@ -26,11 +34,11 @@ namespace AscendC::Reg {
 
 template <class T, MaskPattern pattern = MaskPattern::ALL, const RegTrait& trait = RegTraitNumOne>
 GPUASC_INLINE MaskReg CreateMask() {
-    constexpr int step = sizeof(T) / trait.REG_NUM, count = gpuasc::registers::covered(pattern, GetVecLen() / step);
-    return {step, count, pattern == MaskPattern::M3 ? 3 : pattern == MaskPattern::M4 ? 4 : 1};
+    constexpr int step = sizeof(T) / trait.REG_NUM;
+    return gpuasc::registers::patterned(pattern, step);
 }
 
-// The first `left` lanes. It takes those off `left`.
+// Turns on the first `left` lanes, or all if there are fewer, and subtracts their number from `left`.
 template <class T, const RegTrait& trait = RegTraitNumOne> GPUASC_INLINE MaskReg UpdateMask(uint32_t& left) {
     constexpr uint32_t step = sizeof(T) / trait.REG_NUM, lanes = GetVecLen() / step;
     const uint32_t count = left < lanes ? left : lanes;
@@ -38,7 +46,7 @@ template <class T, const RegTrait& trait = RegTraitNumOne> GPUASC_INLINE MaskReg
     return {step, int(count)};
 }
 
-// From the mask of the calls on tensors.
+// Copies the mask that SetVectorMask has set for the calls on tensors.
 template <class T> GPUASC_INLINE MaskReg MoveMask() {
     static_assert(sizeof(T) == 2 || sizeof(T) == 4, "unsupported: MoveMask takes types of 16 and 32 bits");
     MaskReg words(1, 0), mask(1, 0);

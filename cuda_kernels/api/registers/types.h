@@ -22,6 +22,11 @@ template <class T, const RegTrait& regTrait = RegTraitNumOne> struct RegTensor {
         static_assert(REG_NUM == 1 || sizeof(T) == 8, "unsupported: RegTraitNumTwo, other than for 64-bit integers");
         for (auto& part : reg) gpuasc::registers::leave_unwritten(part, site);
     }
+
+    // A cast such as (vector_int32_t)x keeps the bits.
+    template <class Other> GPUASC_INLINE explicit RegTensor(const RegTensor<Other, regTrait>& x) {
+        for (int i = 0; i < REG_NUM; ++i) gpuasc::registers::assign(reg[i], x.reg[i]);
+    }
 };
 
 struct MaskReg {
@@ -30,6 +35,10 @@ struct MaskReg {
     GPUASC_INLINE MaskReg(GPUASC_SITE) { gpuasc::registers::leave_unwritten(bits, site); }
     GPUASC_INLINE MaskReg(int lane_step, int count, int period = 1) {
         gpuasc::registers::make_mask(bits, lane_step, count, period);
+    }
+    MaskReg(const MaskReg&) = default;
+    GPUASC_INLINE MaskReg& operator=(const MaskReg& other) {
+        return gpuasc::registers::assign(bits, other.bits), *this;
     }
 };
 

@@ -11,11 +11,12 @@ GPUASC_APART void make_mask(Register&, int size, int count, int period = 1);
 GPUASC_APART void unpack_bits(Register& mask, const Register& bits, int first_byte, int copies);
 
 GPUASC_APART void move(const Vector& dst, const Vector& src, Masking);
-GPUASC_APART void duplicate(const Vector& dst, const Vector& src, Masking);  // its first lane
+GPUASC_APART void duplicate(const Vector& dst, const Vector& src, Masking);  // a scalar, or a register's first lane
 GPUASC_APART void select(const Vector& dst, const Vector& if_on, const Vector& if_off, const Register& mask);
 GPUASC_APART void interleave(const Vector& low, const Vector& high, const Vector& even, const Vector& odd);
 GPUASC_APART void deinterleave(const Vector& even, const Vector& odd, const Vector& low, const Vector& high);
-// Between lanes and those twice as wide. The narrow ones fill one half of their register, or all of it beside a pair.
+// These convert between integer lanes and those twice as wide. The narrow lanes fill one half of their register, or
+// all of it if the wide vector has two parts.
 GPUASC_APART void pack(const Vector& narrow, const Vector& wide, bool upper_half);
 GPUASC_APART void unpack(const Vector& wide, const Vector& narrow, bool upper_half);
 GPUASC_APART void permute(const Vector& dst, const Vector& src, const Vector& indices);
@@ -25,18 +26,15 @@ GPUASC_APART void count_earlier_lanes(const Vector& dst, const Register& mask);
 // Adds to 128 counts, for the byte values from `first` on.
 GPUASC_APART void histogram(Register& counts, const Register& src, const Register& mask, int first, bool cumulative,
                             Site);
-// One result for each `group` of lanes. That of a whole register's maximum or minimum is followed by its index.
+// Gives one result for each `group` of lanes. A whole register's maximum or minimum is followed by its lane's index.
 GPUASC_APART void reduce(Operation, const Vector& dst, const Vector& src, const Register& mask, int group, Site);
 
 #ifndef GPUASC_INSTRUMENTED
 
 GPUASC_APART void make_mask(Register& mask, int size, int count, int period) {
+    if (period == 1 && count * size == width) return fill(mask, width, repeated(255, size));
     fill(mask, width);
-    with_unsigned(size, [&](auto zero) {
-        auto* const lanes = reinterpret_cast<decltype(zero)*>(mask.data);
-        if (period == 1) return each_lane(count, [=](int i) { lanes[i] = 255; });
-        for (int i = 0; i < count; i += period) lanes[i] = 255;
-    });
+    for (int at = 0; at < count * size; at += period * size) mask.data[at] = char(255);
 }
 
 GPUASC_APART void unpack_bits(Register& mask, const Register& bits, int first_byte, int copies) {
@@ -58,10 +56,9 @@ GPUASC_APART void move(const Vector& dst, const Vector& src, Masking masking) {
 GPUASC_APART void duplicate(const Vector& dst, const Vector& src, Masking masking) {
     const int size = dst.lane_step();
     for (int part = 0; part < dst.parts; ++part) {
-        Storage<16> scalar;
         Register result;
-        fill(scalar, 8, src.scalar >> 32 * part);
-        copy_strided(result, size, src.first ? Bytes(src.first[part]) : Bytes(scalar), 0, size, width / size);
+        if (src.first) copy_strided(result, size, src.first[part], 0, size, width / size);
+        else fill(result, width, repeated(src.scalar >> 32 * part, size));
         blend(dst.first[part], result, size, masking);
     }
 }
@@ -100,7 +97,7 @@ GPUASC_APART void pack(const Vector& narrow, const Vector& wide, bool upper_half
     const int size = narrow.type.size();
     Register result;
     fill(result, width);
-    copy_strided(Bytes(result) + (upper_half ? width / 2 : 0), size, *wide.first, 2 * size, size, wide.lanes());
+    resize_lanes(Bytes(result) + (upper_half ? width / 2 : 0), size, *wide.first, 2 * size, wide.lanes());
     commit(narrow, result);
 }
 
@@ -108,8 +105,7 @@ GPUASC_APART void unpack(const Vector& wide, const Vector& narrow, bool upper_ha
     const int size = narrow.type.size();
     const Bytes from = Bytes(*narrow.first) + (upper_half && wide.parts == 1 ? width / 2 : 0);
     Pair result;
-    fill(result, width * wide.parts);
-    copy_strided(result, 2 * size, from, size, size, wide.lanes());
+    resize_lanes(result, 2 * size, from, size, wide.lanes());
     for (int at = 0; narrow.type.is_signed() && at < width * wide.parts; at += 2 * size) {
         write_bits(result.data + at + size, size, result.data[at + size - 1] & 128 ? ~uint64_t(0) : 0);
         Bytes(result).set_tag(at + size, size, Bytes(result).tag(at, size));
@@ -189,8 +185,42 @@ GPUASC_INLINE Number joined(Operation op, Element type, Number a, Number b, bool
     return type.size() == 4 ? real(x + y) : decoded(encoded(real(x + y), type, saturate), type);
 }
 
+#ifndef __CUDACC_RTC__
+// The commonest reduction, that of a whole register of floats, without tags and in the host's vector code.
+template <Operation op> GPUASC_INLINE void reduce_floats(const Vector& dst, const Vector& src, const Register& mask) {
+    constexpr int lanes = width / 4;
+    const uint32_t *const values = reinterpret_cast<const uint32_t*>(src.first->data),
+                          *const on = reinterpret_cast<const uint32_t*>(mask.data);
+    const float absent = float(identity(op, src.type).real);
+    float tree[2 * lanes];  // node i joins nodes 2i and 2i + 1, and the lanes are the second half
+    each_lane(lanes, [&](int i) {
+        const float value = bit_cast<float>(values[i]);
+        tree[lanes + i] = on[i] & 1 ? value : absent;
+    });
+#pragma GCC unroll 8
+    for (int level = lanes / 2; level > 0; level /= 2) {
+        each_lane(level, [&](int i) {
+            tree[level + i] = Row<op, true>::of(tree[2 * (level + i)], tree[2 * (level + i) + 1], 0.0f);
+        });
+    }
+    const uint32_t result = bits(quiet(tree[1]));
+    int index = 0;
+    while (op != Operation::add && index < lanes && !(on[index] & 1 && bits(quiet(tree[lanes + index])) == result))
+        ++index;
+    fill(*dst.first, width);
+    write_bits(Bytes(*dst.first).data, 8, result | uint64_t(index % lanes) << 32);
+}
+#endif
+
 GPUASC_APART void reduce(Operation op, const Vector& dst, const Vector& src, const Register& chosen, int group,
                          Site site) {
+#ifndef __CUDACC_RTC__
+    if (src.type.code == type_code<float> && group == src.lanes() && !following()) {
+        if (op == Operation::add) return reduce_floats<Operation::add>(dst, src, chosen);
+        if (op == Operation::max) return reduce_floats<Operation::max>(dst, src, chosen);
+        return reduce_floats<Operation::min>(dst, src, chosen);
+    }
+#endif
     const Element type = src.type;
     const int size = type.size(), step = src.lane_step(), result_size = dst.type.size();
     const bool saturate = core().registers.saturate;

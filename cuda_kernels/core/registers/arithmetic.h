@@ -6,8 +6,10 @@
 #include "cuda_kernels/core/vector/wrapping.h"
 
 namespace gpuasc {
-// The host's typed loops alone, with no bounds and no trace. They are in engines/cpu/tile_calls.h.
+// The host's typed loops, with no bounds and no trace. These two are defined in engines/cpu/tile_calls.h.
 void compute_lanes(const Instruction&, const Lanes&, Site);
+// The short way, for an operation that is a single loop over a register's 64 words. Returns false for any other.
+bool compute_words(Operation, Element type, char* to, char* a, char* b, char* c);
 }  // namespace gpuasc
 
 namespace gpuasc::registers {
@@ -34,7 +36,8 @@ GPUASC_APART void compute(WithCarry, const Vector& low, const Vector& high, cons
 
 #ifndef GPUASC_INSTRUMENTED
 
-// One instruction in progress.
+// One instruction in progress. The constructor lays out the operands, the caller runs `in` on `lanes`, and `finish`
+// writes the destination.
 class Computation {
 public:
     Instruction in;
@@ -55,7 +58,8 @@ public:
         if (call.op == Operation::convert) prepare_conversion();
     }
 
-    // Computes the results for which the engine has no row, and says whether these are such.
+    // The engine has no row for a wrapping cast or an integer division. This computes those, and returns false for
+    // others.
     GPUASC_CALLED bool compute_without_row() {
         const Element to = in.dst.type;
         if (call.op == Operation::convert && wraps()) return cast_wrapping(in, lanes), true;
@@ -83,6 +87,9 @@ private:
     }
 
     GPUASC_INLINE bool compares() const { return call.op <= Operation::not_equal; }
+
+    // In a conversion between widths, each lane takes `spacing` bytes of a register, and one of the narrower type
+    // starts `start_of` bytes into those.
     GPUASC_INLINE bool is_spaced() const { return call.dst.lane_step() != call.src[0].lane_step(); }
     GPUASC_INLINE int spacing() const { return width / int(lanes.count); }
     GPUASC_INLINE int start_of(const Vector& x) const { return call.slot * x.lane_step() % spacing(); }
@@ -102,31 +109,33 @@ private:
         if (x.type.code == type_code<int32_t> && in.dst.type.code == type_code<half>)
             in.src[1] = {Operand::scalar, in.dst.type, 0, 0, {}, bits(half(1.0f))};  // the engine's scale
         if (x.lane_step() == spacing()) return;
-        copy_strided(rooms[0], x.type.size(), sources[0] + start_of(x), spacing(), x.type.size(), int(lanes.count));
+        resize_lanes(rooms[0], x.type.size(), sources[0], spacing(), int(lanes.count), start_of(x));
         sources[0] = rooms[0];
         in.src[0] = operand(sources[0], x.type);
     }
 
-    // The mask is that of the source's lanes, so its bits move with them.
+    // Writes a conversion's results to their places. The mask governs the source's lanes, so its bits move too.
     GPUASC_INLINE void space_out() {
         const int count = int(lanes.count), size = call.dst.type.size(), start = start_of(call.dst);
-        const Bytes spaced = rooms[0];
+        const Bytes spaced = rooms[0], chosen = rooms[1];
         Register mask;
-        fill(mask, width);
-        copy_strided(Bytes(mask) + start, spacing(), Bytes(*call.masking.mask) + start_of(call.src[0]), spacing(), 1,
-                     count);
+        resize_lanes(chosen, 1, *call.masking.mask, spacing(), count, start_of(call.src[0]));
+        resize_lanes(mask, spacing(), chosen, 1, count, start);
         if (size == spacing()) return commit(call.dst, result, {&mask, call.masking.merges});
-        fill(spaced, width);
-        copy_strided(spaced + start, spacing(), result, size, size, count);
+        resize_lanes(spaced, spacing(), result, size, count, start);
         commit(call.dst, spaced, {&mask, call.masking.merges});
     }
 
+    // The engine's comparisons give a bit for each lane. This turns each into a mask's byte, 0 or 255.
     GPUASC_INLINE void expand_bits() {
-        uint8_t bits[width / 8];
-        for (int i = 0; i < lanes.count / 8; ++i) bits[i] = result.data[i];
-        const int count = int(lanes.count), step = call.dst.type.size();
-        fill(result, width);
-        for (int lane = 0; lane < count; ++lane) result.data[lane * step] = -(bits[lane / 8] >> lane % 8 & 1);
+        constexpr uint64_t ones = 0x0101010101010101, one_bit_each = 0x8040201008040201;
+        Register bytes;
+        fill(bytes, width);
+        for (int i = 0; i < lanes.count / 8; ++i) {
+            const uint64_t apart = uint8_t(result.data[i]) * ones & one_bit_each;  // byte k keeps bit k
+            write_bits(bytes.data + 8 * i, 8, ((apart + 127 * ones) >> 7 & ones) * 255);
+        }
+        resize_lanes(result, call.dst.type.size(), bytes, 1, int(lanes.count));
     }
 
     // Whether these bytes of an operand are all defined, and all have this value.
@@ -148,6 +157,7 @@ private:
                (is_all(0, at, size, decisive) || is_all(1, at, size, decisive));
     }
 
+    // Tags each lane of the result that was computed from undefined bytes.
     GPUASC_INLINE void follow() {
         const bool by_bytes = call.op >= Operation::bit_and && call.op <= Operation::bit_not;
         const int bytes = int(lanes.count) * call.src[0].type.size();
@@ -173,7 +183,24 @@ private:
 };
 
 #ifndef __CUDACC_RTC__
+// Most instructions take and give whole registers of one type, and need no layout. Returns false for the others.
+GPUASC_INLINE bool compute_plainly(const Arithmetic& call) {
+    const bool needs_layout = call.op <= Operation::index || call.dst.parts == 2;  // comparisons and casts among them
+    if (needs_layout || following()) return false;
+    Register result, scalars[3];
+    char* sources[3];
+    for (int i = 0; i < 3; ++i) {
+        const Vector& x = call.src[i];
+        if (!x.first && x.type.size() != 0) fill(scalars[i], width, repeated(x.scalar, x.type.size()));
+        sources[i] = Bytes(x.first ? *x.first : scalars[i]).data;
+    }
+    if (!compute_words(call.op, call.dst.type, result.data, sources[0], sources[1], sources[2])) return false;
+    blend(*call.dst.first, result, call.dst.type.size(), call.masking);
+    return true;
+}
+
 GPUASC_APART void compute(const Arithmetic& call, Site site) {
+    if (compute_plainly(call)) return;
     Computation computation(call, site);
     if (!computation.compute_without_row()) compute_lanes(computation.in, computation.lanes, site);
     computation.finish();

@@ -24,19 +24,20 @@ struct Staging {
 GPUASC_APART void load(const Vector& dst, const void* address, Distribution, Site);
 GPUASC_APART void load_alternating(const Vector& even, const Vector& odd, const void* address, Site);
 GPUASC_APART void load_unaligned(const Vector& dst, const void* address, const Staging*, Site);
-// Only the blocks with a lane that is on. They are at `offsets` in bytes, or if that is null, `stride` blocks apart.
+// Loads only the blocks with a lane that is on. They are at `offsets` in bytes, or if that is null, `stride` blocks
+// apart.
 GPUASC_APART void load_blocks(const Vector& dst, const void* address, const Register* offsets, int64_t stride,
                               const Register& mask, Site);
 GPUASC_APART void load_mask(Register& mask, const void* address, int bytes, Site);
 GPUASC_APART void gather(const Vector& dst, const void* base, int size, const Vector& indices, const Register& mask,
                          Site);
 
-// The low `size` bytes of each lane that is on.
+// Stores the low `size` bytes of each lane that is on.
 GPUASC_APART void store(void* address, const Vector& src, int size, const Register& mask, Site);
 GPUASC_APART void store_first_bytes(void* address, const Vector& src, int64_t bytes, Staging*, Site);
 GPUASC_APART void store_alternating(void* address, const Vector& even, const Vector& odd, Site);
 GPUASC_APART void store_blocks(void* address, const Vector& src, int64_t stride, const Register& mask, Site);
-// Every `step`th bit.
+// Stores every `step`th bit of the mask.
 GPUASC_APART void store_mask(void* address, const Register& mask, int step, Staging*, Site);
 GPUASC_APART void scatter(void* base, const Vector& src, const Vector& indices, const Register& mask, Site);
 GPUASC_APART void flush(Staging&, Site);
@@ -71,7 +72,7 @@ GPUASC_CALLED void write_untraced(void* address, Bytes from, int bytes, Site sit
     if (watching()) changed();
 }
 
-// `owner` is the kernel's register, if the whole access is of one.
+// `owner` is the kernel's register that is loaded or stored. Accesses through one register keep their order.
 GPUASC_INLINE void read(Bytes to, const void* address, int bytes, const void* owner, Site site) {
     const int inside = read_untraced(to, address, bytes, site);
     if (!tracing()) return;
@@ -99,10 +100,11 @@ GPUASC_APART void load(const Vector& dst, const void* address, Distribution d, S
     } else if (d.repeats && d.spacing >= ub_block) {
         for (int i = 0; i < width / d.spacing; ++i)
             copy_strided(to + i * d.spacing, d.size, from + i * d.step, 0, d.size, d.spacing / d.size);
-    } else {
-        fill(to, width);
-        for (int at = 0; at < (d.repeats ? d.spacing : d.size); at += d.size)
+    } else if (d.repeats) {
+        for (int at = 0; at < d.spacing; at += d.size)
             copy_strided(to + at, d.spacing, from, d.step, d.size, width / d.spacing);
+    } else {
+        resize_lanes(to, d.spacing, from, d.step, width / d.spacing);
     }
 }
 
@@ -111,8 +113,8 @@ GPUASC_APART void load_alternating(const Vector& even, const Vector& odd, const 
     Pair both;
     require_aligned(address, ub_block, site);
     read(both, address, 2 * width, even.first, site);
-    copy_strided(*even.first, size, both, 2 * size, size, width / size);
-    copy_strided(*odd.first, size, Bytes(both) + size, 2 * size, size, width / size);
+    resize_lanes(*even.first, size, both, 2 * size, width / size);
+    resize_lanes(*odd.first, size, both, 2 * size, width / size, size);
 }
 
 GPUASC_APART void load_unaligned(const Vector& dst, const void* address, const Staging* staging, Site site) {
@@ -144,7 +146,7 @@ GPUASC_APART void load_blocks(const Vector& dst, const void* address, const Regi
     commit(dst, result);
 }
 
-// Of 16 bytes each bit counts twice, and of 64 every other one counts.
+// A mask has 256 bits. So if 16 bytes are loaded each bit is used twice, and if 64 are, every other bit is used.
 GPUASC_APART void load_mask(Register& mask, const void* address, int bytes, Site site) {
     Register bits, half;
     require_aligned(address, bytes, site);
@@ -163,7 +165,7 @@ public:
 
     GPUASC_INLINE Scattered(const void* base, int size, const Vector& data, const Vector& indices, Site site)
         : count(data.lanes() < indices.lanes() ? data.lanes() : indices.lanes()),
-          base(static_cast<char*>(const_cast<void*>(base))),
+          base(bound<Space::ub>(static_cast<const char*>(base), site)),
           size(size),
           index_size(indices.type.size()),
           indices(dense(indices, room)) {
@@ -174,7 +176,7 @@ public:
     GPUASC_INLINE char* address(int lane, Site site) {
         const uint64_t index = read_bits(indices.data + lane * index_size, index_size);
         const int64_t offset = int64_t(index < 0xffffffff ? index : 0xffffffff) * size;
-        char* const at = (bound<Space::ub>(base, site) + offset).bytes(size, site);
+        char* const at = (base + offset).bytes(size, site);
         if (!lowest || at < lowest) lowest = at;
         if (at + size > end) end = at + size;
         return at;
@@ -185,7 +187,7 @@ public:
     char *lowest = nullptr, *end = nullptr;
 
 private:
-    char* const base;
+    const Pointer<char, Space::ub> base;
     const int size, index_size;
     Pair room;
     const Bytes indices;
@@ -233,6 +235,14 @@ GPUASC_APART void scatter(void* base, const Vector& src, const Vector& indices, 
     trace_vector_write(elements.lowest, elements.end - elements.lowest, 0, site);
 }
 
+// Whether every lane of `step` bytes is on, in this many bytes of a mask.
+GPUASC_INLINE bool is_all_on(Bytes mask, int bytes, int step) {
+    const uint64_t wanted = repeated(1, step);
+    uint64_t found = wanted;
+    for (int i = 0; i < bytes / 32 * 4; ++i) found &= reinterpret_cast<const uint64_t*>(mask.data)[i];
+    return found == wanted;
+}
+
 // Writes each run of lanes that are on. `from` has `count` elements of `size` bytes, and the mask a bit every `step`.
 GPUASC_CALLED void write_masked(void* address, Bytes from, int size, int count, Bytes mask, int step, const void* owner,
                                 Site site) {
@@ -244,6 +254,7 @@ GPUASC_CALLED void write_masked(void* address, Bytes from, int size, int count, 
             if (const uint32_t tag = mask.tag(lane * step, 1)) from.set_tag(lane * size, size, tag);
         }
     }
+    if (is_all_on(mask, count * step, step)) return write(address, from, count * size, owner, site);
     for (int first = 0, end; first < count; first = end + 1) {
         for (end = first; end < count && mask.is_on(end * step);) ++end;
         write(static_cast<char*>(address) + first * size, from + first * size, (end - first) * size, owner, site);
@@ -255,7 +266,7 @@ GPUASC_APART void store(void* address, const Vector& src, int size, const Regist
     Register packed;
     Bytes from = dense(src, room);
     require_aligned(address, ub_block, site);
-    if (size < src.type.size()) copy_strided(packed, size, from, src.type.size(), size, src.lanes()), from = packed;
+    if (size < src.type.size()) resize_lanes(packed, size, from, src.type.size(), src.lanes()), from = packed;
     write_masked(address, from, size, src.lanes(), mask, src.lane_step(), src.first, site);
 }
 

@@ -23,7 +23,8 @@ template <int size> struct Storage {
 };
 using Register = Storage<width>;
 
-// An operand. 64 lanes of 64 bits take two registers: one for their low words, and one for the high.
+// An instruction's operand. With two `parts` it has 64 lanes of 64 bits: the first register holds their low words, and
+// the next one their high words.
 struct Vector {
     const Register* first;  // null for a scalar, which is the same in all lanes
     Element type;
@@ -41,12 +42,14 @@ struct Masking {
 
 // A register that nothing has written holds poison.
 GPUASC_APART void leave_unwritten(Register&, Site);
+// `to = from`. Outside a check it leaves out the tags, which are four fifths of a register.
+GPUASC_APART void assign(Register& to, const Register& from);
 
 #ifndef GPUASC_INSTRUMENTED
 
 using Pair = Storage<2 * width>;
 
-// A place in a Storage.
+// A pointer into a Storage, to its data and its tags alike.
 struct Bytes {
     char* data = nullptr;
     uint32_t* tags = nullptr;
@@ -66,7 +69,7 @@ struct Bytes {
 
     GPUASC_INLINE bool is_on(int at) const { return data[at] & 1; }
 
-    // That of the first undefined byte, or 0.
+    // The tag of the first undefined byte in the range, or 0 if all are defined.
     GPUASC_INLINE uint32_t tag(int at, int count) const {
         for (int i = at; following() && i < at + count; ++i) {
             if (tags[i] != 0) return tags[i];
@@ -98,15 +101,22 @@ template <class Body> GPUASC_INLINE void with_unsigned(int size, Body body) {
 }
 
 GPUASC_INLINE bool is_defined(Bytes bytes, int count) {
+    if (!following()) return true;
     uint32_t any = 0;
-    for (int i = 0; following() && i < count / 32 * 32; ++i) any |= bytes.tags[i];
+    for (int i = 0; i < count / 32 * 32; ++i) any |= bytes.tags[i];
     return any == 0;
 }
 
+// Not memcpy, which is hooked in a user's C++.
 GPUASC_CALLED void copy_data(char* to, const char* from, int count) {
     int done = 0;
+#ifdef __CUDACC_RTC__
     for (; (uintptr_t(to) | uintptr_t(from)) % 16 == 0 && done + 16 <= count; done += 16)
         *reinterpret_cast<Pack<uint64_t, 2>*>(to + done) = *reinterpret_cast<const Pack<uint64_t, 2>*>(from + done);
+#else
+    done = count / 32 * 32;
+    each_lane(done, [=](int i) { to[i] = from[i]; });
+#endif
     for (; done < count; ++done) to[done] = from[done];
 }
 
@@ -115,7 +125,13 @@ GPUASC_INLINE void copy(Bytes to, Bytes from, int count) {
     if (following()) copy_data(reinterpret_cast<char*>(to.tags), reinterpret_cast<char*>(from.tags), 4 * count);
 }
 
-// `count` elements of `size` bytes. The steps are in bytes, and are multiples of the size.
+GPUASC_INLINE void copy_strided_tags(Bytes to, int to_step, Bytes from, int from_step, int size, int count) {
+    for (int i = 0; i < count; ++i) {
+        for (int byte = 0; byte < size; ++byte) to.tags[i * to_step + byte] = from.tags[i * from_step + byte];
+    }
+}
+
+// Copies `count` elements of `size` bytes. The steps are in bytes, and are multiples of the size.
 GPUASC_CALLED void copy_strided(Bytes to, int to_step, Bytes from, int from_step, int size, int count) {
     with_unsigned(size, [&](auto zero) {
         using U = decltype(zero);
@@ -125,15 +141,48 @@ GPUASC_CALLED void copy_strided(Bytes to, int to_step, Bytes from, int from_step
         for (int i = 0; i < count; ++i)
             *reinterpret_cast<U*>(to.data + i * to_step) = *reinterpret_cast<const U*>(from.data + i * from_step);
     });
-    for (int i = 0; following() && i < count; ++i) {
-        for (int byte = 0; byte < size; ++byte) to.tags[i * to_step + byte] = from.tags[i * from_step + byte];
-    }
+    if (following()) copy_strided_tags(to, to_step, from, from_step, size, count);
 }
 
-// `count` is a multiple of 8.
+// Sets `count` bytes, a multiple of 32, to copies of `word`.
 GPUASC_CALLED void fill(Bytes to, int count, uint64_t word = 0, uint32_t tag = 0) {
-    each_lane(count / 8, [=](int i) { reinterpret_cast<uint64_t*>(to.data)[i] = word; });
+    each_lane(count / 32 * 4, [=](int i) { reinterpret_cast<uint64_t*>(to.data)[i] = word; });
     if (following()) each_lane(count, [=](int i) { to.tags[i] = tag; });
+}
+
+// Copies `count` lanes, a multiple of 32, into lanes of another size. The narrow lane is the part of the wide one from
+// byte `start` on. If it is the wide one that is written, its other bytes become 0.
+GPUASC_CALLED void resize_lanes(Bytes to, int to_size, Bytes from, int from_size, int count, int start = 0) {
+    const bool widens = to_size > from_size;
+#ifdef __CUDACC_RTC__
+    if (widens) fill(to, count * to_size);
+    if (widens) copy_strided(to + start, to_size, from, from_size, from_size, count);
+    else copy_strided(to, to_size, from + start, from_size, to_size, count);
+#else
+    with_unsigned(to_size, [&](auto to_zero) {
+        with_unsigned(from_size, [&](auto from_zero) {
+            using To = decltype(to_zero);
+            using From = decltype(from_zero);
+            To* const result = reinterpret_cast<To*>(to.data);
+            const From* const lanes = reinterpret_cast<From*>(from.data);
+            const int shift = 8 * start;
+            each_lane(count / 32 * 32, [=](int i) {
+                result[i] = sizeof(To) > sizeof(From) ? To(To(lanes[i]) << shift) : To(lanes[i] >> shift);
+            });
+        });
+    });
+    if (!following()) return;
+    if (widens) each_lane(count * to_size, [=](int i) { to.tags[i] = 0; });
+    if (widens) copy_strided_tags(to + start, to_size, from, from_size, from_size, count);
+    else copy_strided_tags(to, to_size, from + start, from_size, to_size, count);
+#endif
+}
+
+// Eight bytes of copies of a scalar.
+GPUASC_INLINE uint64_t repeated(uint64_t scalar, int size) {
+    uint64_t word = scalar & low_bits(8 * size);
+    for (; size < 8; size *= 2) word |= word << 8 * size;
+    return word;
 }
 
 // The tag of a result that this line has computed from bytes with `tag`.
@@ -143,7 +192,7 @@ GPUASC_INLINE uint32_t carried(uint32_t tag, bool is_reduction, Site site) {
     return result;
 }
 
-// One register's lanes of `size` bytes. Where the mask is undefined, so is the lane.
+// Copies one register's lanes of `size` bytes under a mask. Where the mask is undefined, so is the lane.
 GPUASC_CALLED void blend(Bytes to, Bytes from, int size, Masking masking) {
     if (!masking.mask) return copy(to, from, width);
     const Bytes mask = *masking.mask;
@@ -166,7 +215,7 @@ GPUASC_CALLED void blend(Bytes to, Bytes from, int size, Masking masking) {
     });
 }
 
-// A vector's lanes side by side. Two registers are joined in `room`.
+// Returns a vector's lanes side by side. If it has two parts, they are joined in `room`.
 GPUASC_CALLED Bytes dense(const Vector& x, Pair& room) {
     if (x.parts == 1) return *x.first;
     for (int part = 0; part < 2; ++part) copy_strided(Bytes(room) + 4 * part, 8, x.first[part], 4, 4, width / 4);
@@ -178,7 +227,7 @@ GPUASC_CALLED void commit(const Vector& dst, Bytes result, Masking masking = {})
     if (dst.parts == 1) return blend(*dst.first, result, dst.type.size(), masking);
     for (int part = 0; part < 2; ++part) {
         Register words;
-        copy_strided(words, 4, result + 4 * part, 8, 4, width / 4);
+        resize_lanes(words, 4, result, 8, width / 4, 4 * part);
         blend(dst.first[part], words, 4, masking);
     }
 }
@@ -188,6 +237,8 @@ GPUASC_APART void leave_unwritten(Register& target, Site site) {
     GPUASC_FOLLOW(new_register, tag, site);
     fill(target, width, poison_word, tag);
 }
+
+GPUASC_APART void assign(Register& to, const Register& from) { copy(to, from, width); }
 
 #endif
 

@@ -7,8 +7,19 @@
 
 namespace gpuasc {
 
-// For registers.cpp, whose operands are not in UB.
-void compute_lanes(const Instruction& in, const Lanes& lanes, Site site) { loops::compute(in, lanes, site); }
+// These two lend the typed loops to registers.cpp. core/registers/arithmetic.h describes them.
+void compute_lanes(const Instruction& in, const Lanes& lanes, Site site) {
+    const loops::Stages stages = loops::stages_of(in, lanes.width, core().registers.saturate);
+    if (stages.main) loops::Runner(in, lanes, stages).run_register();
+    else interpret(in, lanes, site);
+}
+
+bool compute_words(Operation op, Element type, char* to, char* a, char* b, char* c) {
+    loops::Loop loop = loops::bitwise(op);
+    if (!loop && type.size() == 4) loop = loops::arithmetic(op, type);
+    if (loop) loop({{to}, {a}, {b}, {c}, 1, repeat_bytes / 4});
+    return loop != nullptr;
+}
 
 #define COPIES(U)                                        \
     template void copy_in<U>(Ends, const Bursts&, Site); \

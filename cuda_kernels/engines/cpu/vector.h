@@ -106,6 +106,9 @@ public:
         }
     }
 
+    // For the lanes of a register: one or two whole repeats, whose result overlaps no source.
+    GPUASC_INLINE void run_register() { run(0, lanes.rounds(), true, in_ub(in.dst, 0)); }
+
 private:
     static constexpr int wide_bytes = 2048;
 

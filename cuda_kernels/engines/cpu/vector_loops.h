@@ -193,9 +193,28 @@ template <class W> Loop arithmetic(Operation op) {
     }
 }
 
+// For the unsigned type U. Where the sign makes no difference to the bits, it borrows the signed type's loop.
+template <class U> Loop unsigned_arithmetic(Operation op) {
+    switch (op) {
+        case Operation::less: return compare<Operation::less, U>;
+        case Operation::greater: return compare<Operation::greater, U>;
+        case Operation::less_equal: return compare<Operation::less_equal, U>;
+        case Operation::greater_equal: return compare<Operation::greater_equal, U>;
+        case Operation::max: return row<Operation::max, U>;
+        case Operation::min: return row<Operation::min, U>;
+        case Operation::shift_right: return row<Operation::shift_right, U>;
+        case Operation::abs:
+        case Operation::sign:
+        case Operation::relu:
+        case Operation::leaky_relu: return nullptr;
+        default: return arithmetic<SignedBits<U>>(op);
+    }
+}
+
 inline Loop arithmetic(Operation op, Element type) {
     if (type.is_real()) return arithmetic<float>(op);
     if (type.size() < 4 || type.code == type_code<int32_t>) return arithmetic<int32_t>(op);
+    if (type.size() == 4) return unsigned_arithmetic<uint32_t>(op);
     return type.code == type_code<int64_t> ? arithmetic<int64_t>(op) : nullptr;
 }
 
