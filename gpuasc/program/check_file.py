@@ -15,7 +15,7 @@ from gpuasc.check.timeline import MOST_SLICES
 from gpuasc.check.tracing_backend import ON_THE_CPU
 from gpuasc.device.device import Device, wrapped
 from gpuasc.device.other_processes import listening
-from gpuasc.errors import BackendUnavailable, Error
+from gpuasc.errors import BackendUnavailable, Error, KernelFault
 from gpuasc.program.deadline import ProgramEnded
 from gpuasc.program.script import is_script, run_file
 from gpuasc.program.sources import Sources
@@ -44,11 +44,17 @@ def check_file(
     elif options["backend"] == "auto" and not is_script(sources.files[0]):
         options["backend"] = "native"
     unwatched = functools.partial(report.note, _OTHER_PROCESS, incomplete=True)
+
+    def is_ours(error: Exception) -> bool:
+        return isinstance(error, KernelFault) or (isinstance(error, MemoryError) and checker.explains(error))
+
     for seed in range(options["seed"], options["seed"] + seeds):
         with contextlib.ExitStack() as watches, _exits_by_exception(), listening(unwatched):
             opened = functools.partial(_watch, checker, watches)
             try:
-                if status := run_file(sources, arguments, timeout, {**options, "seed": seed}, opened):
+                if status := run_file(
+                    sources, arguments, timeout, {**options, "seed": seed}, opened, is_ours
+                ):
                     failures[seed] = status
             except ProgramEnded as ended:
                 report.note(ended.message, incomplete=True)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from gpuasc.device import overrides
-from gpuasc.errors import BackendUnavailable, CompileError, KernelFault, Location, UsageError
+from gpuasc.errors import BackendUnavailable, CompileError, Location, UsageError
 from gpuasc.program.deadline import ProgramEnded, ended_by_signals
 from gpuasc.program.late_work import finished_within
 from gpuasc.program.sources import Sources
@@ -27,8 +27,12 @@ def run_file(
     timeout: float | None,
     device_options: dict[str, Any],
     opened: Callable[[Any], None] | None = None,
+    caller_reports: Callable[[Exception], bool] = lambda error: False,
 ) -> int:
-    """Its exit status. `device_options` are fields of Overrides. With `opened`, a script's KernelFault is raised."""
+    """Its exit status. `device_options` and `opened` are fields of Overrides.
+
+    An exception that ends a script is printed as Python would print it, or raised if `caller_reports` it.
+    """
     if timeout != timeout:
         raise UsageError("--timeout must be a positive number of seconds, not nan")
     file = sources.files[0]
@@ -53,7 +57,7 @@ def run_file(
         except (ProgramEnded, CompileError, BackendUnavailable, UsageError):
             raise
         except Exception as error:
-            if opened and isinstance(error, KernelFault):
+            if caller_reports(error):
                 raise
             _print_from(os.path.abspath(file), error)
             return 1

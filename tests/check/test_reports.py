@@ -98,6 +98,13 @@ def test_out_of_memory_is_incomplete_with_the_findings_so_far(monkeypatch, owner
         no_memory()  # the user's own
 
 
+def test_a_script_is_not_blamed_when_its_check_runs_out_of_memory(monkeypatch):
+    monkeypatch.setattr(tracing_backend, "Trace", no_memory)
+    result = cli("check", "--backend=numpy", rules.__file__, "--", "pipe-race")
+    assert "out of memory" in result.stdout and result.stdout.splitlines()[-1].startswith("incomplete")
+    assert "Traceback" not in result.output and "itself failed" not in result.output
+
+
 def test_only_what_the_chip_lacks_is_a_finding():
     dev = gpuasc.Device("numpy", arch="dav-2201")
     with pytest.raises(gpuasc.UsageError, match="no scalar atomic"), dev.check():
