@@ -54,11 +54,11 @@ class ChipLacks(Error):
 
 
 class KernelNotForChip(ChipLacks, CompileError):
-    """Of a call in a kernel."""
+    """A kernel makes a call that the chip lacks."""
 
 
 class OperationNotForChip(ChipLacks, UsageError):
-    """Of `dev.atomic` or `dev.store`."""
+    """`dev.atomic` or `dev.store` is asked for an op or type that the chip lacks."""
 
 
 class KernelFault(Error):

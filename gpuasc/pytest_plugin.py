@@ -76,7 +76,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """Only what varies goes into a test's id."""
+    """Runs a test for each backend, arch and seed. Only what varies goes into its id."""
     axes = _axes(metafunc.config)
     if "_asc_case" in metafunc.fixturenames and any(len(axis) > 1 for axis in axes):
         cases = list(itertools.product(*axes))

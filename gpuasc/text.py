@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def decode(data: bytes) -> str:
-    """By the byte order mark if there is one, and else in the first of these encodings that fits."""
+    """The text by its byte order mark if it has one, and else in the first of these encodings that fits."""
     from bs4 import UnicodeDammit  # not at the top: every command imports this module, and few decode
 
     return str(UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "latin-1"]).unicode_markup)

@@ -64,7 +64,7 @@ def in_new_process(measure: Callable[..., int], dev: Device, *work: Any) -> int 
 
 
 def peak_bytes() -> int:
-    """Of this process. getrusage would count the peak of its parent too."""
+    """The peak resident memory of this process. getrusage would count the peak of its parent too."""
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) << 10
 
 

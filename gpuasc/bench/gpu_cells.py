@@ -120,7 +120,7 @@ class GpuYardsticks:
         return buffer
 
     def _positions(self, positions: Array, repeats: int, stride: int) -> Any:
-        """As a CuPy array, with each repeat `stride` further on than the last."""
+        """The positions repeated, as a CuPy array. Each repeat lies `stride` further on than the last."""
         offsets = self._cupy.asarray(np.arange(repeats)[:, None] * stride)
         return (offsets + self._cupy.asarray(positions)).reshape(-1)
 

@@ -80,7 +80,7 @@ PEERS: dict[str, tuple[str, str, Callable[[Any, Work], Call | None]]] = {
 
 
 def has_peers(case: Case | Workload) -> bool:
-    """Old floats are left out: a peer need not give our NaN."""
+    """Whether other libraries can do this case. Old floats are left out: a peer need not give our NaN."""
     if isinstance(case, Workload):
         return case.name == "histogram"
     return case.op == "add" and (case.dtype == INT32 or (case.dtype == FLOAT32 and case.form != "old"))

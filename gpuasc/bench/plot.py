@@ -28,7 +28,7 @@ _COLUMNS = 4
 
 
 def check_target(path: str) -> None:
-    """Before any time goes into measuring."""
+    """Refuses a path that the plot cannot be written to, before any time goes into measuring."""
     target = Path(path)
     if target.suffix.lower() not in _FORMATS:
         raise UsageError(f"--plot: {path} must end in .png, .svg or .pdf")

@@ -43,7 +43,7 @@ class Reader:
         self.lacks_newline = False  # after that line
 
     def results(self) -> Iterator[Result]:
-        """Blank lines are skipped, and so is a last line that a crash has cut short."""
+        """Each recorded result. Blank lines are skipped, and so is a last line that a crash has cut short."""
         for number, line in enumerate(self._file, 2):
             if (result := self._result(line)) is not None:
                 yield result
@@ -57,7 +57,10 @@ class Reader:
             self.lacks_newline = not line.endswith(b"\n")
 
     def _result(self, line: bytes) -> Result | None:
-        """The lines of gpuasc 0.1.0 name no build and no arch, so for those the header's apply."""
+        """One line as a Result.
+
+        The lines of gpuasc 0.1.0 name no build and no arch, so for those the header's apply.
+        """
         try:
             result = Result(**{"build": self.build, "arch": self.campaign.get("arch"), **json.loads(line)})
         except (ValueError, TypeError, RecursionError):
@@ -116,7 +119,7 @@ class Journal:
         self._append(header + _line(dataclasses.asdict(result)))
 
     def _append(self, data: bytes) -> None:
-        """Unbuffered, so that it outlives a kill."""
+        """Writes without a buffer, so that the data outlives a kill."""
         try:
             while data:
                 data = data[os.write(self._file.fileno(), data) :]

@@ -29,7 +29,10 @@ def open_pool(
     say: Callable[[str], None],
     patience: float | None,
 ) -> Pool[Task, Answer]:
-    """After `patience` seconds, a cluster with no worker is no longer waited for."""
+    """A pool on this machine, or on the cluster at `scheduler`.
+
+    After `patience` seconds, a cluster with no worker is no longer waited for.
+    """
     if scheduler is None:
         return LocalPool(work, jobs or 1, say)
     try:

@@ -229,7 +229,7 @@ Subject: TypeAlias = BuiltIn | Program
 
 
 def recorded_subject(identity: dict[str, Any]) -> Subject:
-    """From what a subject's `identity` gave: enough to name it and to print replays, from the program's folder."""
+    """Rebuilds a subject from its `identity`, far enough to name it and to print replays from the program's folder."""
     options = {name: identity[name] for name in ("backend", "arch", "threads", "schedule")}
     if identity["program"] is None:
         chosen = {field.name: tuple(identity[field.name]) for field in dataclasses.fields(Selection)}

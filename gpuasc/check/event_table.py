@@ -160,7 +160,10 @@ class EventTable:
         return self._place(space, start, end, UINT8 if space == "UB" else self.dtype(event))
 
     def place_of_thread(self, in_ub: bool, address: int, size: int) -> tuple[str, tuple[int, int], str]:
-        """Like `place`, for a thread's access. That has no event, and its address in GM is not renumbered."""
+        """Names the place of a thread's access, as `place` does.
+
+        Such an access has no event, and its address in GM is not renumbered.
+        """
         if in_ub:
             return self._place("UB", address, address + size, UINT8)
         region = bisect.bisect_right([memory.address for memory in self.regions], address) - 1

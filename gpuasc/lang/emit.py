@@ -203,7 +203,7 @@ class _Writer:
         return f"{self.typed(first)} {({'and': '&&', 'or': '||', 'offset': '+'}).get(name, name)} {right}"
 
     def typed(self, expression: ir.Expr, bare: bool = False) -> str:
-        """As an operand, whose C++ type is what picks the operation."""
+        """The expression's text as an operand, with the exact C++ type, since that type picks the operation."""
         text = self.text(expression)
         plain = isinstance(expression, ir.Const) or (
             isinstance(expression, ir.Op) and not expression.operands

@@ -105,7 +105,7 @@ def _with_callers(
 
 
 def find_sites(kernel: ir.Function) -> dict[int, Site]:
-    """By the id of each call."""
+    """The Site of each call in the kernel, by the id of the call."""
     webs = Webs(kernel)
     plain = _flows(kernel.body, _Place(webs, {}, Flows([])))
     pointers = Flows(

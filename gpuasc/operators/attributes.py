@@ -19,7 +19,7 @@ _EXAMPLES = {"bool": "True", "int": "1", "float": "0.5", "str": "'text'"}
 
 
 def _element_kind(kind: str) -> str | None:
-    """Of a kind such as list[int]."""
+    """The kind of a list's elements: int for list[int]. None if it is no list."""
     return kind[len("list[") : -1] if kind.startswith("list[") else None
 
 

@@ -52,7 +52,7 @@ def _fit(definition: Definition, arguments: Arguments, number: int) -> tuple[int
 
 
 def fitting_columns(definition: Definition, arguments: Arguments) -> list[Column]:
-    """Those that fit best, which may differ in their outputs. Plain formats come first."""
+    """The columns of types that fit the arguments best. They may differ in their outputs; plain formats come first."""
     fits = list(filter(None, (_fit(definition, arguments, number) for number in definition.columns)))
     if not fits:
         raise _mismatch(definition, arguments)

@@ -119,7 +119,7 @@ def _port(general: dict[str, Any], for_chip: Sequence[dict[str, Any]], host_read
 
 
 def definition_of(name: str, platform: Platform, described: dict[str, Any]) -> Definition | None:
-    """From the reply to "describe". None if the operator does not declare the chip."""
+    """Reads the host program's reply to "describe". None if the operator does not declare the chip."""
     if "configs" not in described:
         raise UsageError(f"OP_ADD({name}) is left out of the build; define the macro that its #if asks for")
     configs = (config for soc in platform.socs for config in described["configs"] if config["soc"] == soc)

@@ -90,7 +90,7 @@ class Kernels:
         return entry
 
     def _template_arguments(self, unit: Unit, key: int, location: Location) -> tuple[str, str | None]:
-        """And the tiling struct that goes with them, if their selection names one."""
+        """The kernel's template arguments for a key, and the tiling struct that their selection names, if any."""
         templates = TemplateKeys(unit.syntax.source.text)
         if not templates:
             raise CompileError("this kernel is a template, so it needs an ASCENDC_TPL_ARGS_DECL", location)

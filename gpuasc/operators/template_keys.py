@@ -123,7 +123,7 @@ class TemplateKeys:
         return ", ".join(f"{name}={value}" for name, value in arguments.items()) or "no declared arguments"
 
     def arguments(self, key: int) -> str:
-        """As C++, such as `<half, 1>`."""
+        """The template arguments that a key stands for, as C++ such as `<half, 1>`."""
         words = []
         for parameter, value in zip(self._parameters, (self._unpacked(key) or {}).values(), strict=True):
             if parameter.kind == "DATATYPE" and name_of(value) not in NUMBERS:

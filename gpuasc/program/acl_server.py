@@ -53,7 +53,7 @@ def _expression(entries: Entries, name: str, tags: str, signature: str) -> str:
 
 
 def _receive(channel: socket.socket, size: int) -> bytes:
-    """Fewer bytes if the program has gone."""
+    """Reads `size` bytes, or fewer if the program has gone."""
     parts = []
     with contextlib.suppress(ConnectionError):
         # Even with MSG_WAITALL, a signal or a suspension ends the call early.
@@ -64,7 +64,7 @@ def _receive(channel: socket.socket, size: int) -> bytes:
 
 
 def _stream(text: str, location: Location) -> Stream:
-    """From the text of join_stream in acl.cpp."""
+    """Parses the text that join_stream in acl.cpp sends with a launch."""
     number, handle, *pairs = map(int, text.split())
     return Stream(number, location, handle, dict(zip(pairs[::2], pairs[1::2], strict=True)))
 
@@ -74,9 +74,8 @@ class Server:
         """`entries` has the kernels of each source file."""
         self._dev, self._entries = dev, entries
         self._starts: list[int] = []
-        self._allocations: dict[
-            int, tuple[Memory, Memory, int]
-        ] = {}  # all, the part asked for, a serial number
+        # By address: the whole allocation, the part of it that was asked for, and a serial number.
+        self._allocations: dict[int, tuple[Memory, Memory, int]] = {}
         self._allocated = 0
         self._hinted: set[int] = set()  # the serial numbers of the allocations whose poison the host has read
         self._said: set[tuple[str, Location | str]] = set()
@@ -258,7 +257,7 @@ class Server:
         return 0
 
     def _say(self, severity: str, error: Error, note: str) -> None:
-        """Once for each line, however often it is launched."""
+        """Prints a fault or a warning, once for each line however often it is launched."""
         self.failed |= severity == "error"
         if (said := (severity, error.location or error.message)) not in self._said:
             self._said.add(said)

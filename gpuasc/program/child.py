@@ -20,17 +20,17 @@ from gpuasc.toolchain.compiler import from_private_file
 
 
 def device_for(options: dict[str, Any], timeout: float | None) -> Device:
-    """With a limit on the whole program, a kernel may take all of it."""
+    """The device for a program. With a limit on the whole program, one kernel may take all of that time."""
     return Device(**options, timeout=2 * timeout) if timeout else Device(**options)
 
 
 def _has_exited(child: subprocess.Popen[bytes], wait: bool) -> bool:
-    """Without reaping it, so that its process group is still its own when we end that."""
+    """Whether the child has ended. It is not reaped, so that its process group is still its own when we end that."""
     return os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT | (0 if wait else os.WNOHANG)) is not None
 
 
 def _serve(server: Server, channel: socket.socket, child: subprocess.Popen[bytes]) -> None:
-    """Until the program ends. A process that it forked could keep the channel open after that."""
+    """Answers requests until the program ends. A process that it forked could keep the channel open after that."""
     while True:
         if select.select([channel], [], [], 0.1)[0]:
             if not server.serve(channel):

@@ -125,7 +125,7 @@ def _first_file(paths: Iterator[Path]) -> list[str]:
 
 
 def _macros_in_cmake(path: Path) -> Iterator[tuple[str, str | None]]:
-    """Those of the first AddOpTestCase."""
+    """The macros that the first AddOpTestCase of a CMakeLists.txt defines."""
     if path.is_file() and (case := _TEST_CASE.search(decode(path.read_bytes()))):
         for name, value in re.findall(r'(?<![\w-])-D(\w+)(?:=([^\s"]+))?', case[1]):
             if not name.endswith("_t"):  # that stands in for a type which the vendor's CPU library lacks

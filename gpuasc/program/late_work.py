@@ -24,7 +24,10 @@ _Handler = tuple[Callable[..., object], tuple[Any, ...], dict[str, Any]]
 
 @contextlib.contextmanager
 def finished_within(script: str) -> Iterator[None]:
-    """Around the run of a script. An interrupt, a timeout or an error of ours ends it without that work."""
+    """After the block, which runs a script, does the work that Python would do at its exit.
+
+    An interrupt, a timeout or an error of ours ends the block without that work.
+    """
     threads, children = set(threading.enumerate()), _children()
     pools = _pools() if len(threads) > 1 else []
     with _own_exit_handlers(os.path.dirname(script)) as handlers:

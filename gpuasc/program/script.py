@@ -29,7 +29,7 @@ def run_file(
     opened: Callable[[Any], None] | None = None,
     caller_reports: Callable[[Exception], bool] = lambda error: False,
 ) -> int:
-    """Its exit status. `device_options` and `opened` are fields of Overrides.
+    """Runs the file, and returns its exit status. `device_options` and `opened` are fields of Overrides.
 
     An exception that ends a script is printed as Python would print it, or raised if `caller_reports` it.
     """
@@ -78,7 +78,10 @@ def _require_python(file: str) -> None:
 
 @contextlib.contextmanager
 def _as_main(file: str, arguments: Sequence[str]) -> Iterator[None]:
-    """Afterwards the script's own modules are forgotten, so that another run opens their devices afresh."""
+    """Sets up sys.argv and sys.path as `python FILE` would.
+
+    Afterwards the script's own modules are forgotten, so that another run opens their devices afresh.
+    """
     argv, path, folder, known = sys.argv, sys.path[:], os.getcwd(), set(sys.modules)
     home = os.path.dirname(os.path.realpath(file))
     sys.argv = [file, *arguments]

@@ -10,7 +10,10 @@ from gpuasc.source.tiling import NoSuchKey
 
 
 class Variants(Entries):
-    """Itself, it is the build with no key, and with the cores that each kernel declares."""
+    """The entries of the build with no key and with the cores that each kernel declares.
+
+    It makes the other builds on demand.
+    """
 
     def __init__(self, unit: CpuDebugUnit, plain_library: bytes | None) -> None:
         super().__init__(unit, unit.chip, plain_library)

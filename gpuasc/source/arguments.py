@@ -32,7 +32,7 @@ class Parameter:
 
 
 def read_signature(library: ctypes.CDLL, number: int, names: list[str | None]) -> list[Parameter]:
-    """From a Signature of engines/cpu/signature.h."""
+    """A kernel's parameters, read from the Signature (engines/cpu/signature.h) in its library."""
     count = ctypes.c_int32.in_dll(library, f"gpuasc_signature_{number}")
     rows = (ctypes.c_int32 * 3 * count.value).from_address(ctypes.addressof(count) + 4)
     parameters = []

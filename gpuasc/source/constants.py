@@ -38,7 +38,10 @@ _RIGHT_AS_ZERO = "DT_FLOAT32"  # the vendor's own kernels write this for DT_FLOA
 
 
 def definitions(texts: Sequence[str]) -> list[str]:
-    """As options for the compiler. A name that the user's texts declare, and test in no `#if`, is left to them."""
+    """The compiler options that define the constants.
+
+    A name that the user's texts declare, and test in no `#if`, is left to them.
+    """
     text = re.sub(r"//.*|/\*[^*]*\*/", "", "\n".join(filter(_NAME.search, texts)))
     members = (
         name for body in _ENUM.findall(text) for name in re.findall(r"(?:^|,)\s*(\w+)", body, re.MULTILINE)

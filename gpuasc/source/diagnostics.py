@@ -59,7 +59,7 @@ def unsupported(what: str, location: Location | None, tensors: bool = False) -> 
 
 
 def _lines(output: bytes | str, files: Collection[str]) -> list[str]:
-    """A line break in the path of one of the user's files does not end a line."""
+    """Splits the compiler's output into lines. A line break in the path of one of the user's files does not end one."""
     text = os.fsdecode(output)
     for file in sorted(files, key=len, reverse=True):
         text = text.replace(file, file.replace("\n", "\0"))
@@ -73,7 +73,7 @@ def _place(line: str, files: Collection[str]) -> Location | None:
 
 
 def warnings_in(output: bytes, files: Collection[str]) -> list[tuple[Location, str]]:
-    """Those about the user's files."""
+    """The compiler's warnings about the user's files."""
     lines = (line for line in _lines(output, files) if " warning: " in line)
     return [(place, line) for line in lines if (place := _place(line, files))]
 

@@ -66,7 +66,10 @@ class Entry:
 
 
 class Entries:
-    """By the C++ expression that names each. Templates and overloads are built when they are first asked for."""
+    """A source's built kernels, by the C++ expression that names each.
+
+    Templates and overloads are built when they are first asked for.
+    """
 
     def __init__(self, unit: Unit, chip: Chip, plain_library: bytes | None = None) -> None:
         self.unit, self._chip = unit, chip

@@ -27,7 +27,7 @@ class Definition:
 
 
 def name_of(syntax: Syntax, parameter: Node) -> str | None:
-    """Of a function's or a template's parameter."""
+    """The name of a function's or a template's parameter, if it has one."""
     if parameter.type.endswith("type_parameter_declaration"):
         found = parameter.child_by_field_name("name") or next(iter(parameter.named_children), None)
         unnamed = parameter.type.startswith("optional") and parameter.child_by_field_name("name") is None

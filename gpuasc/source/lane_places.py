@@ -91,7 +91,10 @@ def _is_meeting_call(node: Node, meeting: set[str]) -> bool:
 
 
 def _note_call(call: Node, meeting: set[str], edits: Edits) -> None:
-    """Its position is its end, which comes after the calls in its arguments."""
+    """Has a lane note that it is at this call.
+
+    The position is the call's end, which comes after the calls in its arguments.
+    """
     position = call.end_byte - 1
     edits.insert(call.start_byte, f"({_NOTE}({position}), ")
     for argument in call.children[-1].named_children:

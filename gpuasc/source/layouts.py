@@ -51,7 +51,7 @@ class _Unreadable(Exception):
 
 
 def dtype_of(kind: int, size: int) -> DType | None:
-    """Of a Parameter of engines/cpu/signature.h. None if it is no number."""
+    """The dtype of a Parameter of engines/cpu/signature.h, or None if it is no number."""
     if chr(kind) == "V" or size > 8:
         return None
     return BFLOAT16 if chr(kind) == "E" else np.dtype(f"{chr(kind)}{size}")
@@ -76,7 +76,7 @@ class Layouts:
                     self._structs.append(_Struct(item.namespace + name, kind))
 
     def of_argument(self, entry: str, position: int) -> list[Layout]:
-        """Several if the kernel reads it in several ways, and none if not as a struct that we can find."""
+        """The layouts of the structs that a kernel reads an argument as. Empty if we can find none."""
         if (entry, position) not in self._known:
             kernel = self._unit.definition(entry)
             uses = dict(self._uses(entry, kernel, position)) if kernel else {}
@@ -106,7 +106,10 @@ class Layouts:
         yield from ((use["struct"], True) for use in reads if use["address"].strip("() ") == name)
 
     def _find(self, name: str, beside: str = "") -> _Struct | None:
-        """By the end of its full name. Of several, the one in the namespace of the struct `beside`."""
+        """The struct whose full name ends in `name`.
+
+        If there are several, it is the one in the namespace of the struct `beside`.
+        """
         name = re.sub(r"\b(struct|class|const) | ", "", name).removeprefix("::")
         name = self._aliases.get(name, name)
         alike = {s.name: s for s in self._structs if f"::{s.name}".endswith(f"::{name}")}

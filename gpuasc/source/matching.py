@@ -78,7 +78,7 @@ def _fill(target: Array, source: Array, name: str) -> None:
 
 
 def _number(dtype: DType) -> str:
-    """The same for all types whose bits mean the same, but for a sign."""
+    """A key that is equal for all types whose bits mean the same, apart from a sign."""
     return f"int{dtype.itemsize}" if dtype.kind in "biu" else dtype.name
 
 
@@ -101,7 +101,7 @@ def _paths(dtype: DType, prefix: str = "", offset: int = 0) -> dict[str, int]:
 
 
 def _lies_alike(given: DType, wanted: DType, may_go_on: bool) -> bool:
-    """With `may_go_on`, the record may have further fields after the struct's end."""
+    """Whether a record has the struct's types at the struct's offsets. With `may_go_on`, it may have further fields."""
 
     def offsets(dtype: DType) -> dict[str, int]:  # so that row_count is rowCount
         return {path.lower().replace("_", ""): offset for path, offset in _paths(dtype).items()}

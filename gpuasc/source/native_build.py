@@ -58,7 +58,7 @@ def compile_options(chip: Chip, flags: Flags) -> list[str]:
 
 
 def thread_options(compiler: Compiler, has_vectors: bool) -> list[str]:
-    """They give hooks of their own to volatile accesses, and to vectors that are not aligned."""
+    """Compiler options that give hooks of their own to volatile accesses, and to vectors that are not aligned."""
     alignment = ["-fsanitize=alignment"] if has_vectors else []
     if "clang" in compiler.version:
         return ["-mllvm", "-tsan-distinguish-volatile", *alignment]

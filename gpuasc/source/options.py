@@ -29,7 +29,7 @@ def folders_of(include_dirs: Any) -> list[str]:
 
 
 def macros_of(function: str, defines: Any) -> dict[str, object]:
-    """With each dtype as its C++ name."""
+    """The user's `defines`, checked, with each dtype replaced by its C++ name."""
     if not isinstance(defines, Mapping | None):
         raise UsageError(
             f"{function} takes a path, and defines as a dict of names and values, not {defines!r}"

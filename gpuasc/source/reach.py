@@ -69,7 +69,7 @@ def _is_prototype(item: Item) -> bool:
 
 
 def _host_functions(syntax: Syntax) -> list[Item]:
-    """With their prototypes, whose parameters may have types that the device lacks."""
+    """The host's functions and their prototypes, whose parameters may have types that the device lacks."""
     functions = list(syntax.functions(syntax.items))
     on_device = {syntax.function_name(item) for item in functions if not is_host_function(syntax, item)}
     prototypes = [
@@ -106,7 +106,7 @@ def _host_members(syntax: Syntax, code: str) -> list[Item]:
 
 
 def _unused(syntax: Syntax, members: list[Item], code: str, used: set[str]) -> list[Item]:
-    """Of a class's members, those that neither `used` nor its nested types lead to."""
+    """The members of a class that neither `used` nor its nested types lead to."""
 
     def is_needed(member: Item) -> bool:
         core = member.core

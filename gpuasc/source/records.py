@@ -52,7 +52,10 @@ def _depth(dtype: DType) -> int:
 
 
 def structs_of(tiling: Any) -> Structs | None:
-    """From one record dtype, or several by name. A member whose dtype is one of the others is of that struct."""
+    """The C++ structs for one record dtype, or for several by name.
+
+    A member whose dtype is one of the others gets that struct as its type.
+    """
     given: Any = {"TilingData": tiling} if isinstance(tiling, np.dtype) else {} if tiling is None else tiling
     if not isinstance(given, Mapping) or not all(isinstance(d, np.dtype) and d.names for d in given.values()):
         raise UsageError(

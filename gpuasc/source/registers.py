@@ -30,7 +30,10 @@ _CALLS = re.compile(
 
 
 def header(names: Set[str], declared: Set[str], has_tensors: bool) -> str | None:
-    """None for a source without registers. `names` are all those of its device code, and `declared` its own."""
+    """The header that a source's register code needs, or None if it has none.
+
+    `names` are all the names in its device code, and `declared` those that it declares itself.
+    """
     if any(map(_C_TYPE.fullmatch, names - declared)):
         return "cuda_kernels/api/registers/c_names.h"
     if has_tensors and not names.isdisjoint(_CPP_NAMES):

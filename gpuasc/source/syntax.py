@@ -84,12 +84,12 @@ def names_in(code: str) -> set[str]:
 
 
 def text_of(node: Node) -> str:
-    """As the parser saw it."""
+    """A node's text as the parser saw it, which is without the vendor's keywords."""
     return (node.text or b"").decode()
 
 
 def renamed(text: str, names: re.Pattern[str]) -> str:
-    """With an underscore after each identifier that matches, outside quotes and directives."""
+    """The text with an underscore after each identifier that matches, outside quotes and directives."""
     tokens = re.compile(
         f"{_OPAQUE.pattern}|(?P<name>{_NAME.pattern})", _OPAQUE.flags & ~re.UNICODE | re.ASCII
     )
@@ -101,7 +101,7 @@ def _spaces(text: str) -> str:
 
 
 def hollowed(text: str) -> str:
-    """The same length, without directives and without what is inside quotes."""
+    """The text at the same length, with blanks for its directives and for what is inside quotes."""
 
     def hollow(match: re.Match[str]) -> str:
         if match["number"]:
@@ -206,7 +206,7 @@ class Syntax:
         )
 
     def function_name(self, item: Item) -> str:
-        """Without its class, namespaces and template arguments."""
+        """A function's name without its class, namespaces and template arguments."""
         declarator = item.core.child_by_field_name("declarator")
         name = self.text(innermost(declarator)) if declarator else ""
         return name.rpartition("::")[2].partition("<")[0].strip()

@@ -11,7 +11,7 @@ from gpuasc.spec.chips import Chip
 
 
 def dim3(name: str, shape: object) -> Dim3:
-    """From a number, or a tuple of up to three."""
+    """The three sizes of a shape that is given as a number, or as a tuple of up to three."""
     sizes = shape if isinstance(shape, tuple | list) else (shape,)
     if not 1 <= len(sizes) <= 3:
         raise UsageError(f"{name} must be a number or a tuple of up to three, not {shape!r}")

@@ -71,7 +71,7 @@ def _uses_an_index(syntax: Syntax, node: Node) -> bool:
 
 
 def macros(names: Collection[str]) -> str:
-    """These come before any header."""
+    """The #define lines that say which parts of the SIMT API a source uses. They come before any header."""
     values = {
         "THREADS": True,
         "WARPS": Effect.WARP_CALL in effects_of(*names),
@@ -153,9 +153,10 @@ def _launch_bound(syntax: Syntax, function: Item, body: Node) -> str:
 def _call_indices(
     syntax: Syntax, function: Item, outer_names: set[str], entry: Node | None, edits: Edits
 ) -> None:
-    """They cannot be macros or variables: many kernels have a `blockIdx` of their own, which is a plain integer.
+    """Turns `threadIdx` and its kin into calls.
 
-    `entry` is the function's body if threads start in it. Its loops then use copies, which are made once.
+    They cannot be macros or variables: many kernels have a `blockIdx` of their own, which is a plain integer. `entry`
+    is the function's body if threads start in it. Its loops then use copies, which are made once.
     """
     uses = list(_INDEX.finditer(syntax.code, *function.core.byte_range))
     local_names = syntax.declared_inside(function.core) if uses else set()

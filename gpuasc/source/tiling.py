@@ -71,7 +71,7 @@ class _Branch(NamedTuple):
 
 
 def value_of(expression: str) -> int | None:
-    """Of a C expression in integer literals, or None if it is more than that."""
+    """The value of a C expression in integer literals, or None if it is more than that."""
     text = re.sub(r"(?<=[\da-fA-F])[uUlL]+\b", "", " ".join(expression.split()))
     text = re.sub(r"\b0+(?=\d)", "0o", text).replace("&&", " and ").replace("||", " or ")
     try:
@@ -104,7 +104,7 @@ def keys_of(code: str) -> list[int | None]:
 
 
 def _block_end(code: str, start: int) -> int:
-    """Of the block that opened just before `start`."""
+    """The position of the brace that closes the block which opened just before `start`."""
     depth = 1
     for brace in re.compile("[{}]").finditer(code, start):
         if (depth := depth + (1 if brace[0] == "{" else -1)) == 0:
@@ -131,7 +131,7 @@ def _branches(code: str, key: int) -> Iterator[_Branch]:
 
 
 def specialised(source: Preprocessed, key: int | None, structs: Structs | None) -> Preprocessed:
-    """With the generated structs, and without the branches of other keys, which may use what we lack."""
+    """The source with the generated structs, and without the branches of other keys, which may use what we lack."""
     if not structs and "gpuasc_" not in source.text:
         return source
     code, edits = hollowed(source.text), Edits(source.text)

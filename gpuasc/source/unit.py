@@ -104,7 +104,7 @@ class Unit:
         return tiling.keys_of(self.syntax.code) or [None]
 
     def vector_cores(self, entry: str) -> int:
-        """In each block."""
+        """How many vector cores each block of the kernel has."""
         kernel = self.definition(entry)
         return group_of(self.syntax, kernel.item, self._key)[1] if kernel else 1
 

@@ -36,7 +36,10 @@ def move_variables_to_gm(
 
 
 def _mutable(syntax: Syntax, declaration: Node) -> Iterator[Node]:
-    """Its declarators of variables that can be written. The parser sees `__gm__` as const, so this reads the text."""
+    """The declarators of the variables that can be written.
+
+    The parser sees `__gm__` as const, so this reads the text.
+    """
     declarators = declaration.children_by_field_name("declarator")
     words = (
         names_in(syntax.code[declaration.start_byte : declarators[0].start_byte]) if declarators else set()

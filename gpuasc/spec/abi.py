@@ -24,7 +24,7 @@ class Schedule(enum.IntEnum):
 
 
 class Ending(enum.IntEnum):
-    """Of a rehearsal."""
+    """How a rehearsal ended."""
 
     EXITED = 0
     FAULTED = 1

@@ -30,15 +30,12 @@ class Chip:
     saturation_flag: bool = True  # asc_set_saturation_flag
 
     # Copies
-    copy_gaps: bool = (
-        False  # a strided copy takes the gaps between bursts, in blocks, and not strides in bytes
-    )
+    copy_gaps: bool = False  # a strided copy takes the gaps between bursts in blocks, not strides in bytes
     copy_loops: bool = True  # SetLoopModePara and NdDmaParams
     wide_copy_parameters: bool = True  # the C++ API's copy structs have 32- and 64-bit fields
     pad_value_register: bool = True  # DataCopyPad without padding of its own can use the value of SetPadValue
-    aligned_copies_of_64_bits: tuple[
-        str, ...
-    ] = ()  # the directions in which an _align copy takes such elements
+    # The directions in which an _align copy takes 64-bit elements.
+    aligned_copies_of_64_bits: tuple[str, ...] = ()
 
     # Vector calls
     vector_types: VectorTypes = REGISTER_BASED
@@ -58,9 +55,7 @@ class Chip:
     # Synchronisation
     mutexes: bool = True  # asc_lock and asc_unlock
     barriers_by_pipe: bool = True  # a barrier between cores can involve one pipe alone
-    broadcast_holds_own_pipe: bool = (
-        False  # asc_sync_mte2 and its kin also hold up the pipe that they wait for
-    )
+    broadcast_holds_own_pipe: bool = False  # asc_sync_mte2 and its kin also hold up the pipe they wait for
     queues_take_event_ids: bool = False  # their signals are flags, from the same pool as AllocEventID's
     pipe_object_syncs: bool = True  # TPipe waits for earlier work when it is set up or reset
     checks_copy_types_late: bool = False  # SetAtomicAdd<T> builds for any T, and only a call of it is wrong

@@ -13,9 +13,8 @@ class VectorTypes(NamedTuple):
 
     operations: tuple[tuple[str, str], ...] = ()  # operations, and the types that they take
     casts: tuple[tuple[str, str], ...] = ()  # source types, and the types that they can become
-    reductions: tuple[
-        tuple[str, str], ...
-    ] = ()  # what gives one result, as in Reduction::Group; and the types
+    # What gives one result, as in Reduction::Group; and the types.
+    reductions: tuple[tuple[str, str], ...] = ()
 
 
 _FLOATS = "float16 float32"

@@ -95,7 +95,10 @@ class Matrix:
         return Outcome(case, self._cores, job.updates.index.size, job.judge(gm, call()), rerun)
 
     def control(self) -> Control:
-        """Always in random order: under priorities most cores run undisturbed, and little or nothing is lost."""
+        """Runs the case that must lose updates.
+
+        Its order is always random: under priorities most cores run undisturbed, and little or nothing is lost.
+        """
         dev, cores = Device(**{**self._options, "schedule": "random"}), _CONTROL_CORES
         updates = oracle.Updates(
             "add", np.zeros(1, np.int32), np.zeros(cores, np.int64), np.ones(cores, np.int32)

@@ -22,7 +22,10 @@ _ALLOW_DEPRECATED = "--diag-suppress=1444"  # NVRTC takes our long4 and its like
 
 
 def gpu_code(code: Code) -> Code:
-    """Always a new object, so that an Entry does not keep its own key in `_entries` alive."""
+    """The code as a GPU needs it.
+
+    It is always a new object, so that an Entry does not keep its own key in `_entries` alive.
+    """
     return code.for_gpu(code) if code.for_gpu else dataclasses.replace(code)
 
 

@@ -18,7 +18,7 @@ _BLOCK_IF_ALL_FIT, _BLOCK_ALWAYS = 512, 8192
 
 
 class Shape(NamedTuple):
-    """Of a block. One of the two is 1."""
+    """The shape of a CUDA block. One of its two numbers is 1."""
 
     cores: int
     threads_per_core: int

@@ -105,7 +105,7 @@ class NativeBackend(NativeBulk):
             raise
 
     def _run_to_end(self, engine: ctypes.CDLL, run: int, shared: Array, tracer: Tracer | None) -> None:
-        """In slices, between which Ctrl-C can arrive."""
+        """Runs the launch in slices of time, between which Ctrl-C can arrive."""
         stopwatch, progress, deadline = Stopwatch(), 0, self.settings.timeout
         while True:
             ended = engine.gpuasc_advance(run, _TRACED_SLICE_MS if tracer else _SLICE_MS)

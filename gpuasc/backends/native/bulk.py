@@ -78,7 +78,7 @@ class NativeBulk(HostMemory):
         return self._seed - 1
 
     def borrow(self, foreign: Any) -> tuple[Memory, tuple[int, ...]] | None:  # type: ignore[override]
-        """An index is used where it is, so that `extent` or `atomic` is what checks it."""
+        """Takes a NumPy index without a copy. Its range is checked later, by `extent` or by `atomic`."""
         if type(foreign) is np.ndarray and _is_dense_int64(foreign) and foreign.size > 1:
             return Memory(foreign.ravel().view(UINT64), INT64), foreign.shape
         return None
@@ -135,7 +135,10 @@ class NativeBulk(HostMemory):
         self._serve(entry, (cores, target, length, starts_at, starts_scalar, source_at, pitch, 0, 0, 0))
 
     def _serve(self, entry: str, fields: tuple[int, ...]) -> bool:
-        """`fields` are those of a BulkCall from `cores` on. A refused call leaves its seed to the next one."""
+        """Makes the call, and says whether every index was in range.
+
+        `fields` are those of a BulkCall from `cores` on. A refused call leaves its seed to the next one.
+        """
         function, threads = _entry(self._compiler, entry), self.settings.threads
         if threads:
             calls = [_pack_call(self._seed, i, threads, *fields) for i in range(threads)]

@@ -68,7 +68,10 @@ def with_behaviour(sites: Sequence[Site], trace: Trace, saved: Array, rehearse: 
 
 
 def _sites_that_read_written_bytes(events: Array, kind: Array) -> set[int]:
-    """Of the cached loads and the copies. Whether another read polls cannot matter."""
+    """The sites of the cached loads and copies that read bytes which some core writes.
+
+    No other such read can be a poll that matters.
+    """
     start, size = events["address"], events["bytes"]
     writes = np.flatnonzero(kinds(kind, Kind.STORE, Kind.STORE_DEV, Kind.ATOMIC, Kind.COPY_OUT))
     reads = np.flatnonzero(kinds(kind, Kind.LOAD, Kind.COPY_IN))

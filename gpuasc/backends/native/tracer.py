@@ -49,7 +49,7 @@ class Tracer:
             self._close_judge = weakref.finalize(self, self._judge.gpuasc_close_judge, shared.ctypes)
 
     def collect(self) -> None:
-        """Between two slices of the launch."""
+        """Takes in what the engine has traced so far. Call it between two slices of the launch."""
         trace, shared = self._trace, self._shared
         trace.count, trace.data_bytes = int(shared["event_count"]), int(shared["data_bytes"])
         trace.full, trace.merged = bool(shared["full"]), int(shared["merged"])
@@ -57,7 +57,7 @@ class Tracer:
         shared["event_count"], shared["full"] = trace.count, trace.full
 
     def finish(self, code: Code) -> None:
-        """After the launch's last slice, while the engine still has the cores' stacks."""
+        """Completes the trace. Call it after the launch's last slice, while the engine still has the cores' stacks."""
         self._library.gpuasc_flush_trace(self._shared.ctypes)
         self.collect()
         if self._judge:

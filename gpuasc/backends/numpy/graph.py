@@ -17,7 +17,10 @@ Instruction = ir.Assign | ir.Call | ir.Require
 
 @dataclass
 class _Selection:
-    """Those of `variables` whose bits are set in `mask`. Most are never listed, so that is put off until needed."""
+    """The `variables` whose bits are set in `mask`.
+
+    Most selections are never listed, so that is put off until needed.
+    """
 
     variables: list[ir.Var]
     mask: int

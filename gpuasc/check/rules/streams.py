@@ -20,9 +20,8 @@ class Streams(Family):
     causes = (_SHARED_CORES,)
 
     def __init__(self) -> None:
-        self._latest: dict[
-            int, tuple[int, Party]
-        ] = {}  # each stream's last launch with a barrier, and its number
+        # For each stream, its last launch with a barrier: the launch's number, and its place.
+        self._latest: dict[int, tuple[int, Party]] = {}
 
     def check(self, evidence: Evidence) -> None:
         table, stream = evidence.table, evidence.stream
