@@ -30,6 +30,8 @@ public:
     virtual void write(Core&, const void* address, int64_t bytes, Site) = 0;
     virtual void update(Core&, const void* address, int64_t bytes, Op, Site) = 0;  // an atomic
     virtual void read_reduced(Core&, Site) = 0;                                    // the last reduction's result
+    // These bits of UB steer a vector call as a branch would: they decide how many results it has, and their places.
+    virtual void steer(Core&, const char* ub, int64_t bits, Site) = 0;
     // A call is about to give a thread a result that the chip does not define. A rerun may change it.
     virtual void unreliable(Core&, void* result, int64_t bytes, Unreliable, Site) = 0;
 

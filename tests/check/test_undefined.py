@@ -191,8 +191,10 @@ int main(int, char** argv) {
     if (argv[2][0] == 'f') {
         aclrtMalloc((void**)&copy, 20, ACL_MEM_MALLOC_HUGE_FIRST);
         aclrtMemset(copy, 20, 0, 20), aclrtMemset(out, 256, 0, 256);
+        if (argv[1][0] == 'f') aclrtMalloc((void**)&out, 256, ACL_MEM_MALLOC_HUGE_FIRST);  // the fault leaves it fresh
         overrun<<<1, 0>>>(argv[1][0], copy, out);
-        return aclrtSynchronizeDevice() || aclrtMemcpy(host, 256, out, 256, ACL_MEMCPY_DEVICE_TO_HOST);
+        aclrtSynchronizeDevice();
+        return aclrtMemcpy(host, 256, out, 256, ACL_MEMCPY_DEVICE_TO_HOST);
     }
     fill<<<1, 0>>>(out);
     aclrtSynchronizeDevice();

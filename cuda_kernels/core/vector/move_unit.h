@@ -159,7 +159,7 @@ GPUASC_APART int64_t compress(Span dst, const Operand& src, const Operand& patte
     for (int64_t repeat = 0; repeat < repeats; ++repeat) {
         const int64_t start = repeat * pattern.repeat_stride * ub_block, bytes = (length + 7) / 8;
         const char* const chosen = pattern.in_ub() ? pattern.span.any(start, bytes, site) : nullptr;
-        if (chosen) trace_vector_read(chosen, bytes, site);
+        if (chosen) trace_vector_read(chosen, bytes, site), GPUASC_FOLLOW(steer, chosen, length, site);
         for (int lane = 0; lane < length; ++lane) {
             if ((chosen ? chosen[lane / 8] : pattern.raw) >> lane % 8 & 1) {
                 mover.move(dst, size * kept, src.span, src.offset(repeat, lane, 0));

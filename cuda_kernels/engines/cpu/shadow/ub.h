@@ -78,7 +78,10 @@ public:
 
     void expose(int64_t start, int64_t end, Site site) {
         if (!covers(start, end) || start == end) return;
-        if (exposed.size() < end) exposed.grow(end, 0);
+        if (exposed.size() < end) exposed.grow(end, 0), exposed_ends.resize(exposed.size() / Tags::block);
+        if (exposed_ends[start / Tags::block] >= end) return;
+        for (int64_t block = start / Tags::block; block * Tags::block < end; ++block)
+            exposed_ends[block] = std::max(exposed_ends[block], int32_t(end));
         if (exposed.at(start) != 0 && exposed.at(end - 1) != 0) return;
         exposed.fill(start, end, ledger->step(StepKind::pointer_taken, *me, site, end - start));
     }
@@ -115,8 +118,7 @@ public:
         if (const Buffer* const buffer = buffer_at(start)) return {buffer->start, buffer->end};
         const Tag taken = start < exposed.size() ? exposed.at(start) : 0;
         if (taken == 0) return {end, end};
-        int64_t last = start - start % Tags::block;
-        while (last < end && last < exposed.size() && exposed.at(last) != 0) last += Tags::block;
+        const int64_t last = whole_blocks(exposed_ends[start / Tags::block]);
         return {last - ledger->steps[taken].detail, last};
     }
 
@@ -149,7 +151,8 @@ private:
     uint32_t block = 0;
     bool has_freed = false;
     std::vector<Buffer> buffers;
-    Tags exposed;  // for each byte, the step at which a pointer into its buffer was first taken
+    Tags exposed;                       // for each byte, the step at which a pointer into its buffer was first taken
+    std::vector<int32_t> exposed_ends;  // for each block, the furthest end of such a buffer that includes it
 };
 
 }  // namespace gpuasc

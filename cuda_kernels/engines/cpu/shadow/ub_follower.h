@@ -11,6 +11,14 @@ class UbFollower : public Shadow {
 public:
     uint64_t path = 0;  // in a rerun, a digest of every access's line and address
 
+    void steer(Core& me, const char* from, int64_t bits, Site site) override {
+        UbShadow& ub = ub_of(me);
+        const int64_t at = ub.position(from), whole = bits / 8;
+        if (!ub.covers(at, at + (bits + 7) / 8)) return;
+        const bool ends_undefined = bits % 8 != 0 && (~defined_bits(ub.tags.at(at + whole)) & low_bits(bits % 8));
+        if (ends_undefined || ub.tags.first(at, at + whole)) read(me, from, whole + ends_undefined, site);
+    }
+
     void pad(Core& me, const char* to, int64_t bytes, bool undefined, const char* model, Site site) override {
         UbShadow& ub = ub_of(me);
         const int64_t at = ub.position(to);

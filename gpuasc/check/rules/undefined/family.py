@@ -16,7 +16,7 @@ from gpuasc.check.rules.undefined.from_shadow import FollowedLaunch
 from gpuasc.check.rules.undefined.from_trace import check_trace
 from gpuasc.check.rules.undefined.results import Reading, undefined_results
 from gpuasc.check.rules.undefined.wording import KnownBuffer
-from gpuasc.errors import caller
+from gpuasc.errors import KernelFault, caller
 from gpuasc.spec.dtypes import UINT8, Array
 from gpuasc.spec.faults import Stop
 
@@ -39,11 +39,17 @@ class Undefined(Family):
         names = {array.start: array.name for array in reversed(launch.arrays) if array.space == "GM"}
         for original, region in zip(originals, launch.regions, strict=True):
             self._remember(original, names.get(region.address, "GM"))
-        if not (isinstance(cpu, NativeBackend) or isinstance(launch.program, Code)):
-            return cpu.launch(launch)
-        self._shadow = self._shadow or Shadow()
-        self._followed = FollowedLaunch(self._shadow, self._buffers)
-        return self._followed.run(cpu, launch, [original.address for original in originals])
+        addresses = [original.address for original in originals]
+        try:
+            if not (isinstance(cpu, NativeBackend) or isinstance(launch.program, Code)):
+                return cpu.launch(launch)
+            self._shadow = self._shadow or Shadow()
+            self._followed = FollowedLaunch(self._shadow, self._buffers)
+            return self._followed.run(cpu, launch, addresses)
+        except (Stop, KernelFault):
+            for address in addresses:
+                self._buffers[address].cut_short = True
+            raise
 
     @property
     def probe(self) -> Callable[[Array], bool] | None:
@@ -117,7 +123,7 @@ class Undefined(Family):
         if address not in self._buffers:
             bits = weakref.ref(memory.bits, lambda _: freed.append(address))
             self._buffers[address] = KnownBuffer(name, memory.bits.nbytes, memory.dtype, bits)
-        self._buffers[address].name = name
+        self._buffers[address].name, self._buffers[address].cut_short = name, False
         self._unread.add(address)
 
     def _forget_freed(self) -> None:

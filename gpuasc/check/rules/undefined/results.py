@@ -71,7 +71,7 @@ def undefined_results(
             overruns = reading == Reading.RANGE and history[-1].kind == StepKind.SLACK
             is_sure = reading != Reading.LEFT and (overruns or not only_fills_block)
             found.append(finding(causes.STORED, *_joined([(starts, ends)]), history, is_sure))
-    if unwritten and reading != Reading.LEFT:
+    if unwritten and reading != Reading.LEFT and not buffer.cut_short:
         starts, ends = _joined(unwritten)
         longest = int((ends - starts).max())
         # Programs give a few scalars a roomy buffer, to keep them on cache lines of their own, and copy all of it.

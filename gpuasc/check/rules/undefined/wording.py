@@ -54,6 +54,7 @@ class KnownBuffer:
     bits: weakref.ref[Any]  # dead once the buffer is freed
     last_write: int = 0  # a step
     copied_to: bool = False
+    cut_short: bool = False  # its latest launch faulted, so it is no news that parts of it are unwritten
 
     def place(self, start: int, end: int, element_bytes: int = 0) -> tuple[tuple[int, int], str]:
         """The elements that hold these bytes, and a phrase for them."""
