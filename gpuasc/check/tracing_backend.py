@@ -21,7 +21,7 @@ from gpuasc.check.catalogue import FAMILIES
 from gpuasc.check.event_table import EventTable, TooMuch
 from gpuasc.check.finding import Finding, Party
 from gpuasc.check.limits import OUT_OF_MEMORY, too_many_overlaps, trace_was_full
-from gpuasc.check.rules.family import Evidence
+from gpuasc.check.rules.family import Evidence, Family
 from gpuasc.check.rules.undefined.family import Undefined
 from gpuasc.check.rules.undefined.results import Reading
 from gpuasc.errors import BackendUnavailable, KernelFault, Location, caller
@@ -220,15 +220,16 @@ class TracingBackend:
         self.checker.report.add(finding)
 
     @contextlib.contextmanager
-    def built_for(self, chip: Chip, auto_sync: bool) -> Iterator[None]:
-        """Within the block, launches are judged by this chip's rules, and without automatic syncs if it has none."""
+    def built_for(self, chip: Chip, auto_sync: bool, more_rules: Sequence[Family]) -> Iterator[None]:
+        """Within the block, launches are judged for this chip and sync setting, and by `more_rules` too."""
         with self._one_at_a_time:
-            before = self._settings, self._auto_sync
+            before = self._settings, self._auto_sync, self._families
             self._settings, self._auto_sync = dataclasses.replace(self._settings, chip=chip), auto_sync
+            self._families = [*self._families, *more_rules]
             try:
                 yield
             finally:
-                self._settings, self._auto_sync = before
+                self._settings, self._auto_sync, self._families = before
 
     @contextlib.contextmanager
     def _bulk(self, gm: Memory, cores: int, discards: bool) -> Iterator[Serial]:

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 
 from gpuasc.check.finding import Finding
+from gpuasc.check.rules.lost_stores import LostStores
 from gpuasc.check.rules.undefined.causes import NEVER_WRITTEN
 from gpuasc.check.tracing_backend import TracingBackend
 from gpuasc.device.buffer import Buffer, memory_for_writing
@@ -29,12 +30,9 @@ def checked_as_operator(
         yield
         return
     report = backend.checker.report
-    if not options.flushes_dcache:
-        report.note(
-            f"{definition.name} is built without the DCache flush at a kernel's end; the check assumes that flush"
-        )
+    more_rules = [] if options.flushes_dcache else [LostStores(outputs)]
     try:
-        with backend.built_for(definition.platform.chip, options.auto_sync):
+        with backend.built_for(definition.platform.chip, options.auto_sync, more_rules):
             yield
         for port, buffer in outputs.values():
             if port.kind != "optional":  # an attribute may tell the kernel to leave such an output alone

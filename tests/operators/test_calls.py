@@ -11,7 +11,7 @@ from tests.support.operators import operator
 pytestmark = pytest.mark.usefixtures("compiler")
 SKIPPED_TARGETS = ("threads",)
 
-NONE, ADDS_THE_SLACK, LEAVES_OUT_A_FLAG, FORGETS_THE_COPY = range(4)  # the mistakes of tally
+NONE, ADDS_THE_SLACK, LEAVES_OUT_A_FLAG, FORGETS_THE_COPY, FORGETS_THE_FLUSH = range(5)  # of tally
 
 
 def scatter_inputs(rows):
@@ -103,6 +103,7 @@ def test_an_output_in_place_and_a_read_into_the_slack(dev):
         (9, NONE, "out-of-bounds?"),
         (9, ADDS_THE_SLACK, "out-of-bounds? uninitialized-source"),
         (8, LEAVES_OUT_A_FLAG, "pipe-race"),  # its CMakeLists.txt turns the automatic syncs off
+        (8, FORGETS_THE_FLUSH, "dcache-hazard"),  # and the DCache flush at the kernel's end
     ],
 )
 def test_findings(dev, count, mistake, found):

@@ -29,7 +29,7 @@ class LostStores(Family):
         self._outputs = outputs
 
     def check(self, evidence: Evidence) -> None:
-        table, gm = evidence.table, evidence.races.gm
+        table, gm = evidence.table, evidence.order.gm
         lost = gm[(table.kind[gm.event] == Kind.STORE) & np.isin(gm.latest, table.having(Kind.EXIT))]
         regions = table.bases.searchsorted(lost.start, "right")
         for region in np.unique(regions):

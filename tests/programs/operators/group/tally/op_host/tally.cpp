@@ -6,6 +6,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
     TallyTiling* tiling = context->GetTilingData<TallyTiling>();
     tiling->count = context->GetInputShape(0)->GetStorageShape().GetShapeSize();
     tiling->mistake = *context->GetAttrs()->GetInt(1);
+    context->GetWorkspaceSizes(1)[0] = (16 << 20) + 64;
     ASCENDC_TPL_SEL_PARAM(context, true, *context->GetAttrs()->GetInt(0), context->GetInputDesc(0)->GetDataType());
     return context->SetBlockDim(1);
 }

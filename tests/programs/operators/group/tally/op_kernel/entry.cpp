@@ -6,7 +6,7 @@
 using namespace AscendC;
 static_assert(FROM_CMAKE && sizeof(DTYPE_TOTAL_REF) == 4);
 
-enum Mistake { NONE, ADDS_THE_SLACK, LEAVES_OUT_A_FLAG, FORGETS_THE_COPY };
+enum Mistake { NONE, ADDS_THE_SLACK, LEAVES_OUT_A_FLAG, FORGETS_THE_COPY, FORGETS_THE_FLUSH };
 
 template <bool unused, uint32_t times, class T>
 __global__ __aicore__ void add_up(GM_ADDR x, GM_ADDR total, GM_ADDR totalOut, GM_ADDR y, GM_ADDR workspace,
@@ -31,4 +31,9 @@ __global__ __aicore__ void add_up(GM_ADDR x, GM_ADDR total, GM_ADDR totalOut, GM
         if (data.mistake != FORGETS_THE_COPY) DataCopyPad(yGm, tile, DataCopyExtParams(1, data.count * sizeof(T), 0, 0, 0));
     }
     SetAtomicNone();
+    PipeBarrier<PIPE_ALL>();
+    // Its build has no flush at the kernel's end. That loses no result here, unless the dcci is left out.
+    *(__gm__ T*)workspace = 1;
+    totalGm.SetValue(0, totalGm.GetValue(0));
+    if (data.mistake != FORGETS_THE_FLUSH) DataCacheCleanAndInvalid<T, CacheLine::SINGLE_CACHE_LINE>(totalGm);
 }
