@@ -129,7 +129,7 @@ class Preprocessor:
         include_dirs: Sequence[str | os.PathLike[str]],
         flags: Flags = NO_FLAGS,
     ) -> None:
-        self._compiler = compiler
+        self._compiler, self._is_cpu_debug = compiler, flags.cpu_debug
         self.path = os.path.abspath(path)
         if not os.path.isfile(self.path):
             raise UsageError(f"{os.fspath(path)} is not a file")
@@ -153,7 +153,8 @@ class Preprocessor:
         result = _split(output.decode("latin-1"))
         if done.returncode:
             raise compile_error(complaints, [self.path, *result.files])
-        constants.refuse_undefined(warnings_in(complaints, result.files))
+        if not self._is_cpu_debug:  # such tests leave types out, and rely on the branch that 0 picks
+            constants.refuse_undefined(warnings_in(complaints, result.files))
         if len(result.text) > MOST_BYTES:
             raise CompileError(f"{self.path} and its own headers come to more than {MOST_BYTES >> 20} MiB")
         return result

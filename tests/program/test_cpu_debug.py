@@ -76,7 +76,9 @@ def test_a_test_without_a_tiling_header_gets_the_hosts_struct(tmp_path):
             data.inputRows = data.rowsPerCore = 3, data.outputRows = 1, data.width = 8;
             ICPU_SET_TILING_KEY(1);
             ICPU_RUN_KF(scatter_sum, 1, x, index, y, nullptr, tiling);
+        #if ORIG_DTYPE_LEFT_OUT == DT_FLOAT
             return ((float*)y)[7];
+        #endif
         }
     """)
     assert cli("run", test, "--arch=dav-2201", "--backend=native").exit_code == 6
