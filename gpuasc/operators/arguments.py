@@ -40,9 +40,8 @@ class Tensor:
         """0 if it has this type, 1 if it can stand for it, and else None."""
         own = self.data.dtype
         if own.name == wanted:
-            return int(
-                self._is_untyped
-            )  # a list has no preference, so that the operator's first type is taken
+            # A Python list fits no type better than another, so it takes the first that the operator lists.
+            return 1 if self._is_untyped else 0
         if wanted not in NUMBERS:
             return None
         if self._is_untyped:

@@ -24,9 +24,8 @@ _KEYWORD = re.compile(
 _OFF = ("false", "off", "0", "no")
 _NO_FLUSH = ("--cce-no-dcache-flush", "-cce-aicore-dcci-before-kernel-end=false")
 
-Arguments = dict[
-    str, list[str]
-]  # the words after each keyword of a command, and under "" those before the first
+# The words after each keyword of a command. Those before its first keyword are under "".
+Arguments = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,16 @@ class BuildFiles:
             raise UsageError(f"{self._table} is not a JSON list of operators: {error}") from None
         return {}
 
+    def _added_options(self, platform: Platform) -> Iterator[str]:
+        """Those of the commands that name this operator, or ALL, and this chip."""
+        for name, arguments in self._commands:
+            operators = {*arguments[""][:1], *arguments.get("OP_NAME", ())}
+            is_for_us = operators & {"ALL", self._operator} and _is_for(
+                arguments.get("COMPUTE_UNIT", []), platform
+            )
+            if name in ("add_ops_compile_options", "npu_op_kernel_options") and is_for_us:
+                yield from arguments.get("OPTIONS", ())
+
     def kernel_options(self, platform: Platform) -> KernelOptions:
         if (listed := self._kernel_sources(platform)) is not None:
             auto_sync, options = "".join(listed.get("AUTO_SYNC", ())), list(listed.get("OPTIONS", ()))
@@ -112,17 +121,7 @@ class BuildFiles:
             row = self._table_row(platform)
             auto_sync = str(_for_chip(row.get("auto_sync"), platform))
             options = list(_for_chip(row.get("compile_options"), platform) or ())
-        for name, arguments in self._commands:
-            operators = [*arguments[""][:1], *arguments.get("OP_NAME", ())]
-            if name in ("add_ops_compile_options", "npu_op_kernel_options") and {"ALL", self._operator} & {
-                *operators
-            }:
-                options += (
-                    arguments.get("OPTIONS", [])
-                    if _is_for(arguments.get("COMPUTE_UNIT", []), platform)
-                    else []
-                )
-        words = " ".join(options).split()
+        words = " ".join([*options, *self._added_options(platform)]).split()
         defines = {}
         for word in words:
             if sync := re.fullmatch(r"--cce-auto-sync(?:=(\w+))?", word):

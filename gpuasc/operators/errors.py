@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from gpuasc.errors import Error, UsageError
 
 
 class TilingRefused(UsageError):
     """Its tiling or its inference returned a failure: the operator does not take these shapes or attributes."""
+
+
+class UnknownShapes(UsageError):
+    """The host code does not say what shapes the outputs have, so the caller must."""
+
+    def __init__(self, cause: str, outputs: Sequence[str]) -> None:
+        self.cause, self.outputs = cause, outputs
+        example = f"out={{'{outputs[0]}': dev.empty(shape, dtype)}}"
+        super().__init__(f"{cause}; give {', '.join(outputs)} with out=, as in {example}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.cause, self.outputs), self.__dict__
 
 
 class HostFailed(Error):

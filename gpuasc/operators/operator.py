@@ -54,6 +54,7 @@ class Operator:
         }
 
         def in_order(socs: Mapping[str, Sequence[str]]) -> list[str]:
+            """The chips that appear in their own list of SoC names, by how early they do."""
             places = {n: [i for i, soc in enumerate(socs[n]) if soc in PLATFORMS[n].socs] for n in socs}
             return sorted(filter(places.__getitem__, places), key=places.__getitem__)
 
@@ -63,6 +64,7 @@ class Operator:
             described = self._host(PLATFORMS[first])[1]
             definition_of(self.name, PLATFORMS[first], described)  # refuses one that was not compiled
             declared = [config["soc"] for config in described["configs"]]
+            # What it declares holds for every chip with the same definition. For the others, their text must do.
             alike = [
                 name for name in texts if self._sources[name].definition == self._sources[first].definition
             ]
@@ -138,13 +140,10 @@ class Operator:
         count = whole_number("cores", chip.vector_cores if cores is None else cores, 1, chip.max_cores)
         arguments = bind(definition, inputs, named, out)
         program = self._host(definition.platform)[0]
-        return (
-            dev,
-            arguments,
-            Planner(
-                definition, program, arguments, count, true_or_false("deterministic", deterministic)
-            ).plan(),
+        planner = Planner(
+            definition, program, arguments, count, true_or_false("deterministic", deterministic)
         )
+        return dev, arguments, planner.plan()
 
     def plan(
         self,

@@ -11,7 +11,7 @@ from gpuasc.operators.arguments import Arguments
 from gpuasc.operators.columns import Column, fitting_columns
 from gpuasc.operators.definition import Definition, Port
 from gpuasc.operators.element_types import FORMAT_NAMES, NUMBERS, cpp_name, in_gm, name_of
-from gpuasc.operators.errors import HostFailed
+from gpuasc.operators.errors import HostFailed, UnknownShapes
 from gpuasc.operators.host_program import Call, HostProgram, HostTensor
 from gpuasc.spec.dtypes import DType
 from gpuasc.spec.platforms import SYSTEM_WORKSPACE
@@ -87,7 +87,9 @@ class Planner:
         for port, tensors in zip(self._definition.inputs, self._arguments.inputs, strict=True):
             if port.kind == "dynamic":
                 return len(tensors)
-        raise UsageError(f"only the caller knows how many tensors {output.name} has; give them with out=")
+        raise UnknownShapes(
+            f"only the caller knows how many tensors the list {output.name} has", [output.name]
+        )
 
     def _call(self, column: Column, shapes: list[list[Shape] | None]) -> Call:
         inputs, outputs = [], []
@@ -129,10 +131,9 @@ class Planner:
         unknown = [port.name for port, known in zip(ports, self._known, strict=True) if known is None]
         if not unknown:
             return self._known
-        advice = f"give {', '.join(unknown)} with out=, as in out={{'{unknown[0]}': dev.empty(shape, dtype)}}"
         if not self._definition.infers_shapes:
-            raise UsageError(
-                f"{operator} has no InferShape, so the shapes of its outputs are unknown; {advice}"
+            raise UnknownShapes(
+                f"{operator} has no InferShape, so the shapes of its outputs are unknown", unknown
             )
         known = [shapes and [()] * len(shapes) for shapes in self._known]  # InferShape expects them empty
         call = self._call(column, known)
@@ -140,10 +141,8 @@ class Planner:
         inferred = [[tuple(next(answers)) for _ in tensors] for tensors in call.outputs]
         for port, shapes in zip(ports, inferred, strict=True):
             if port.name in unknown and (open_shape := next((s for s in shapes if s and min(s) < 0), None)):
-                raise UsageError(
-                    f"the InferShape of {operator} gives {port.name} the shape {list(open_shape)}, "
-                    f"for {call.summary}; {advice}"
-                )
+                cause = f"the InferShape of {operator} gives {port.name} the shape {list(open_shape)}"
+                raise UnknownShapes(f"{cause}, for {call.summary}", unknown)
         return [given or found for given, found in zip(self._known, inferred, strict=True)]
 
     def plan(self) -> Plan:

@@ -136,9 +136,8 @@ class Arguments:
 
 def _read(path: str) -> Array:
     try:
-        return np.array(
-            np.lib.format.open_memmap(path, mode="r")
-        )  # which checks the header against the length
+        # Unlike numpy.load, a map checks the header against the file's length before it takes any memory.
+        return np.array(np.lib.format.open_memmap(path, mode="r"))
     except OSError as error:
         raise UsageError(f"cannot read the file: {error.strerror}") from None
     except (ValueError, EOFError):

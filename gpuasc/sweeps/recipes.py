@@ -75,9 +75,8 @@ class Recipe:
 
     dtype: DType
     shape: tuple[int, ...]
-    values: tuple[
-        float, ...
-    ]  # none for the default, one for a constant, or the two ends of a half-open range
+    # Empty for the default values, one number for a constant, or the two ends of a half-open range.
+    values: tuple[float, ...]
 
     @classmethod
     def parse(cls, text: str, sizes: Sizes) -> Recipe:

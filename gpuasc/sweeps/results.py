@@ -58,9 +58,8 @@ class Results:
         self._report.sizes_run = len(self.tried)
 
     def write_keys(self, launches: Mapping[Point, Launch | None]) -> None:
-        by_key: dict[int, dict[Point, int]] = defaultdict(
-            dict
-        )  # the blocks at each point, smallest point first
+        # For each key, the block count at each of its points, from the smallest point up.
+        by_key: dict[int, dict[Point, int]] = defaultdict(dict)
         for point in sorted(self.tried, key=smallness):
             if (launch := launches[point]) and launch.key >= 0:
                 by_key[launch.key][point] = launch.blocks

@@ -17,6 +17,7 @@ from gpuasc.campaign.pool import Pool, check_pool_options, open_pool
 from gpuasc.campaign.runner import WorkersLost
 from gpuasc.device.device import Device, true_or_false, whole_number
 from gpuasc.errors import Error, UsageError, counted
+from gpuasc.operators.errors import UnknownShapes
 from gpuasc.operators.operator import Operator, operator
 from gpuasc.operators.plan import Plan
 from gpuasc.sweeps import search
@@ -103,13 +104,11 @@ class Sweep:
         arguments = call.for_planning(self._definition, self._effort.seeds[0])
         try:
             return self._op.plan(**arguments, arch=self.report.arch, **self._options.launch)
-        except UsageError as error:
-            advice, found, _ = error.message.partition(" with out=")
-            if found:
-                raise UsageError(
-                    f"{advice} as NAME=DTYPE[SHAPE]; on the command line, with --output"
-                ) from None
-            raise
+        except UnknownShapes as error:
+            advice = (
+                f"give {', '.join(error.outputs)} as NAME=DTYPE[SHAPE]; on the command line, with --output"
+            )
+            raise UsageError(f"{error.cause}; {advice}") from None
 
     def _choose(self) -> None:
         survey = self._survey

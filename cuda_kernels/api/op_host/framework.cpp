@@ -10,10 +10,14 @@ Registry& registry() {
 
 Callbacks& callbacks_of(const char* type) { return registry().callbacks[type]; }
 
-bool add_operator(const char* type, ops::OpDef* (*make)()) { return registry().operators[type] = make; }
+bool add_operator(const char* type, ops::OpDef* (*make)()) {
+    registry().operators[type] = make;
+    return true;
+}
 
 bool add_tiling_class(const char* owner, optiling::TilingDef* (*make)()) {
-    return registry().tiling_classes[owner] = make;
+    registry().tiling_classes[owner] = make;
+    return true;
 }
 
 Callbacks& Callbacks::InputsDataDependency(std::initializer_list<int32_t> ports) {
@@ -95,19 +99,39 @@ OpParamDef& DeclaredPorts::Input(const char* name) { return find_or_add(declared
 OpParamDef& DeclaredPorts::Output(const char* name) { return find_or_add(declared_outputs, name); }
 OpAttrDef& OpDef::Attr(const char* name) { return find_or_add(declared_attributes, name); }
 
-OpParamDef& OpParamDef::ParamType(Option given) { return option = given, *this; }
-OpParamDef& OpParamDef::DataType(const std::vector<ge::DataType>& columns) { return types = columns, *this; }
-OpParamDef& OpParamDef::Format(const std::vector<ge::Format>& columns) { return formats = columns, *this; }
+OpParamDef& OpParamDef::ParamType(Option given) {
+    option = given;
+    return *this;
+}
+OpParamDef& OpParamDef::DataType(const std::vector<ge::DataType>& columns) {
+    types = columns;
+    return *this;
+}
+OpParamDef& OpParamDef::Format(const std::vector<ge::Format>& columns) {
+    formats = columns;
+    return *this;
+}
 OpParamDef& OpParamDef::DataTypeList(const std::vector<ge::DataType>& allowed) {
-    return any_type = true, DataType(allowed);
+    any_type = true;
+    return DataType(allowed);
 }
 OpParamDef& OpParamDef::FormatList(const std::vector<ge::Format>& allowed) {
-    return any_format = true, Format(allowed);
+    any_format = true;
+    return Format(allowed);
 }
-OpParamDef& OpParamDef::ValueDepend(Option given, DependScope) { return read_on_host = given != IGNORE, *this; }
-OpParamDef& OpParamDef::OutputShapeDependOnCompute() { return shape_from_kernel = true, *this; }
+OpParamDef& OpParamDef::ValueDepend(Option given, DependScope) {
+    read_on_host = given != IGNORE;
+    return *this;
+}
+OpParamDef& OpParamDef::OutputShapeDependOnCompute() {
+    shape_from_kernel = true;
+    return *this;
+}
 OpParamDef& OpParamDef::InitValue(uint64_t value) { return InitValue(ScalarVar(ScalarType::UINT64, value)); }
-OpParamDef& OpParamDef::InitValue(const ScalarVar& value) { return initial_values = {value.value}, *this; }
+OpParamDef& OpParamDef::InitValue(const ScalarVar& value) {
+    initial_values = {value.value};
+    return *this;
+}
 
 OpParamDef& OpParamDef::InitValue(const std::vector<ScalarVar>& columns) {
     initial_values.clear();

@@ -9,6 +9,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "cuda_kernels/api/op_host/json.h"
 #include "cuda_kernels/api/op_host/registry.h"
 
 namespace gpuasc::host {
@@ -58,44 +59,6 @@ void read_call() {
     read_side(call.outputs);
     for (int64_t count = read_number(); count > 0; --count) call.attributes.values.push_back(read_bytes());
 }
-
-// A value as JSON text. Each byte of a string becomes the character of that number.
-struct Json {
-    std::string text;
-
-    template <class Number, class = decltype(+Number())> Json(Number number) : text(std::to_string(+number)) {}
-    Json(const char* bytes) : Json(std::string(bytes)) {}
-    Json(const std::string& bytes) : text("\"") {
-        for (unsigned char byte : bytes) {
-            char escape[8] = {char(byte)};
-            if (!std::isalnum(byte)) std::snprintf(escape, sizeof escape, "\\u%04x", byte);
-            text += escape;
-        }
-        text += '"';
-    }
-
-    using Members = std::initializer_list<std::pair<const char*, Json>>;
-    static Json object(Members members) {
-        return joined(
-            '{', members, [](const auto& member) { return Json(member.first).text + ":" + member.second.text; }, '}');
-    }
-    template <class Items, class Convert> static Json list(const Items& items, Convert convert) {
-        return joined('[', items, [&](const auto& item) { return Json(convert(item)).text; }, ']');
-    }
-    template <class Items> static Json list(const Items& items) {
-        return list(items, [](const auto& item) { return item; });
-    }
-
-private:
-    template <class Items, class Convert>
-    static Json joined(char open, const Items& items, Convert convert, char close) {
-        std::string parts;
-        for (const auto& item : items) parts += (parts.empty() ? "" : ",") + convert(item);
-        Json whole(0);
-        whole.text = open + parts + close;
-        return whole;
-    }
-};
 
 void reply(Json::Members members) { dprintf(reply_descriptor, "%s\n", Json::object(members).text.c_str()); }
 
@@ -255,7 +218,10 @@ int main(int, char** arguments) {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);  // so that a crash does not lose what was printed
     call.type = arguments[4];
     const std::string task = arguments[5];
-    if (!registry().operators.count(call.type)) return reply({{"done", true}}), 0;
+    if (!registry().operators.count(call.type)) {
+        reply({{"done", true}});
+        return 0;
+    }
 
     ops::OpDef& definition = *registry().operators[call.type]();  // which may register callbacks too
     const Callbacks& callbacks = callbacks_of(call.type.c_str());
