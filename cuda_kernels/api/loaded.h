@@ -13,6 +13,8 @@
 #include "cuda_kernels/engines/cuda/nvrtc_std.h"
 #endif
 
+#include "cuda_kernels/api/builtins.h"
+
 #if GPUASC_THREADS
 #include "cuda_kernels/api/simt/atomic.h"
 #include "cuda_kernels/api/simt/sync.h"

@@ -23,7 +23,7 @@ struct EventIds {
 
 // The arrays that threads declare belong to their vector function, and those of different functions overlay each other.
 struct Overlay {
-    const char *running, *owner;  // by name: the function of the latest vf call, and the one whose arrays are in UB
+    const char *running, *owner;  // tags: the function of the latest vf call, and the one whose arrays are in UB
     uint32_t kept;                // how many arrays lie below its own, which come last
 };
 
@@ -43,6 +43,7 @@ struct TensorState {
     void* vector_function;             // the VectorFunction that is running, on the host
     uint32_t buffers;                  // how many its queues have had
     uint32_t buffers_end;              // where the buffers and pools of its TPipe end, in bytes
+    uint64_t clock;                    // for builtins::clock
     Overlay overlay;
     EventIds event_ids;
     uint8_t changed_settings;  // in a check, a bit for each Setting that is off its default

@@ -26,6 +26,7 @@ _SPARE_TEMPLATE = re.compile(
 _STATIC_CONFIG = re.compile(r"\b(?:static\s+constexpr|constexpr\s+static)\s+[\w:]*Config\s+(\w+)\s*[={]")
 _TEMPLATE_ARGUMENTS = re.compile(r"\w\s*<([\w\s:,]{1,400})>\s*\(")
 _BUILTIN_VARIABLES = {"block_idx", "block_num"}
+_BUILTIN_CALL = re.compile(r"(?<![\w.:])(?<!->)(clz|bcnt[01]|sff[01]|clock)(?=\s*\()")
 _CUDA_NAMES = re.compile(
     r"(block|grid)Dim|(block|thread)Idx|warpSize|dim3|(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]"
     r"|__(float|half|bfloat16|u?int|u?ll)2(float|half|bfloat16|u?int|u?ll)(_r\w+)?"
@@ -65,6 +66,7 @@ def device_text(
     for loop in single_rounds:
         edits.insert(loop.children[-1].start_byte, "{ ")
         edits.insert(loop.end_byte, " break; }")
+    own_names = outer_names | set(map(syntax.function_name, functions))
     for function in functions:
         _rewrite_function(syntax, function, dynamic, edits)
         _avoid_compiler_crash(syntax, function, configs, edits)
@@ -75,6 +77,7 @@ def device_text(
         if "simd_vf" in syntax.marks(function) and (body := function.core.child_by_field_name("body")):
             edits.insert(body.start_byte + 1, f"const ::gpuasc::VectorFunction gpuasc_function({_HERE}); ")
         _call_builtin_variables(syntax, function, _BUILTIN_VARIABLES - outer_names, edits)
+        _call_builtin_functions(syntax, function, own_names, edits)
     if has_threads:
         rewrite_for_threads(syntax, functions, pure, outer_names, edits)
     return clear_of_cuda(syntax.source.alone(edits.result()))
@@ -135,6 +138,13 @@ def _call_builtin_variables(syntax: Syntax, function: Item, names: set[str], edi
         for node in descendants(function.core, {"identifier"}):
             if syntax.text(node) in names:
                 edits.replace(node.start_byte, node.end_byte, f"::get_{syntax.text(node)}()")
+
+
+def _call_builtin_functions(syntax: Syntax, function: Item, own_names: set[str], edits: Edits) -> None:
+    """Those of cuda_kernels/api/builtins.h."""
+    for call in _BUILTIN_CALL.finditer(syntax.code, *function.core.byte_range):
+        if call[1] not in own_names | syntax.declared_inside(function.core):
+            edits.replace(*call.span(), f" ::gpuasc::builtins::{call[1]}")
 
 
 def _is_in_ub(syntax: Syntax, declaration: Node) -> bool:

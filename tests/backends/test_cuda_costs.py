@@ -49,7 +49,7 @@ def test_a_scatter_by_threads_beside_the_same_kernel_in_cuda(cuda, gpusim):
     np.testing.assert_array_equal(table.get(), np.bincount(index.get(), values.get(), table.size))
     ours, bare = gpusim.stats("gpuasc_entry"), gpusim.stats("bare_thread_scatter")
     assert ours.fences == 0 and ours.global_atomics <= bare.global_atomics
-    assert ours.instructions < 5 * bare.instructions
+    assert ours.instructions < 4 * bare.instructions
 
 
 COPY_AND_ADD = """

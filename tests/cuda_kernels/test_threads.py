@@ -97,6 +97,10 @@ def test_buffers_can_take_all_the_ub_that_threads_leave(dev):
     assert run(dev, 16, 221_184)[1] == 1
 
 
+def test_the_compilers_builtins_count_bits_and_the_clock_advances(dev):
+    assert run(dev, 18, 1)[:6].tolist() == [56, 60, 4, 4, -1, 64]
+
+
 def test_uint_div_divides(dev):
     random = np.random.default_rng(0)
     for by, wide_by in (1, 1), (7, 3), (1024, 2**40), (2**31 - 1, 2**63 - 1), (641, 10**12 + 39):

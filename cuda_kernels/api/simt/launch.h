@@ -35,7 +35,11 @@ template <auto function, class Next, class... Rest> struct BoundCall<function, N
     template <class... Ready> GPUASC_INLINE void operator()(Ready&... ready) { rest(ready..., next); }
 };
 
-template <auto function> GPUASC_INLINE const char* name_of_function() { return __PRETTY_FUNCTION__; }
+// A different address for each function. Taking the function's own would make a GPU build a second copy of it.
+template <auto function> GPUASC_INLINE const char* tag_of() {
+    static const char tag = 0;
+    return &tag;
+}
 
 template <auto function, class... Arguments>
 GPUASC_INLINE void call_threads(ThreadRequest request, const Arguments&... arguments) {
@@ -46,7 +50,7 @@ GPUASC_INLINE void call_threads(ThreadRequest request, const Arguments&... argum
     require_range("the number of threads", count, 1, GPUASC_CHIP_MOST_THREADS, request.site);
     finish_threads(request.site);
     require_room_for_threads(request.site);
-    core().tensors.overlay.running = name_of_function<function>();
+    core().tensors.overlay.running = tag_of<function>();
     start_threads(shape, BoundCall<function, Arguments...>(arguments...), request.site);
 }
 
