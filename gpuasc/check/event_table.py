@@ -66,7 +66,7 @@ class EventTable:
         self.bases = np.cumsum([0, *(reserved_bytes(memory.bits.nbytes) for memory in self.regions)])
         self.by_core = np.argsort(
             self.core.astype(np.uint16) if cores <= 1 << 16 else self.core, kind="stable"
-        )
+        ).astype(np.int32)
         self.address = self._renumbered(address)
         self.findings: list[Finding] = []
         self.events_of: dict[int, list[int]] = {}  # by a finding's id

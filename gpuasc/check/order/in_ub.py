@@ -12,7 +12,7 @@ from gpuasc.check.accesses import Accesses, in_ub
 from gpuasc.check.event_table import EventTable
 from gpuasc.check.order.conflicts import ALONE, Conflicts, find_conflicts
 from gpuasc.check.order.pipes import PipeOrder
-from gpuasc.sorted_groups import expand, heads, numbered, tails
+from gpuasc.sorted_groups import expand, heads, tails
 from gpuasc.spec.dtypes import UINT64, Array
 from gpuasc.spec.events import Flag, Kind, V
 
@@ -42,16 +42,21 @@ def unordered_in_ub(table: EventTable, pipes: PipeOrder) -> Conflicts:
 
 def _fingerprints(table: EventTable, pipes: PipeOrder, ub: Accesses, starts: Array) -> Array:
     """For each core, a hash of its accesses in order, and of the syncs around them."""
-    event, first = ub.event, np.flatnonzero(starts)
-    action = table.site[event].astype(np.int64) << 24 | table.flags[event].astype(np.int64) << 16
-    action |= table.kind[event] << 3 | table.pipe[event]
-    hashes = (np.arange(event.size) - first[numbered(starts)]).view(UINT64)
-    for column in (ub.start, ub.end, action, pipes.state(event)):
-        hashes *= _MIX
-        hashes ^= hashes >> 29
-        hashes += column.view(UINT64)
-    hashes *= _MIX
-    hashes ^= hashes >> 29
+    first, hashes = np.flatnonzero(starts), np.empty(starts.size, UINT64)
+    for low in range(0, starts.size, PIECE):
+        rows = np.arange(low, min(low + PIECE, starts.size))
+        event = ub.event[rows]
+        action = table.site[event].astype(np.int64) << 24 | table.flags[event].astype(np.int64) << 16
+        action |= table.kind[event] << 3 | table.pipe[event]
+        mixed = (rows - first[first.searchsorted(rows, "right") - 1]).view(
+            UINT64
+        )  # the place among its core's
+        for column in (ub.start[rows], ub.end[rows], action, pipes.state(event)):
+            mixed *= _MIX
+            mixed ^= mixed >> 29
+            mixed += column.view(UINT64)
+        mixed *= _MIX
+        hashes[rows] = mixed ^ mixed >> 29
     found: Array = np.add.reduceat(hashes, first)
     return found
 

@@ -178,7 +178,7 @@ def _sync_calls(table: EventTable, handovers: Sequence[Array]) -> tuple[Array, A
         waiting, source = np.divmod(np.unique(handovers[0] * 4 + handovers[1]), 4)
         np.add.at(made, waiting, 1)
     made = made[table.by_core]
-    syncs = table.by_core.astype(np.int32).repeat(made)
+    syncs = table.by_core.repeat(made)
     codes = table.address[syncs]
     codes <<= 8
     codes |= table.pipe[syncs] << 5 | table.kind[syncs]
