@@ -22,7 +22,8 @@ from gpuasc.toolchain.flags import Flags
 
 _LIBRARY = "tikicpulib.h"
 _MACROS = ("ASCENDC_CPU_DEBUG", "__CCE_KT_TEST__")
-_TESTS = Path("tests/ut/op_kernel")  # in an operator's folder, and with shared helpers in its repository's
+_TESTS = Path("tests/ut/op_kernel")  # in an operator's folder
+_SHARED_HELPERS = (_TESTS, Path("tests/ut/framework_normal/op_kernel"))  # in its repository
 _TEST_CASE = re.compile(r"^[ \t]*AddOpTestCase\s*\(([^()]*)\)", re.MULTILINE)
 
 _StructsFor = Callable[[int | None], Structs | None]  # by tiling key
@@ -65,7 +66,8 @@ class CpuDebugTest:
     def _complete(self, operator: Path) -> None:
         """Adds what the command line leaves out."""
         given, test = self.sources, Path(os.path.abspath(self.sources.files[0]))
-        shared = next((root / _TESTS for root in operator.parents if (root / _TESTS).is_dir()), None)
+        places = (root / folder for root in operator.parents for folder in _SHARED_HELPERS)
+        shared = next(filter(Path.is_dir, places), None)
         folders = [str(f) for f in (operator / _TESTS, operator / "op_kernel", shared) if f]
         self.sources = sources = given._replace(
             defines={**dict(_macros_in_cmake(operator / _TESTS / "CMakeLists.txt")), **given.defines},

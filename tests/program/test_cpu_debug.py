@@ -88,8 +88,9 @@ def test_a_test_without_a_tiling_header_gets_the_hosts_struct(tmp_path):
         CpuDebugTest(Sources([str(test)], {}, [], []), read_flags([]), chip_named("dav-2201"))
 
 
-def test_the_parts_of_a_repositorys_test_are_found(tmp_path):
-    operator, shared = tmp_path / "index/scatter_sum", tmp_path / "tests/ut/op_kernel"
+@pytest.mark.parametrize("helpers", ["tests/ut/op_kernel", "tests/ut/framework_normal/op_kernel"])
+def test_the_parts_of_a_repositorys_test_are_found(tmp_path, helpers):
+    operator, shared = tmp_path / "index/scatter_sum", tmp_path / helpers
     shutil.copytree(OPERATOR, operator)
     shared.mkdir(parents=True)
     for name in "data_utils.h", "data_utils.cpp", "main.cpp", "other.h":
