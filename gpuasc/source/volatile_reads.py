@@ -41,10 +41,12 @@ class VolatileReads:
             for function in descendants(root, {"function_declarator"})
             if _has_reference(function.child_by_field_name("parameters"))
         }
-        # The names whose declarations mention `volatile`, or an earlier one of these names.
+        # The names whose types mention `volatile`, or an earlier one of these names.
         self._volatile = {"volatile"}
         for node in descendants(root, {*DECLARATIONS, "type_definition", "alias_declaration"}):
-            if self._mentions_volatile(node):
+            before_value = names_in(text_of(node).partition("=")[0])
+            takes_type_of_value = not before_value.isdisjoint({"auto", "using"})
+            if self._mentions_volatile(node) if takes_type_of_value else before_value & self._volatile:
                 self._volatile |= _names([node]) | set(map(text_of, node.children_by_field_name("name")))
 
     def are_in(self, body: Node) -> bool:
