@@ -61,6 +61,12 @@ def test_each_case_and_its_twin(native, case):
     assert said(report) == "", report
 
 
+def test_a_broadcast_is_traced_as_whole_ranges(native):
+    with native.check(limit=50) as report:
+        run_case(native, 36, False)
+    assert report.verdict == "pass"
+
+
 def test_a_finding_names_the_buffer_that_nothing_wrote(dev):
     with dev.check() as report:
         run_case(dev, 11, True)

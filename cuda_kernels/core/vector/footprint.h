@@ -36,7 +36,8 @@ GPUASC_NOINLINE void require_inside(const Reduction& r, const Lanes& lanes, Site
     }
 }
 
-// Traces elements as runs that are contiguous in the destination and in up to three sources.
+// Traces a call's elements as few ranges. The destination and each of up to three sources has a range of its own, which
+// grows while that operand's elements repeat or follow each other. So a broadcast is one read and one write.
 class Runs {
 public:
     GPUASC_INLINE explicit Runs(Site site) : site(site) {}
@@ -44,7 +45,7 @@ public:
 
     struct Piece {
         const char* at;
-        int size;
+        int size;  // 0 for an operand that has no part in this element
     };
 
     GPUASC_INLINE void add(Piece dst, Piece a, Piece b = {}, Piece c = {}) {
@@ -52,27 +53,35 @@ public:
     }
 
     GPUASC_INLINE void flush() {
-        if (count != 0) trace_run();
+        if (tracing()) trace_all();
     }
 
 private:
+    static constexpr int operands = 4, destination = 3;
+
     GPUASC_CALLED void extend(Piece dst, Piece a, Piece b, Piece c) {
-        const Piece next[4] = {dst, a, b, c};
-        for (int i = 0; i < 4; ++i) {
-            if (next[i].at != first[i].at + count * first[i].size) flush();
+        const Piece next[operands] = {a, b, c, dst};
+        for (int i = 0; i < operands; ++i) {
+            if (next[i].size == 0) continue;
+            if (next[i].at < start[i] || next[i].at > end[i]) {
+                trace_run(i);
+                start[i] = end[i] = next[i].at;
+            }
+            if (next[i].at + next[i].size > end[i]) end[i] = next[i].at + next[i].size;
         }
-        for (int i = 0; i < 4 && count == 0; ++i) first[i] = next[i];
-        ++count;
     }
 
-    GPUASC_CALLED void trace_run() {
-        for (int i = 1; i < 4; ++i) trace_vector_read(first[i].at, count * first[i].size, site);
-        trace_vector_write(first[0].at, count * first[0].size, count, site);
-        count = 0;
+    GPUASC_CALLED void trace_run(int i) {
+        if (i == destination) trace_vector_write(start[i], end[i] - start[i], 0, site);
+        else trace_vector_read(start[i], end[i] - start[i], site);
+        start[i] = end[i] = nullptr;
     }
 
-    Piece first[4] = {};
-    int64_t count = 0;
+    GPUASC_CALLED void trace_all() {
+        for (int i = 0; i < operands; ++i) trace_run(i);
+    }
+
+    const char *start[operands] = {}, *end[operands] = {};
     Site site;
 };
 

@@ -44,13 +44,15 @@ public:
 
     GPUASC_INLINE void move(const Span& dst, int64_t to, const Span& src, int64_t from) {
         put(dst, to, src, from, read_bits(src.any(from, size, site), size));
+        runs.add({}, {src.address() + from, size});
     }
 
+    // The caller has read `raw` from there, and traces that read.
     GPUASC_INLINE void put(const Span& dst, int64_t to, const Span& src, int64_t from, uint64_t raw) {
         char* const place = dst.own(to, size, site);
         GPUASC_FOLLOW(move, place, src, from, size, site);
         write_lane(place, size, raw);
-        runs.add({place, size}, {src.address() + from, size});
+        runs.add({place, size}, {});
     }
 
 private:
@@ -85,6 +87,7 @@ GPUASC_APART void transpose(const Transposition& t, Site site) {
         uint32_t tile[16][16];
         for (int row = 0; row < 16; ++row) {
             const char* const block = t.src[row].any(from, columns * t.size, site);
+            trace_vector_read(block, columns * t.size, site);
             for (int c = 0; c < columns; ++c) tile[c][row] = uint32_t(read_bits(block + c * t.size, t.size));
         }
         for (int c = 0; c < columns; ++c) {
