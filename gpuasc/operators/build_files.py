@@ -80,6 +80,11 @@ class BuildFiles:
         self._commands = [command for path in cmake_files for command in _commands(_read(path))]
         self.paths = [*cmake_files, self._table] if self._table.is_file() else cmake_files
 
+    def dependencies(self) -> list[str]:
+        """The names of the other operators' folders that it lists."""
+        names = (name for _, arguments in self._commands for name in arguments.get("DEPENDENCIES", ()))
+        return list(dict.fromkeys(filter(str.isidentifier, names)))
+
     def tiling_folder(self, platform: Platform) -> str | None:
         for _, arguments in self._commands:
             pairs = zip(arguments.get("COMPUTE_UNIT", ()), arguments.get("TILING_DIR", ()), strict=False)

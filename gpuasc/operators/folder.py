@@ -28,6 +28,7 @@ _SHARED_HOST_HEADERS = (
     "",
     "common/inc",
     "common/inc/op_host",
+    "common/inc/op_api",
     "common/include",
     "kernels",
     "include",
@@ -135,8 +136,8 @@ class Folder:
         paired = self.build_files.tiling_folder(platform)
         return (paired,) if paired else platform.source_folders
 
-    def host_sources(self, platform: Platform) -> HostSources:
-        host, chip_folders = self._part("op_host", platform), self._chip_folders(platform)
+    def _sources_for_chip(self, host: Path, chip_folders: Sequence[str]) -> list[Path]:
+        """Those in an op_host/, less any that define other operators."""
         common, own = [], []
         for source in _sources_in(host):
             added = self._added_by(source)
@@ -147,10 +148,27 @@ class Folder:
                 common.append(source)
             elif chips[0] in chip_folders:
                 own.append(source)
-        if any(map(self._added_by, own)):  # then the chip's folder is a whole host side of its own
-            common = []
+        # A chip's folder with its own OP_ADD is a whole host side.
+        return own if any(map(self._added_by, own)) else common + own
+
+    def _sources_of_dependencies(self, chip_folders: Sequence[str]) -> Iterator[Path]:
+        """A variant of an operator may have its tiling or its inference registered in the original's folder."""
+        registration = re.compile(rf"\bIMPL_OP_(OPTILING|INFERSHAPE)\s*\(\s*{self.name}\s*\)")
+        for name in filter(self.path.name.__ne__, self.build_files.dependencies()):
+            sources = self._sources_for_chip(self.path.parent / name / "op_host", chip_folders)
+            found = {source: registration.findall(self._code(source)) for source in sources}
+            # A tiling takes all the files, since its classes register themselves and the linker would not miss them.
+            has_tiling = any("OPTILING" in kinds for kinds in found.values())
+            yield from (source for source in sources if has_tiling or found[source])
+
+    def host_sources(self, platform: Platform) -> HostSources:
+        host, chip_folders = self._part("op_host", platform), self._chip_folders(platform)
         in_graph = sorted(self.path.glob("op_graph/*infer*.cpp"))
-        files = (*(source for source in in_graph if "IMPL_OP" in self._code(source)), *common, *own)
+        files = (
+            *self._sources_of_dependencies(chip_folders),
+            *(source for source in in_graph if "IMPL_OP" in self._code(source)),
+            *self._sources_for_chip(host, chip_folders),
+        )
         folders = [host, *(host / name for name in chip_folders), host.parent, self.path.parent]
         folders += [self._root / shared for shared in _SHARED_HOST_HEADERS]
         return HostSources(files, next(filter(self._added_by, files), None), tuple(_existing(folders)))

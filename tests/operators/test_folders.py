@@ -73,6 +73,20 @@ def test_a_chips_folder_with_its_own_definition_replaces_the_rest(tmp_path):
         gpuasc.operator(tmp_path, "Gone")
 
 
+def test_a_dependency_lends_what_it_registers_for_the_operator(tmp_path):
+    write(tmp_path, {
+        "my_op/op_host/def.cpp": ADD, "my_op/op_host/CMakeLists.txt": "add(DEPENDENCIES tiles shapes other gone my_op)",
+        "tiles/op_host/def.cpp": "OP_ADD(Tiles)", "tiles/op_host/tiling.cpp": "IMPL_OP_OPTILING(MyOp)",
+        "tiles/op_host/arch35/part.cpp": "", "shapes/op_host/infer.cpp": "IMPL_OP_INFERSHAPE(MyOp)",
+        "shapes/op_host/tiling.cpp": "", "other/op_host/tiling.cpp": "IMPL_OP_OPTILING(MyOpGrad)",
+        "unlisted/op_host/tiling.cpp": "IMPL_OP_OPTILING(MyOp)", "my_op/op_kernel/my_op.cpp": "",
+    })  # fmt: skip
+    files = Folder(str(tmp_path / "my_op"), None).host_sources(NEWER).files
+    assert [f"{path.relative_to(tmp_path).parts[0]}/{path.stem}" for path in files] == [
+        "tiles/tiling", "tiles/part", "shapes/infer", "my_op/def",
+    ]  # fmt: skip
+
+
 def test_a_whole_tree_for_each_chip(tmp_path):
     write(
         tmp_path, {"v220/op_host/a.cpp": ADD, "v220/op_kernel/my_op.cpp": "", "c310/op_kernel/my_op.cpp": ""}
