@@ -88,7 +88,8 @@ FOLLOWED_BUFFER = Struct(
     poison_bytes="uint64_t",  # how many bytes of poison in a row count as unwritten; 0 if it never held poison
 )
 
-# Part of one burst of a copy from GM, whose bytes a probe is to follow.
+# Part of one burst of a copy from GM, whose bytes a probe is to follow. With an address of 0, `start` and `end`
+# are instead offsets in UB, between which the scalar reads of that line are to be probed.
 PROBED_READ = Struct(
     "ProbedRead",
     block="int64_t",

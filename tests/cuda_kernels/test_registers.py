@@ -89,6 +89,15 @@ def test_each_mistake_and_its_repair(native, which):
     assert said(report) == "", report
 
 
+@pytest.mark.parametrize("use", range(4), ids=["dropped", "multiplied", "tested", "copied as a struct"])
+def test_an_element_that_is_read_too_early_is_an_error_if_it_is_used(native, use):
+    y = native.zeros(16)
+    with native.check(auto_sync=False) as report:
+        load(SOURCE).early_read[1](use, native.array(np.arange(8, dtype=np.float32)), y)
+    assert said(report) == ("pipe-race" if use else "pipe-race?"), report
+    assert y.numpy()[:8].tolist() == [n * (2 if use == 1 else 1) for n in range(8)]  # reruns leave no mark
+
+
 def test_a_scope_on_tensors_runs_and_faults_on_every_backend(dev):
     assert run_mistake(dev, 4, False).tolist() == list(range(1, 25))
     with pytest.raises(gpuasc.KernelFault, match="misaligned") as caught:

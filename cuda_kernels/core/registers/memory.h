@@ -54,15 +54,17 @@ GPUASC_INLINE void require_aligned(const void* address, int bytes, Site site) {
 }
 
 // A load takes a whole register however few lanes are wanted, so only its first byte must be inside an array. What
-// lies beyond that byte's buffer is undefined, and is no part of the access. Returns how many bytes are.
+// lies beyond that byte's buffer is undefined, and is no part of the access. Returns the access's length.
 GPUASC_CALLED int read_untraced(Bytes to, const void* address, int bytes, Site site) {
     const Pointer<char, Space::ub> place = bound<Space::ub>(static_cast<const char*>(address), site);
     place.bytes(1, site);
-    int64_t inside = place.size - place.at < bytes ? place.size - place.at : bytes;
-    copy_data(to.data, place.bytes(inside, site), int(inside));
-    for (int64_t i = inside; i < bytes; ++i) to.data[i] = char(poison_word >> (place.at + i) % 8 * 8);
-    GPUASC_FOLLOW(load_register, to.tags, static_cast<const char*>(address), bytes, inside, site);
-    return int(inside);
+    const int64_t in_array = place.size - place.at < bytes ? place.size - place.at : bytes;
+    const char* const from = place.bytes(in_array, site);
+    int64_t in_buffer = in_array;
+    GPUASC_FOLLOW(load_register, to.tags, from, bytes, in_buffer, site);
+    copy_data(to.data, from, int(in_array));
+    for (int64_t i = in_array; i < bytes; ++i) to.data[i] = char(poison_word >> (place.at + i) % 8 * 8);
+    return int(in_buffer);
 }
 
 GPUASC_CALLED void write_untraced(void* address, Bytes from, int bytes, Site site) {

@@ -102,6 +102,14 @@ class Shadow:
         """Whether none of their bytes reached GM or scalar code. Leaves GM as the real run did."""
         return bool(self._call("end_probe"))
 
+    def begin_value_probe(self, reads: Array, garbage: int = 0) -> int:
+        """Like `begin_rerun`, but after `end`, and for the scalar reads of UB in these PROBED_READ records."""
+        return self._call("begin_value_probe", reads.ctypes.data, reads.size, garbage)
+
+    def end_value_probes(self) -> None:
+        """Leaves GM as the real run did."""
+        self._call("end_value_probes")
+
     def release(self) -> None:
         """After `end` and any probes: frees the saved pages."""
         self._call("release")

@@ -1,4 +1,4 @@
-// A rerun of a launch that asks whether some bytes that its copies read from GM are ever used.
+// Reruns of a launch that ask whether what it reads is ever used: by copies from GM, or by scalar code from UB.
 #pragma once
 
 #include "cuda_kernels/engines/cpu/shadow/follower.h"
@@ -58,6 +58,62 @@ private:
 
     std::map<std::tuple<int64_t, int64_t, uint64_t, int64_t>, Burst> bursts;  // by block, line, address and length
     bool used = false;
+};
+
+// No tag can follow a value through a kernel's variables. So in this run some scalar reads of UB get garbage, and the
+// run is compared with one in which they do not. The shadow is called before a read but not after it, so the garbage
+// lies in UB until the core next does something else there.
+class ValueProbe final : public Follower {
+public:
+    // As for a ReadProbe, nothing may count as undefined.
+    ValueProbe(Ledger& ledger, const KeptPages& none, const std::vector<FollowedBuffer>& buffers,
+               const ProbedRead* reads, uint64_t count, uint8_t garbage)
+        : Follower(ledger, none, buffers, true, Garbage()), garbage(garbage) {
+        for (const ProbedRead* read = reads; read != reads + count; ++read)
+            ranges[{read->block, read->line}].emplace(read->end, read->start);
+    }
+
+    void read(Core& me, const void* address, int64_t bytes, Site site) override {
+        Follower::read(me, address, bytes, site);
+        const auto probed = ranges.find({me.block, site.line});
+        if (me.thread || probed == ranges.end() || !is_in_ub(me, address)) return;
+        char* const start = static_cast<char*>(const_cast<void*>(address));
+        const auto range = probed->second.upper_bound(start - me.ub);
+        if (range == probed->second.end() || range->second >= start - me.ub + bytes) return;
+        hidden[me.block] = {start, {start, start + bytes}};
+        std::memset(start, garbage, bytes);
+    }
+
+    // When a struct is copied, the calls for its read and its write both come first, so the garbage must stay.
+    void write(Core& me, const void* address, int64_t bytes, Site site) override {
+        auto kept = hidden.extract(me.block);
+        Follower::write(me, address, bytes, site);
+        if (!kept) return;
+        const char* const start = static_cast<const char*>(address);
+        const Hidden& old = kept.mapped();
+        const bool overwrites_it = start < old.start + old.bytes.size() && old.start < start + bytes;
+        hidden.insert(std::move(kept));
+        if (overwrites_it) before_using_ub(me);
+    }
+
+    // Stray pointers are no concern of this run either.
+    void expose(Core&, const char*, int64_t, Site) override {}
+    void use_pointer(Core&, const void*, int64_t, Site) override {}
+
+private:
+    struct Hidden {
+        char* start;
+        std::vector<char> bytes;
+    };
+
+    void before_using_ub(Core& me) override {
+        if (const auto kept = hidden.extract(me.block))
+            std::copy(kept.mapped().bytes.begin(), kept.mapped().bytes.end(), kept.mapped().start);
+    }
+
+    const uint8_t garbage;
+    std::map<std::pair<int64_t, int64_t>, std::map<int64_t, int64_t>> ranges;  // by block and line; from end to start
+    std::map<int64_t, Hidden> hidden;  // by block: what the garbage has replaced
 };
 
 }  // namespace gpuasc

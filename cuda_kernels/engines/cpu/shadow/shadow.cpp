@@ -101,9 +101,7 @@ public:
 
     // Probes come after `end`, because it takes the launch's trace to know which reads are in question.
     Shadow* begin_probe(const ProbedRead* reads, uint64_t count) {
-        undo_latest();
-        for (FollowedBuffer& buffer : buffers) buffer.poison_bytes = 0;
-        probe_ledger.keeps_histories = probe_ledger.records_sightings = false;
+        prepare_probe();
         probe = std::make_unique<ReadProbe>(probe_ledger, no_pages, buffers, reads, count);
         return latest = probe.get();
     }
@@ -116,10 +114,30 @@ public:
         return dropped;
     }
 
+    // With no reads, this is the baseline. `path_differs` and `result_differs` compare the others with it.
+    Shadow* begin_value_probe(const ProbedRead* reads, uint64_t count, uint8_t garbage) {
+        prepare_probe();
+        std::unique_ptr<Follower>& rerun = count == 0 ? baseline : variant;
+        rerun = std::make_unique<ValueProbe>(probe_ledger, no_pages, buffers, reads, count, garbage);
+        return latest = rerun.get();
+    }
+
+    // Leaves GM as the real run did.
+    void end_value_probes() {
+        return_to_real_run();
+        baseline = nullptr, variant = nullptr;
+    }
+
     // Frees what it took to run the launch again.
     void release() { real = nullptr, latest = nullptr; }
 
 private:
+    void prepare_probe() {
+        undo_latest();
+        for (FollowedBuffer& buffer : buffers) buffer.poison_bytes = 0;
+        probe_ledger.keeps_histories = probe_ledger.records_sightings = false;
+    }
+
     void return_to_real_run() {
         if (latest == real.get()) return;
         undo_latest();
@@ -187,6 +205,10 @@ EXPORTED void* shadow_begin_probe(void* handle, const ProbedRead* reads, uint64_
     return SHADOW->begin_probe(reads, count);
 }
 EXPORTED uint64_t shadow_end_probe(void* handle) { return SHADOW->end_probe(); }
+EXPORTED void* shadow_begin_value_probe(void* handle, const ProbedRead* reads, uint64_t count, uint64_t garbage) {
+    return SHADOW->begin_value_probe(reads, count, uint8_t(garbage));
+}
+EXPORTED void shadow_end_value_probes(void* handle) { SHADOW->end_value_probes(); }
 EXPORTED void shadow_release(void* handle) { SHADOW->release(); }
 EXPORTED void shadow_forget(void* handle, uint64_t address, uint64_t bytes) { SHADOW->kept.forget(address, bytes); }
 EXPORTED uint64_t shadow_keeps(void* handle, uint64_t address, uint64_t bytes) {

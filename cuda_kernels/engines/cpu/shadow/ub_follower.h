@@ -147,7 +147,10 @@ protected:
         return uintptr_t(address) - uintptr_t(me.ub) < me.launch->ub_bytes;
     }
 
+    virtual void before_using_ub(Core&) {}  // for ValueProbe
+
     UbShadow& ub_of(Core& me) {
+        before_using_ub(me);
         if (me.ub != latest_ub || !latest) latest = &ubs[me.ub], latest_ub = me.ub;
         latest->attach(me, ledger);
         return *latest;

@@ -29,6 +29,12 @@ CAUSES = {
         "pipe-race", "warning", "no sync lies between {a} and {b} of the same core, on {place}",
         "the scalar pipe issues the write after the read, and the vendor's own operators rely on that alone", "{sync}",
     ),
+    "dropped element": Cause(
+        "pipe-race", "warning",
+        "{b} is not ordered after {a} of the same core, on {place}, but the value that it reads is dropped",
+        "the read may get the old value or the new; with these inputs, other values change nothing",
+        "leave the read out where its value is not needed; or {sync}",
+    ),
     "pipes before registers": Cause(
         "pipe-race", "warning", "no data barrier or sync lies between {a} and {b} of the same core, on {place}",
         "the scalar pipe starts the vector function after the write, but the write may not have reached UB by then",

@@ -46,6 +46,21 @@ class DroppedReads:
         reads["start"], reads["end"] = start - address, end - address
         return self._probe(reads)
 
+    def are_values_dropped(self, site: int) -> bool:
+        """Whether nothing depends on what the scalar reads of UB at this site get."""
+        if not (self._probe and self._probes_left):
+            return False
+        self._probes_left -= 1
+        table = self._table
+        events = table.having(Kind.UB_READ)
+        events = events[table.site[events] == site]
+        start = table.address[events]
+        first, start, end = merged(table.block[events], start, start + table.size[events])
+        reads = np.zeros(first.size, PROBED_READ.dtype)
+        reads["block"], reads["line"] = table.block[events[first]], table.engine_lines[site]
+        reads["start"], reads["end"] = start, end
+        return self._probe(reads)
+
     def take_dropped(self, races: Races) -> Iterator[Races]:
         """The races of each pair of lines whose read is dropped. `without_dropped` leaves those bytes out."""
         table = self._table

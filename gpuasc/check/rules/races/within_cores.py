@@ -36,9 +36,23 @@ def report_in_ub(order: LaunchOrder, reads: DroppedReads) -> None:
     by_get_value = is_scalar & ~by_issue & (table.kind[races.earlier] == Kind.UB_READ)
     by_get_value &= table.flags[races.earlier] & Flag.TENSOR_CALL != 0
     in_one_copy = _in_one_copy(table, races.earlier, races.later)
-    races.part(~(by_issue | by_get_value | in_one_copy)).report(table, "UB")
+    dropped = _are_dropped_elements(table, races, reads)
+    races.part(~(by_issue | by_get_value | in_one_copy | dropped)).report(table, "UB")
+    races.part(dropped, "dropped element").report(table, "UB")
     races.part(by_get_value, "pipes after GetValue").report(table, "UB")
     _report_bursts_in_ub(table, races.part(in_one_copy), reads)
+
+
+def _are_dropped_elements(table: EventTable, races: Races, reads: DroppedReads) -> Array:
+    """Whether the later access of each race is a scalar read of a tensor, whose value is never used.
+
+    A template may read an element that only its other instances need.
+    """
+    later = races.later
+    found: Array = (table.kind[later] == Kind.UB_READ) & (table.pipe[later] == S)
+    found &= table.flags[later] & Flag.TENSOR_CALL != 0
+    sites = [site for site in np.unique(table.site[later[found]]).tolist() if reads.are_values_dropped(site)]
+    return found & np.isin(table.site[later], sites)
 
 
 def _report_bursts_in_ub(table: EventTable, races: Races, reads: DroppedReads) -> None:

@@ -13,7 +13,7 @@ from gpuasc.check.finding import Finding
 from gpuasc.check.poison import poison_bytes
 from gpuasc.check.rules.undefined import causes
 from gpuasc.check.rules.undefined.reruns import Reruns
-from gpuasc.check.rules.undefined.scalar_uses import Change, ScalarUses
+from gpuasc.check.rules.undefined.scalar_uses import Change, ScalarUses, values_are_dropped
 from gpuasc.check.rules.undefined.wording import KnownBuffer, finding_of
 from gpuasc.errors import KernelFault, Location
 from gpuasc.spec.dtypes import Array
@@ -69,6 +69,8 @@ class FollowedLaunch:
         """Runs the launch again, to see whether the bytes of these PROBED_READ records are all dropped."""
         if self._reruns is None:
             return False
+        if not reads["address"].any():
+            return values_are_dropped(self._shadow, self._reruns, reads)
         shadow = self._shadow.begin_probe(reads)
         try:
             faulted = self._reruns.faults(shadow)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gpuasc.backends.native.shadow import Shadow
 from gpuasc.check.rules.undefined.reruns import Reruns
+from gpuasc.spec.dtypes import Array
 
 # Repeated over an element, these are zero, a large positive and a large negative number, in every type.
 _GARBAGE = (0x00, 0x7B, 0xFB)
@@ -23,6 +24,19 @@ class Change(NamedTuple):
     path: bool
     fault: bool
     result: bool
+
+
+def values_are_dropped(shadow: Shadow, reruns: Reruns, reads: Array) -> bool:
+    """Whether the launch does the same whatever values the scalar reads of these PROBED_READ records get."""
+    try:
+        return not reruns.faults(shadow.begin_value_probe(reads[:0])) and not any(
+            reruns.faults(shadow.begin_value_probe(reads, garbage))
+            or shadow.path_differs()
+            or shadow.result_differs()
+            for garbage in _GARBAGE
+        )
+    finally:
+        shadow.end_value_probes()
 
 
 class ScalarUses:
