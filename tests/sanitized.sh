@@ -8,6 +8,8 @@ if [ "$1" = --compile ]; then
     *" bulk.cpp "* | *" extent.cpp "* | *" program.ii "*) checks=-fsanitize=address,undefined ;;
     *) checks="-fsanitize=address,undefined --param=asan-stack=0" ;;  # ASan does not know the fibers' stacks
     esac
+    # In what is linked into a kernel, ASan would turn small copies into calls of memcpy, which count as the user's.
+    if grep -qs "^#define GPUASC_LOADED 1" runtime.cpp; then checks=-fsanitize=undefined; fi
     exec g++ $checks -g1 "$@"
 fi
 

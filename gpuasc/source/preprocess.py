@@ -90,9 +90,11 @@ def _split(output: str) -> Preprocessed:
     markers = list(_MARKER.finditer(output))
     for marker, following in zip(markers, [*markers[1:], None], strict=False):
         name = marker[2]
+        if name.endswith("/"):  # with -g in CXX, g++ names its working folder, and has no text for it
+            continue
         if name not in is_users:  # later markers say "system" also for a system macro in the user's file
             ours = _unescaped(name).startswith((f"{runtime.FOLDER}/", f"{ALIAS_FOLDER}/"))
-            is_users[name] = not (ours or "3" in marker[3] or name.startswith("<") or name.endswith("/"))
+            is_users[name] = not (ours or "3" in marker[3] or name.startswith("<"))
         body = output[marker.end() : following.start() if following else None]
         # Without their flags, markers need not nest, so any part of the text can be dropped.
         piece = f'# {marker[1]} "{name}"{"" if is_users[name] else " 3"}\n{body}'

@@ -108,3 +108,9 @@ def test_lines_are_right_whatever_the_path(tmp_path, name):
     with pytest.raises(gpuasc.CompileError) as error:
         gpuasc.load(path)
     assert (fault.value.location, error.value.location) == ((str(path), 4), (str(path), 2))
+
+
+def test_debug_information_in_cxx_changes_nothing(tmp_path):
+    (tmp_path / "k.asc").write_text("int x;")
+    plain = Preprocessor(find_compiler(), tmp_path / "k.asc", {}, []).run("-DGPUASC_CHIP=0")
+    assert Preprocessor(find_compiler(), tmp_path / "k.asc", {}, []).run("-DGPUASC_CHIP=0", "-g") == plain
