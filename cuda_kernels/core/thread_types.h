@@ -27,4 +27,21 @@ template <class T> struct alignas(4 * sizeof(T)) Vector<T, 4> {
     T x, y, z, w;
 };
 
+// Element by element, on two vectors of one type.
+#define GPUASC_VECTOR_OPERATOR(op)                                                                                  \
+    template <class T, int n> GPUASC_TRANSPARENT Vector<T, n> operator op(Vector<T, n> a, Vector<T, n> b) {         \
+        a.x = a.x op b.x, a.y = a.y op b.y;                                                                         \
+        if constexpr (n > 2) a.z = a.z op b.z;                                                                      \
+        if constexpr (n > 3) a.w = a.w op b.w;                                                                      \
+        return a;                                                                                                   \
+    }                                                                                                               \
+    template <class T, int n> GPUASC_TRANSPARENT Vector<T, n>& operator op## = (Vector<T, n> & a, Vector<T, n> b) { \
+        return a = a op b;                                                                                          \
+    }
+GPUASC_VECTOR_OPERATOR(+)
+GPUASC_VECTOR_OPERATOR(-)
+GPUASC_VECTOR_OPERATOR(*)
+GPUASC_VECTOR_OPERATOR(/)
+#undef GPUASC_VECTOR_OPERATOR
+
 }  // namespace gpuasc

@@ -101,6 +101,12 @@ def test_the_compilers_builtins_count_bits_and_the_clock_advances(dev):
     assert run(dev, 18, 1)[:6].tolist() == [56, 60, 4, 4, -1, 64]
 
 
+def test_vectors_compute_element_by_element(dev):
+    out = run(dev, 19, 1)
+    assert out[:4].view(np.float32).tolist() == [4.5, 11.75, 19.5, 24]
+    assert out[4:5].view(np.float16).tolist() == [2048, 0.75]
+
+
 def test_uint_div_divides(dev):
     random = np.random.default_rng(0)
     for by, wide_by in (1, 1), (7, 3), (1024, 2**40), (2**31 - 1, 2**63 - 1), (641, 10**12 + 39):
