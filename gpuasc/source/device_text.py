@@ -23,7 +23,9 @@ _RENAMED = re.compile(
 _SPARE_TEMPLATE = re.compile(
     r"(?<=[.>])\s*(template)\s+\w+\s*\("
 )  # in `a.template f(x)`, which NVRTC refuses
-_STATIC_CONFIG = re.compile(r"\b(?:static\s+constexpr|constexpr\s+static)\s+[\w:]*Config\s+(\w+)\s*[={]")
+_STATIC_CONFIG = re.compile(
+    r"\b(?:static\s+constexpr|constexpr\s+static)\s+[\w:]*(?:Config|CastTrait)\s+(\w+)\s*[={]"
+)
 _TEMPLATE_ARGUMENTS = re.compile(r"\w\s*<([\w\s:,]{1,400})>\s*\(")
 _BUILTIN_VARIABLES = {"block_idx", "block_num"}
 _BUILTIN_CALL = re.compile(r"(?<![\w.:])(?<!->)(clz|bcnt[01]|sff[01]|clock)(?=\s*\()")

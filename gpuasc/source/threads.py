@@ -108,6 +108,12 @@ def without_our_types(headers: str, own_names: Collection[str]) -> str:
     return _OUR_TYPES.sub(lambda ours: renamed(ours[0], re.compile("|".join(clashing))), headers)
 
 
+def own_vector_names(code: str) -> set[str]:
+    """The types that the text declares with clang's attribute `ext_vector_type`."""
+    forms = _OWN_VECTORS if "ext_vector_type" in code else ()
+    return {own["name"] for form in forms for own in form.finditer(code)}
+
+
 def replace_own_vectors(syntax: Syntax, edits: Edits) -> None:
     """g++ and NVRTC would ignore clang's attribute `ext_vector_type`, and keep one element."""
     for form in _OWN_VECTORS if "ext_vector_type" in syntax.code else ():

@@ -149,7 +149,9 @@ class Unit:
         declarations = "".join(f"using {name} = void*;\n" for name in sorted(names & _HOST_HANDLES))
         if has_threads:
             files.append(threads.header(self._has_tensors))
-            for name, declaration in threads.type_names(names, self._reach.declared).items():
+            # Code outside a namespace that has its own int4 still means the built-in one.
+            in_namespaces = threads.own_vector_names(self.syntax.code) - self._reach.declared_globally
+            for name, declaration in threads.type_names(names, self._reach.declared - in_namespaces).items():
                 declarations += declaration.format(clear_of_cuda(name)) + "\n"
         # The vendor's compiler finds `Add<T>(...)` by its arguments' namespace, which C++17 does not.
         templates = names & set(re.findall(r"(?<![\w:.>])(\w+) ?<", self.syntax.code)) - self._reach.declared

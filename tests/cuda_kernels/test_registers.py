@@ -98,6 +98,12 @@ def test_an_element_that_is_read_too_early_is_an_error_if_it_is_used(native, use
     assert y.numpy()[:8].tolist() == [n * (2 if use == 1 else 1) for n in range(8)]  # reruns leave no mark
 
 
+def test_a_cast_trait_may_be_a_member_of_a_class_template(dev):
+    out = dev.zeros(2, np.int32)
+    load(SOURCE).both_ways[1](-2.5, out)
+    assert out.numpy().tolist() == [-3, -2]
+
+
 def test_a_scope_on_tensors_runs_and_faults_on_every_backend(dev):
     assert run_mistake(dev, 4, False).tolist() == list(range(1, 25))
     with pytest.raises(gpuasc.KernelFault, match="misaligned") as caught:
