@@ -29,12 +29,21 @@ def test_a_read_that_is_rounded_up_into_the_next_cores_part(dev, use, broken):
 @pytest.mark.parametrize(
     ("stride", "used", "expected"), [(0, False, "pipe-race?"), (0, True, "pipe-race"), (32, True, "")]
 )
-def test_bursts_that_overlap_in_ub(stride, used, expected):
+@pytest.mark.parametrize("copies", [1, 2])
+def test_bursts_that_overlap_in_ub(copies, stride, used, expected):
     dev = gpuasc.Device("native")
     with dev.check() as report:
-        module().bursts[2](stride, used, dev.zeros(16), dev.zeros(8))
+        module().bursts[2](copies, stride, used, dev.zeros(16), dev.zeros(8))
     assert said(report) == expected
-    assert all("bursts" in finding.message and "stride" in finding.fix for finding in report.findings)
+    assert all(("stride" if copies == 1 else "asc_sync_pipe") in finding.fix for finding in report.findings)
+
+
+def test_a_load_of_a_register_ends_with_its_buffer():
+    dev = gpuasc.Device("native")
+    y = dev.zeros(128)
+    with dev.check() as report:
+        module().ping_pong[1](dev.array(np.arange(128, dtype=np.float32)), y)
+    assert (said(report), y.numpy().tolist()) == ("", list(range(0, 256, 2)))
 
 
 @gpuasc.kernel

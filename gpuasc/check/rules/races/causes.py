@@ -44,6 +44,11 @@ CAUSES = {
         "pipe-race", "warning", "no data barrier lies between {a} and {b} of the same core, on {place}",
         _LATE_SCALAR, _DSB,
     ),
+    "dropped copies": Cause(
+        "pipe-race", "warning",
+        "{b} is not ordered after {a} of the same core, on {place}, but what they bring is dropped",
+        "two copies on one pipe may finish in either order", "{sync}",
+    ),
     "bursts": Cause(
         "pipe-race", "error", "bursts of one copy overlap, on {place}", _BURST_ORDER, _WIDER_STRIDE,
     ),

@@ -35,12 +35,14 @@ def report_in_ub(order: LaunchOrder, reads: DroppedReads) -> None:
 
     by_get_value = is_scalar & ~by_issue & (table.kind[races.earlier] == Kind.UB_READ)
     by_get_value &= table.flags[races.earlier] & Flag.TENSOR_CALL != 0
-    in_one_copy = _in_one_copy(table, races.earlier, races.later)
+    both_copy_in = (table.pipe[races.earlier] == MTE2) & (table.pipe[races.later] == MTE2)
+    in_one_copy = both_copy_in & _in_one_copy(table, races.earlier, races.later)
     dropped = _are_dropped_elements(table, races, reads)
-    races.part(~(by_issue | by_get_value | in_one_copy | dropped)).report(table, "UB")
+    races.part(~(by_issue | by_get_value | both_copy_in | dropped)).report(table, "UB")
     races.part(dropped, "dropped element").report(table, "UB")
     races.part(by_get_value, "pipes after GetValue").report(table, "UB")
-    _report_bursts_in_ub(table, races.part(in_one_copy), reads)
+    _report_copies(table, races.part(in_one_copy, "bursts"), "dropped bursts", reads)
+    _report_copies(table, races.part(both_copy_in & ~in_one_copy), "dropped copies", reads)
 
 
 def _are_dropped_elements(table: EventTable, races: Races, reads: DroppedReads) -> Array:
@@ -55,14 +57,16 @@ def _are_dropped_elements(table: EventTable, races: Races, reads: DroppedReads) 
     return found & np.isin(table.site[later], sites)
 
 
-def _report_bursts_in_ub(table: EventTable, races: Races, reads: DroppedReads) -> None:
-    """A test of bandwidth copies every burst to one place, and never looks at it."""
+def _report_copies(table: EventTable, races: Races, cause_if_dropped: str, reads: DroppedReads) -> None:
+    """For copies into the same bytes of UB. A test of bandwidth makes many, and never looks at what they bring."""
     for rows in table.by_lines(races.earlier, races.later):
         events = np.union1d(races.earlier[rows], races.later[rows])
         bursts = events[table.kind[events] == Kind.COPY_IN]
+        # Padding has no bytes in GM to follow, so it is excused only along with the bursts of its own line.
+        is_covered = np.isin(table.site[events], table.site[bursts]).all()
         start = table.address[bursts]
-        is_dropped = reads.are_dropped(bursts, start, start + table.size[bursts])
-        races.part(rows, "dropped bursts" if is_dropped else "bursts").report(table, "UB")
+        is_dropped = is_covered and reads.are_dropped(bursts, start, start + table.size[bursts])
+        races.part(rows, cause_if_dropped if is_dropped else None).report(table, "UB")
 
 
 def _in_one_copy(table: EventTable, earlier: Array, later: Array) -> Array:
