@@ -25,7 +25,7 @@ FAULTS = {
     "deadlock": ("deadlock", ""),  # deadlocks.py has the words
     "timeout": (
         "timeout",
-        "no core has finished for {timeout:g} s; if that is expected, raise Device(timeout=...)",
+        "no core has finished for {timeout:g} s; if that is expected, raise Device(timeout=...) or --timeout",
     ),
     "assertion": ("assertion-failed", "[ASSERT] {subject}"),
     "unsupported": ("unsupported", "{subject}"),
