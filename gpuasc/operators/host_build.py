@@ -27,6 +27,10 @@ _LINK_OPTIONS = ("-no-pie", "-Wl,--gc-sections")  # at a fixed address, the fram
 _MOST_ROUNDS = 4  # of looking for the files that define what is still missing
 
 _UNDEFINED = re.compile(r"undefined (?:reference to [`']|symbol: )(.*?)'?$", re.MULTILINE)
+_REFUSED = {
+    r"\b(matmul_tiling|TCubeTiling|MatmulApiTiling|MultiCoreMatmulTiling)\b": "A tiling for the Cube core",
+    r"\b(MC2|Mc2CcTilingConfig|Mc2InitTiling)\b": "A multi-device operator",
+}
 _UNKNOWN_NAME = re.compile(
     r"not (been )?declared|undeclared|no member|not a member|does not name|unknown type"
 )
@@ -70,7 +74,9 @@ def _compile_error(output: str, files: Iterable[str]) -> CompileError:
     places = (re.match(r"(.+?):(\d+):", line) for line in (first, *lines))
     place = next((found for found in places if found and os.path.normpath(found[1]) in known), None)
     cause = first.partition("error: ")[2]
-    if "nlohmann/json" in cause:
+    if refused := next((what for names, what in _REFUSED.items() if re.search(names, cause)), None):
+        cause += f"\n{refused} is unsupported; gpuasc runs operators on the vector cores of one device."
+    elif "nlohmann/json" in cause:
         cause += (
             "\nInstall it (`apt install nlohmann-json3-dev`), or give its folder in include_dirs= or with -I."
         )

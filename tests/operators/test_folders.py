@@ -169,6 +169,10 @@ def test_edits_are_seen_in_any_encoding_and_errors_name_their_line(tmp_path, com
         gpuasc.operator(folder)
     assert "SetBlockDimension" in source_line(caught.value.location)
 
+    host.write_text(f"{text}\nusing namespace matmul_tiling;\n")
+    with pytest.raises(gpuasc.CompileError, match="A tiling for the Cube core is unsupported"):
+        gpuasc.operator(folder)
+
     host.write_text(text.replace("ascend910b", "ascend310p"))
     with pytest.raises(
         gpuasc.UsageError, match=r'declares ascend310p, and gpuasc needs AddConfig\("ascend910b"\)'
