@@ -459,6 +459,13 @@ c_case(
     lambda v: np.where(v.m, np.arange(3, 131), 7).astype("i2"),
 )
 
+c_case(
+    "u1",
+    "vector_bool c, d; asc_loadalign_postupdate(c, x, 32); asc_loadalign(d, x); asc_xor(c, c, d, all);"
+    "asc_storealign(out, c)",
+    lambda v: v.x[:32] ^ v.x[32:64],
+)
+
 
 def source():
     """A kernel in which core number i runs case i. Each CastTrait gets its own name, which NVRTC needs."""

@@ -93,10 +93,10 @@ GPUASC_C_RT(asc_loadalign_postupdate, (R & dst, T*& p, uint16_t stride, uint16_t
             LoadAlign<T, DataCopyMode::DATA_BLOCK_COPY, GPUASC_POST>(dst, p, stride, step, mask, site))
 GPUASC_C_RT(asc_storealign_postupdate, (T * &p, const R& src, uint16_t stride, uint16_t step, GPUASC_C_MASK),
             StoreAlign<T, DataCopyMode::DATA_BLOCK_COPY, GPUASC_POST>(p, src, stride, step, mask, site))
-GPUASC_C_ROW((class T), asc_loadalign, (vector_bool & dst, T* p), LoadAlign(dst, p, {}, site))
+GPUASC_C_ROW((class T), asc_loadalign, (vector_bool & dst, T* p), LoadAlign(dst, p, AddrReg(), site))
 GPUASC_C_ROW((class T), asc_loadalign_postupdate, (vector_bool & dst, T*& p, int32_t step),
              LoadAlign<T, GPUASC_POST>(dst, p, step, site))
-GPUASC_C_ROW((class T), asc_storealign, (T * p, GPUASC_C_MASK), StoreAlign(p, mask, {}, site))
+GPUASC_C_ROW((class T), asc_storealign, (T * p, GPUASC_C_MASK), StoreAlign(p, mask, AddrReg(), site))
 
 // At any address, and by index.
 GPUASC_C_RT(asc_load, (R & dst, T* p), Load(dst, p, site))
