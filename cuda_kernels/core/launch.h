@@ -37,7 +37,7 @@ struct Details {
     int64_t at[5];
 };
 
-// Only the first to come is kept. Says whether this was it.
+// Files a fault in the report, unless it has one already. Returns whether this one was filed.
 GPUASC_INLINE bool file(Report& report, Fault fault, int64_t core, Site site, const char* subject, Details details) {
     if (hw::cas<uint32_t>(&report.state, no_report, report_filed) != no_report) return false;
     report.fault = fault;

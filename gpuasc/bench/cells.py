@@ -78,9 +78,8 @@ class Bench:
         if not (everything or selection.contention):
             cases = [case for case in cases if case.contention != "skewed"]
         cases.sort(key=lambda case: (case.form == "tile", case.op, str(case.dtype), case.form))
-        checks = (
-            CHECKS if dev.backend != "cuda" and not settings_of(dev).threads else ()
-        )  # it needs a seeded order
+        # A check needs a seeded order.
+        checks = CHECKS if dev.backend != "cuda" and not settings_of(dev).threads else ()
         if not (everything or selection.workload):
             checks = tuple(name for name in checks if name in _USUAL_CHECKS)
         names = [*self._yardsticks.kernels, *checks] if chip.scalar_atomics else []

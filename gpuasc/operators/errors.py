@@ -9,7 +9,7 @@ from gpuasc.errors import Error, UsageError
 
 
 class TilingRefused(UsageError):
-    """Its tiling or its inference returned a failure: the operator does not take these shapes or attributes."""
+    """The operator's tiling or inference returned a failure: it does not take these shapes or attributes."""
 
 
 class UnknownShapes(UsageError):
@@ -25,4 +25,7 @@ class UnknownShapes(UsageError):
 
 
 class HostFailed(Error):
-    """Its host code crashed, hung, or planned a launch that cannot be made. That is a bug in the operator."""
+    """The operator's host code crashed, hung, or planned a launch that cannot be made.
+
+    That is a bug in the operator.
+    """

@@ -16,7 +16,7 @@ from typing import IO, Any
 from gpuasc.errors import BackendUnavailable, Location
 from gpuasc.operators.errors import HostFailed, TilingRefused
 from gpuasc.operators.host_build import HostImage
-from gpuasc.spec.platforms import SYSTEM_WORKSPACE, Platform
+from gpuasc.spec.platforms import Platform
 from gpuasc.toolchain.symbols import source_lines
 
 CPU_SECONDS = 5  # for one question; a tiling takes well under a millisecond
@@ -51,17 +51,8 @@ class Call:
     summary: str  # of the arguments, for errors
 
     def packed(self) -> bytes:
-        platform, chip = self.platform, self.platform.chip
-        items: list[int | bytes] = [platform.short_name.encode(), platform.full_name.encode()]
-        items += chip.number, platform.soc_version, self.cores, max(1, self.cores // 2)
-        items += (
-            chip.ub_bytes,
-            platform.whole_ub_bytes,
-            platform.l1_bytes,
-            platform.l0c_bytes,
-            platform.l2_bytes,
-        )
-        items += SYSTEM_WORKSPACE, self.deterministic
+        facts = (*self.platform.facts(self.cores), self.deterministic)
+        items: list[int | bytes] = [fact.encode() if isinstance(fact, str) else fact for fact in facts]
         for side in (self.inputs, self.outputs):
             items.append(len(side))
             for tensors in side:

@@ -184,7 +184,7 @@ class Operator:
 
 
 def _leaves(arguments: Mapping[Any, Any]) -> dict[str, Any]:
-    """With the members of lists and dicts beside them, where buffers may be too."""
+    """The arguments and the members of their lists and dicts, by name: every place where a buffer may be."""
     leaves: dict[str, Any] = {}
     for key, given in arguments.items():
         name = f"input {key}" if isinstance(key, int) else str(key)

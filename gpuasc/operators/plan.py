@@ -81,7 +81,10 @@ class Planner:
         return [tensor.shape for tensor in tensors] if tensors else None
 
     def _count(self, output: Port) -> int:
-        """Of its tensors. A list that is not given is taken to be as long as the first list of inputs."""
+        """How many tensors an output has.
+
+        A list that is not given is taken to be as long as the first list of inputs.
+        """
         if output.kind != "dynamic":
             return 1
         for port, tensors in zip(self._definition.inputs, self._arguments.inputs, strict=True):

@@ -20,9 +20,8 @@ _LOOPS = {"while_statement", "for_statement", "do_statement", "for_range_loop"}
 _RENAMED = re.compile(
     r"(?:\b(?:std|AscendC)\s*::\s*|(?<![\w>])::)?(?<![\w.])(printf|PRINTF|__assert_fail)\b(?=\s*\()"
 )
-_SPARE_TEMPLATE = re.compile(
-    r"(?<=[.>])\s*(template)\s+\w+\s*\("
-)  # in `a.template f(x)`, which NVRTC refuses
+# The keyword in `a.template f(x)`, which NVRTC refuses.
+_SPARE_TEMPLATE = re.compile(r"(?<=[.>])\s*(template)\s+\w+\s*\(")
 _STATIC_CONFIG = re.compile(
     r"\b(?:static\s+constexpr|constexpr\s+static)\s+[\w:]*(?:Config|CastTrait)\s+(\w+)\s*[={]"
 )
@@ -94,7 +93,7 @@ def _avoid_compiler_crash(syntax: Syntax, function: Item, configs: set[str], edi
 
 
 def clear_of_cuda(text: str) -> str:
-    """NVRTC predefines these, and on Ascend they are free for the user."""
+    """Renames the identifiers that NVRTC predefines, since on Ascend they are free for the user."""
     return renamed(text, _CUDA_NAMES)
 
 
@@ -108,9 +107,12 @@ def _tables(syntax: Syntax, items: list[Item], kernel: Item) -> str:
         if "gm" in syntax.marks(item) and names_in(syntax.text(whole)) & {"const", "constexpr"}:
             for declarator in filter(_holds_storage, whole.children_by_field_name("declarator")):
                 name = f"::{item.namespace}{syntax.text(innermost(declarator))}"
-                regions += [f"{{(char*)&{name}, sizeof {name}}}, "] * (declarator.type == "init_declarator")
+                if declarator.type == "init_declarator":
+                    regions.append(f"{{(char*)&{name}, sizeof {name}}}, ")
+    if not regions:
+        return ""
     listed = f"const ::gpuasc::Region gpuasc_tables[] = {{{''.join(regions)}{{}}}}; "
-    return f"{listed}::gpuasc::use_tables(gpuasc_tables); " * bool(regions)
+    return f"{listed}::gpuasc::use_tables(gpuasc_tables); "
 
 
 def _refuse_shared_ub(syntax: Syntax, item: Item) -> None:
@@ -134,7 +136,10 @@ def _holds_storage(declarator: Node) -> bool:
 
 
 def _call_builtin_variables(syntax: Syntax, function: Item, names: set[str], edits: Edits) -> None:
-    """So that they are real integers. Where the user may have declared such a name, loaded.h has a fallback."""
+    """Turns `block_idx` and `block_num` into calls, so that they are real integers.
+
+    Where the user may have declared such a name, it is left alone, and loaded.h has a fallback.
+    """
     if names := names & names_in(syntax.text(function.core)):
         names -= syntax.declared_inside(function.core)
         for node in descendants(function.core, {"identifier"}):

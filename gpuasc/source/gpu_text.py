@@ -67,9 +67,8 @@ def _count_rounds_locally(body: Node, edits: Edits) -> None:
 class GpuText:
     def __init__(self, text: str) -> None:
         self._text = text
-        plain = hollowed(text).encode(
-            "ascii", "replace"
-        )  # so that the parser's offsets are those of the text
+        # One byte for each character keeps the parser's offsets the same as those of the text.
+        plain = hollowed(text).encode("ascii", "replace")
         self._root = (
             tree_sitter.Parser(tree_sitter.Language(tree_sitter_cpp.language())).parse(plain).root_node
         )

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from gpuasc.spec.chips import Chip
 from gpuasc.toolchain import runtime
-from gpuasc.toolchain.compiler import Compiler, find_compiler, load
+from gpuasc.toolchain.compiler import Compiler, load
 from gpuasc.toolchain.flags import Flags
 from gpuasc.toolchain.workspace import builders
 
@@ -51,9 +51,9 @@ _OPTIMISER_ON = "#pragma GCC pop_options\n#pragma clang optimize on"
 _NO_INLINING = "#define always_inline"  # so that the hooks see each call of the user's functions
 
 
-def compile_options(chip: Chip, flags: Flags) -> list[str]:
+def compile_options(compiler: Compiler, chip: Chip, flags: Flags) -> list[str]:
     level = ("-O0", "-g2") if flags.debug else ("-O1", "-g1")
-    every_access = _EVERY_ACCESS_IN_CLANG if "clang" in find_compiler().version else ()
+    every_access = _EVERY_ACCESS_IN_CLANG if "clang" in compiler.version else ()
     return [*_INSTRUMENTED, *every_access, *level, *flags.language, f"-DGPUASC_CHIP={chip.number}"]
 
 

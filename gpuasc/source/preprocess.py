@@ -60,7 +60,10 @@ class Preprocessed:
         return _SYSTEM.sub(lambda m: self.system[int(m[1])], text).encode("latin-1")
 
     def with_prelude(self, name: str, code: str) -> Preprocessed:
-        """With one more line before the user's code. It follows our own first headers, so it can use their types."""
+        """A copy with one more line before the user's code.
+
+        The line follows our own first headers, so it can use their types.
+        """
         at = first.end() if (first := _SYSTEM.search(self.text)) else 0
         return replace(self, text=f'{self.text[:at]}# 1 "{name}"\n{code}\n{self.text[at:]}')
 

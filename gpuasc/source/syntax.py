@@ -93,7 +93,7 @@ def renamed(text: str, names: re.Pattern[str]) -> str:
     tokens = re.compile(
         f"{_OPAQUE.pattern}|(?P<name>{_NAME.pattern})", _OPAQUE.flags & ~re.UNICODE | re.ASCII
     )
-    return tokens.sub(lambda m: m[0] + "_" * bool(m["name"] and names.fullmatch(m[0])), text)
+    return tokens.sub(lambda m: m[0] + "_" if m["name"] and names.fullmatch(m[0]) else m[0], text)
 
 
 def _spaces(text: str) -> str:

@@ -26,9 +26,7 @@ from gpuasc.source.reach import Reach, is_host_function
 from gpuasc.source.syntax import Syntax
 from gpuasc.spec.calls import Effect, calls_that, effects_of
 from gpuasc.spec.chips import Chip
-from gpuasc.toolchain.compiler import (
-    find_compiler,
-)
+from gpuasc.toolchain.compiler import find_compiler
 from gpuasc.toolchain.flags import NO_FLAGS, Flags
 
 _ARCH_TEST = re.compile(rb"NPU_ARCH|CCE_AICORE|__DAV_")
@@ -199,7 +197,7 @@ class Unit:
         objects = [functools.partial(native_build.hooks_object, self.compiler)]
         if device.has_registers:
             objects.append(functools.partial(native_build.registers_object, self.compiler))
-        options = native_build.compile_options(self.chip, self.flags)
+        options = native_build.compile_options(self.compiler, self.chip, self.flags)
         if device.has_threads:
             options += native_build.thread_options(self.compiler, threads.has_vectors(device.names))
         text, what = "\n".join(lines).encode(), os.path.basename(self.path)

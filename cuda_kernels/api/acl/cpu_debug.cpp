@@ -24,7 +24,7 @@ std::map<char*, size_t>& copies() {
 
 size_t page() { return sysconf(_SC_PAGESIZE); }
 
-// With a guard page at the end.
+// The size of an allocation's mapping: whole pages, and a guard page at the end.
 size_t mapped_bytes(size_t size) { return (size + page() - 1) / page() * page() + page(); }
 
 // False if something of this process already lies there.

@@ -34,7 +34,7 @@ void launch(const char* file, int line, int64_t blocks, Size dynamic_ub = 0, Str
     finish_call(blocks, uint64_t(dynamic_ub), (void*)(uintptr_t)stream, file, line);
 }
 
-// Of a pure SIMT kernel.
+// Launches a pure SIMT kernel.
 template <class Size = int, class Stream = void*>
 void launch_threads(const char* file, int line, Dim3 grid, Dim3 block, Size dynamic_ub = 0, Stream stream = nullptr) {
     const Dim3 both[] = {grid, block};

@@ -5,7 +5,7 @@
 
 namespace gpuasc {
 
-// After the call. `results` counts the elements of `dst` that it wrote, which may lie within the work area.
+// Comes after the call. `results` counts the elements of `dst` that it wrote, which may lie within the work area.
 template <class T>
 GPUASC_INLINE void overwrite_work_area(const Span& work, int64_t bytes, const AscendC::LocalTensor<T>& dst,
                                        int64_t results, Site site) {

@@ -146,7 +146,7 @@ private:
     size_t size;
 };
 
-// By declared position. Like the vendor's, these only cast.
+// An operator's attributes, by declared position. Like the vendor's getters, these cast and do not convert.
 struct RuntimeAttrs {
     std::vector<void*> values;
 

@@ -128,7 +128,7 @@ template <class T> GPUASC_INLINE void StoreUnAlignPost(T*, UnalignReg& staging, 
     gpuasc::registers::flush(staging, site);
 }
 
-// By index. Gather and Scatter count elements, and GatherB bytes.
+// Transfers by index. Gather and Scatter count elements, and GatherB bytes.
 template <class = DefaultType, class T, class = DefaultType, class R, class Indices>
 GPUASC_INLINE void Gather(R& dst, T* base, const Indices& indices, GPUASC_MASK) {
     static_assert(sizeof(T) <= sizeof(typename R::ActualT), "unsupported: Gather into lanes narrower than its source");

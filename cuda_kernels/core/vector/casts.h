@@ -96,7 +96,7 @@ public:
         return bit_cast<float>(result | (uint32_t(x) & sign_bit<float>));
     }
 
-    // From a whole float. NaN becomes 0.
+    // Converts a float that has no fraction. NaN becomes 0.
     GPUASC_INLINE int32_t to_int(float x) const {
         const int32_t inside = int32_t(picked(magnitude(x) < bits(0x1p31f), x, 0.0f));
         return clamped(picked(x >= 0x1p31f, most, picked(x <= -0x1p31f, least, inside)));

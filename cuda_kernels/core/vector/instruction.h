@@ -68,7 +68,7 @@ struct Operand {
 
     GPUASC_INLINE bool in_ub() const { return form != scalar; }
 
-    // In bytes. Strided bits start again with each repeat.
+    // Where a lane's element lies, in bytes. Strided bits start again with each repeat.
     GPUASC_INLINE int64_t offset(int64_t repeat, int lane, int width) const {
         if (type.code == 0) return (form == strided ? lane : repeat * width + lane) / 8;
         if (form == single) return 0;

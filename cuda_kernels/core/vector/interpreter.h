@@ -52,7 +52,7 @@ struct Partial {
     int64_t index;  // negative if no lane took part
 };
 
-// Of equal extremes, the first is kept.
+// Joins two nodes of a reduction's tree. Of equal extremes, the first is kept.
 GPUASC_APART Partial joined(const Reduction& r, Partial a, Partial b, Site site) {
     if (a.index < 0 || b.index < 0) return a.index < 0 ? b : a;
     const Element type = r.src.type;

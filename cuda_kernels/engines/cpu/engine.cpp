@@ -408,7 +408,7 @@ using namespace gpuasc;
 
 #pragma GCC visibility push(default)
 
-// Null if the system refuses resources.
+// Sets a launch up and returns its handle, or null if the system refuses resources.
 extern "C" void* gpuasc_start(const Launch* launch, const NativeOptions* options, Body* body,
                               const char* arguments) try {
     std::unique_ptr<Run> run(new Run{*launch, body, arguments, *options});

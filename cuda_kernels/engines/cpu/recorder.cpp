@@ -105,7 +105,7 @@ public:
         unsettled.bytes = 0;
     }
 
-    // For cores that a fault stopped.
+    // Records what is still held back for the cores that a fault stopped.
     void flush() {
         if (ThreadWatcher* const judge = thread_judge()) judge->settle();
         for (Stretch& stretch : stretches) end(stretch);

@@ -40,11 +40,11 @@ public:
 
     GPUASC_INLINE Recent& recent_at(uintptr_t place) { return recent[place % 32]; }
 
-    // For scalar code. The first returns when the threads have ended, or seem to wait for something.
+    // Scalar code calls these. The first returns when the threads have ended, or seem to wait for something.
     virtual void start(const ThreadJob&) = 0;
     virtual void finish() = 0;
 
-    // For a thread.
+    // Threads call these.
     virtual void barrier() = 0;
     virtual const Meeting& meet(uint64_t value, const void* frame) = 0;
     virtual void look_at_loop(const void* frame) = 0;  // in a round of any loop, if its turn is over or it is watched

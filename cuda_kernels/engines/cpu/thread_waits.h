@@ -11,10 +11,10 @@
 
 namespace gpuasc {
 
-// For one thread. Each state is compared with an earlier one, which is renewed at doubling distances.
+// Finds out if a thread's state repeats, by comparing it with an earlier one that is renewed at doubling distances.
 class CycleSearch {
 public:
-    // In each round of a loop. The user's code is not optimised, so the thread's stack is all of its state.
+    // Called in each round of a loop. The user's code is not optimised, so the thread's stack is all of its state.
     void look(const Core& me, const uint64_t* stack, const void* stack_end) {
         uint64_t hash = 0;
         for (; stack < stack_end; ++stack) hash = (hash ^ hash >> 29 ^ *stack) * 0x9e3779b97f4a7c15;

@@ -36,7 +36,7 @@ GPUASC_INLINE void trace_thread_sync(ThreadSync what, uint64_t detail, Site site
     trace_threads(core(), what, detail, site);
 }
 
-// Before a write that is traced only afterwards.
+// Call this before a write that is traced only afterwards.
 GPUASC_INLINE void settle_stores() {
     if (tracing()) settle_store(*launch().trace);
 }

@@ -25,7 +25,7 @@ GPUASC_PTX_WIDTH(uint64_t, uint64_t, "u64", "l")
 
 GPUASC_INLINE void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
-// For all the threads of the block. Unlike __syncthreads, they may reach it at different places in the code.
+// A barrier for all the threads of the block. Unlike __syncthreads, they may reach it at different places in the code.
 GPUASC_INLINE void barrier() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
 // A second barrier, for a number of threads in whole warps. Says whether any of them voted yes.

@@ -18,7 +18,7 @@ template <Operation op, class T> struct Tree {
     Chosen chosen;
     bool saturate;
 
-    // Of equal extremes, the first is kept.
+    // Joins two nodes of the tree. Of equal extremes, the first is kept.
     GPUASC_INLINE Node joined(Node a, Node b) const {
         if (a.index < 0 || b.index < 0) return a.index < 0 ? b : a;
         const T node = narrowed<T>(Row<op, is_float<T>>::of(a.value, b.value, Wide<T>()), saturate);

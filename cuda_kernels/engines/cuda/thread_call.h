@@ -71,7 +71,7 @@ GPUASC_NOINLINE uint32_t wait_for_turn(uint32_t place) {
     }
 }
 
-// For a whole CUDA warp. False if the call has no more.
+// Gives this CUDA warp the call's next warp of threads. False if the call has no more.
 GPUASC_INLINE bool take_warp() {
     uint32_t first = block_call.count;
     if (threadIdx.y % warp_size == 0) {
@@ -104,7 +104,7 @@ template <class Body> __noinline__ void run_threads() {
     attend_barriers();
 }
 
-// After a fault. It takes the steps that run_threads and finish_threads still expect of this CUDA thread.
+// After a fault, takes the steps that run_threads and finish_threads still expect of this CUDA thread.
 GPUASC_NOINLINE void abandon_threads() {
     if (!block_call.running) return;
     block_call.stopped = true;

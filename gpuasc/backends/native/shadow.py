@@ -115,11 +115,11 @@ class Shadow:
         self._call("release")
 
     def sightings(self) -> list[Any]:
-        """Of the last launch, as SIGHTING records."""
+        """What the shadow saw in the last launch, as SIGHTING records."""
         return list(self._list("sightings", SIGHTING).copy())
 
     def forget(self, address: int, size: int) -> None:
-        """These bytes have been written from the host, or freed."""
+        """Drops what is known of these bytes, which the host has written or freed."""
         self._call("forget", address, size)
 
     def keeps(self, address: int, size: int) -> bool:
@@ -137,7 +137,10 @@ class Shadow:
         return StepKind(steps[step]["kind"])
 
     def histories(self, last_steps: Sequence[int]) -> list[list[Step]]:
-        """Each from its last step back to its first. Lines are looked up in one go, because that is slow."""
+        """The chain of steps that ends in each of these, newest first.
+
+        Their lines are looked up in one go, because that is slow.
+        """
         steps, chains = self._list("steps", STEP), []
         for number in last_steps:
             chain = []

@@ -48,9 +48,8 @@ def _fingerprints(table: EventTable, pipes: PipeOrder, ub: Accesses, starts: Arr
         event = ub.event[rows]
         action = table.site[event].astype(np.int64) << 24 | table.flags[event].astype(np.int64) << 16
         action |= table.kind[event] << 3 | table.pipe[event]
-        mixed = (rows - first[first.searchsorted(rows, "right") - 1]).view(
-            UINT64
-        )  # the place among its core's
+        # Starts as each row's position among the rows of its core.
+        mixed = (rows - first[first.searchsorted(rows, "right") - 1]).view(UINT64)
         for column in (ub.start[rows], ub.end[rows], action, pipes.state(event)):
             mixed *= _MIX
             mixed ^= mixed >> 29
