@@ -152,7 +152,8 @@ class Program:
         words += [*flags(options), *self.compiler_flags]
         words += [f"-D{name}" if text is None else f"-D{name}={text}" for name, text in self.defines.items()]
         words += [f"-I{folder or '.'}" for folder in self.include_dirs]
-        words += ["--", *self.arguments] * bool(self.arguments)
+        if self.arguments:
+            words += "--", *self.arguments
         return " ".join(map(quoted, ["gpuasc", "run", *words]))
 
     def prepare(self, root: str) -> Callable[[int], Result]:

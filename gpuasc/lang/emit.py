@@ -116,7 +116,8 @@ class _Writer:
                 parameters.append(f"{_type(kind)} {own}")
         for kind in dict.fromkeys(variable.type for variable in self.locals):
             self.line(1, f"{_type(kind)} {', '.join(self.names[v] for v in self.locals if v.type == kind)};")
-        self.lines += [("", None)] * bool(self.lines)
+        if self.lines:
+            self.lines.append(("", None))
         self.block(1, function.body)
         result = "void" if function.result is None else _type(function.result)
         head = f"{'__global__ __vector__' if is_kernel else '__aicore__ inline'} {result} {name}"

@@ -58,10 +58,10 @@ def account(element: Element, other: Array | None, cores: Array) -> tuple[list[s
     if size <= _LISTED_ADDS:
         details |= {"initial": terms[0], "operands": terms[1:], "cores": cores.tolist()}
     if other is None:
-        alike = "; these operands are all equal, so it takes other data to show" * bool(
-            (operands == operands[0]).all()
-        )
-        return [*notes, f"not proven: every legal order that was tried gives the same bits{alike}"], details
+        note = "not proven: every legal order that was tried gives the same bits"
+        if (operands == operands[0]).all():
+            note += "; these operands are all equal, so it takes other data to show"
+        return [*notes, note], details
     skipped = max(0, min(int(np.flatnonzero(other != np.arange(size))[0]), size - 6))
     for label, order in (
         ("differs: as they ran", np.arange(size)),

@@ -94,7 +94,8 @@ public:
         int64_t near = start - start % Tags::block;  // the nearest such buffer below, or else above
         while (near >= 0 && !is_exposed(near)) near -= Tags::block;
         if (near < 0) near = start - start % Tags::block;
-        while (!is_exposed(near)) near += Tags::block;
+        while (near < exposed.size() && !is_exposed(near)) near += Tags::block;
+        if (!is_exposed(near)) return;
         const Tag taken = exposed.at(near);
         int64_t first = near;
         while (first > 0 && exposed.at(first - 1) == taken) first -= Tags::block;
