@@ -39,6 +39,7 @@ class Habit(enum.IntEnum):
     POLLS = 1  # a loop came back to the same word
     SPINS = 2  # and waited, for the word had not changed
     SEEDS = 4  # a cas on the same word followed
+    FIXED_COUNT = 8  # the loop is no poll after all, because its length does not depend on the word
 
 
 class Trouble(enum.IntEnum):

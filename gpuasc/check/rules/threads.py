@@ -204,6 +204,8 @@ class _Verdicts:
         return bool(self._habits[stamp.site] & habit)
 
     def _polls(self, read: Stamp) -> bool:
+        if self._has(Habit.FIXED_COUNT, read):
+            return False
         return self._has(Habit.POLLS, read) or self._table.sites[read.site].waits
 
     def _takes_any_value(self, read: Stamp) -> bool:
@@ -217,7 +219,7 @@ class _Verdicts:
             return self._of_race(clash)
         if trouble == Trouble.SAME_WARP:
             waits = self._has(Habit.SPINS, clash.later) and not self._has(Habit.SEEDS, clash.later)
-            return SAME_WARP if waits else None
+            return SAME_WARP if waits and self._polls(clash.later) else None
         if trouble == Trouble.STALE_LINE:
             if self._has(Habit.SEEDS, clash.later):
                 return None
@@ -252,10 +254,19 @@ class _Verdicts:
         return MAYBE_A_FLAG if write.pipe in (S, V) and write.act != Act.STORE else _plain_race(clash)
 
 
+def _looks_like_a_signal(read: Stamp, one_core: bool) -> bool:
+    """Of the atomics that change their word, only a lock's does, or a ticket between blocks. Others only add up."""
+    if read.act != Act.UPDATE or read.marks & Mark.TAKES:
+        return True
+    return bool(read.marks & Mark.COUNTS) and not one_core
+
+
 def _plain_race(clash: Clash) -> Cause:
-    if clash.trouble != Trouble.RACE:
-        return NO_FENCE if clash.trouble == Trouble.NO_FENCE else NARROW_FENCE
     one_core = clash.earlier.core == clash.later.core
+    if clash.trouble == Trouble.NARROW_FENCE:
+        return NARROW_FENCE
+    if clash.trouble == Trouble.NO_FENCE and _looks_like_a_signal(clash.fourth, one_core):
+        return NO_FENCE
     if clash.earlier.thread is None or clash.later.thread is None:
         return WITH_A_PIPE if one_core else WITH_ANOTHER_CORE
     return IN_A_BLOCK if one_core else BETWEEN_BLOCKS
@@ -286,7 +297,7 @@ def _finding(table: EventTable, clash: Clash, cause: Cause) -> Finding:
         buffer, elements, words["place"] = table.place_of_thread(clash.in_ub, clash.address, clash.bytes)
     if cause is CACHED_FLAG and earlier.only_reads:
         parties.reverse()
-    elif cause is not CACHED_FLAG:
+    elif cause is not CACHED_FLAG and cause.rule not in ("thread-race", "vf-race"):
         extras = zip((clash.third, clash.fourth), _EXTRAS.get(Trouble(clash.trouble), ()), strict=False)
         parties += [party(stamp, action) for stamp, action in extras]
     message, hardware, fix = (text.format(**words) for text in cause[2:])

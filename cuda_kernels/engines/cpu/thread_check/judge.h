@@ -34,12 +34,16 @@ public:
             live->order.start_threads(uint32_t(address), now);
             live->threads.assign(address, {});
             live->heard.clear();
+            for (Countdown& loop : countdowns) {
+                if (core_of(loop.first) == me.block) loop.left = 0;
+            }
         } else if (event.kind == Kind::exit) {
             memory -= live->memory;
             past->live.reset();
         } else {
             live->order.follow(event, now, gatherings);
         }
+        if (me.thread && stamp.act <= Act::fresh_load && count_rereads(me, stamp, event)) return event.other;
         return met_a_write && only_reads(stamp) ? try_other_values(me, stamp, event) : event.other;
     }
 
@@ -77,7 +81,7 @@ public:
 
 private:
     static constexpr uint64_t most_cores = 1 << (32 - agent_bits);
-    static constexpr uint8_t trials_at_a_site = 4;
+    static constexpr uint8_t trials_at_a_site = 4, counts_at_a_site = 255;
 
     static uint64_t bits_at(uint64_t address, uint64_t bytes) {
         uint64_t value = 0;
@@ -141,10 +145,31 @@ private:
         if (trials_at[read.site] == trials_at_a_site) return event.other;
         ++trials_at[read.site];
         const uint64_t address = event.address + (is_in_ub ? uint64_t(me.ub) : 0);
-        trial.run(me, reinterpret_cast<char*>(address), event.bytes, bits_at(address, event.bytes));
+        trial.run(me, reinterpret_cast<char*>(address), event.bytes, bits_at(address, event.bytes),
+                  Trial::Question::would_wait);
         if (trial.is_running) return trial.shown;
         if (trial.would_wait) report.habits[read.site] |= Habit::polls | Habit::spins;
         return event.other;
+    }
+
+    // A load that seems to poll does not, if its loop has the same length for every value that a Trial shows it, and
+    // then for the real ones too. Returns whether it ran a trial, and so may return more than once.
+    bool count_rereads(Core& me, Stamp read, const Event& event) {
+        const bool is_in_ub = event.kind == Kind::ub_read;
+        const uint64_t address = event.address + (is_in_ub ? uint64_t(me.ub) : 0);
+        for (Countdown& loop : countdowns) {
+            if (loop.first.who == read.who && loop.address == address && --loop.left == 0)
+                report.habits[loop.first.site] |= Habit::fixed_count;
+        }
+        if (!(report.habits[read.site] & Habit::polls) || counts_at[read.site] == counts_at_a_site) return false;
+        if (!(is_in_ub || met_a_write) || event.bytes > 8) return false;  // a constant's memory may be read-only
+        trial.run(me, reinterpret_cast<char*>(address), event.bytes, bits_at(address, event.bytes),
+                  Trial::Question::fixed_rereads);
+        if (trial.is_running) return true;
+        // The last round of any loop has no rereads, so that tells nothing.
+        counts_at[read.site] = trial.fixed_rereads == 0u ? counts_at[read.site] + 1 : counts_at_a_site;
+        if (trial.fixed_rereads > 0u) countdowns.push_back({read, address, *trial.fixed_rereads});
+        return true;
     }
 
     void use_caches(Stamp stamp, uint64_t start, uint64_t end) {
@@ -286,7 +311,13 @@ private:
     History gm;
     bool met_a_write = false;  // the latest read saw a write that it is not ordered after
     Trial trial = {};
-    uint8_t trials_at[most_sites] = {};
+    uint8_t trials_at[most_sites] = {}, counts_at[most_sites] = {};
+    struct Countdown {
+        Stamp first;
+        uint64_t address;
+        int64_t left;  // of the rereads that a trial foretold
+    };
+    std::vector<Countdown> countdowns;  // at most one for each site
     Gatherings gatherings;
     std::deque<PastCore> cores;  // by block
     PastCore* past = nullptr;    // the core whose event this is

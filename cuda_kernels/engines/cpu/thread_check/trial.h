@@ -1,5 +1,6 @@
 // Asks whether a read would have waited, when it found its value at once. The reader runs on alone from the read, is
-// shown other values, and is stopped before it changes anything. Then its stack is put back.
+// shown other values, and is stopped before it changes anything. Then its stack is put back. The same means tell a poll
+// from a loop that reads one word a fixed number of times.
 //
 // engines/cpu/rehearsal.h asks more of scalar code, after the launch. That cannot work while a vf call is running,
 // because a core's threads share one stack and one scheduler.
@@ -7,6 +8,7 @@
 
 #include <string.h>
 
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -19,14 +21,18 @@ namespace gpuasc {
 
 class Trial final : Recorder, Scheduler, ThreadScheduler {
 public:
+    enum class Question { would_wait, fixed_rereads };
+
     bool is_running = false;
-    bool would_wait = false;  // once it has run
-    uint64_t shown = 0;       // to the read, while it is running
+    uint64_t shown = 0;  // to the read, while it is running
+    // The answers, once it has run:
+    bool would_wait = false;
+    std::optional<uint32_t> fixed_rereads;  // how often the word is read again, if that is the same for every value
 
     // Returns at the start of each attempt, and then for good. A load has yet to happen, and an atomic has left
     // `value` as it was. This object must not be on the reader's stack.
-    void run(Core& reader, char* address, uint32_t bytes, uint64_t value) {
-        me = &reader, word = address, word_bytes = bytes, real_value = value;
+    void run(Core& reader, char* address, uint32_t bytes, uint64_t value, Question asked) {
+        question = asked, me = &reader, word = address, word_bytes = bytes, real_value = value;
         const auto body = [](void* self) { static_cast<Trial*>(self)->attempt_all(); };
         own_stack.resize(128 << 10);
         switch_fiber(&at_the_read, new_fiber(own_stack.data() + own_stack.size(), body, this));
@@ -34,7 +40,7 @@ public:
 
 private:
     // A loop waits if it reads the word this often, and little else.
-    static constexpr uint32_t rounds = 32, most_other_words = 8, most_steps = 1024;
+    static constexpr uint32_t rounds = 32, most_other_words = 8, most_steps = 1024, most_steps_to_count = 1 << 14;
 
     void attempt_all() {
         make_attempts();
@@ -52,22 +58,30 @@ private:
         void* const real_recorder = std::exchange(launch.trace->recorder, static_cast<Recorder*>(this));
         launch.shared = &shared, launch.shadow = nullptr, launch.log = nullptr;
         job = me->threads->job;
-        is_running = true, would_wait = false;
+        is_running = true, would_wait = false, fixed_rereads.reset();
         for (const uint64_t value : {uint64_t(0), real_value - 1, real_value + 1, ~uint64_t(0)}) {
-            if (would_wait) break;
             me->scheduler = this, me->threads = this, me->preempt = false;
             me->stop_watching();
-            shown = value, reads = steps = 0;
+            shown = value, reads = steps = 0, has_moved_on = false;
             other_words.clear();
             memcpy(word, &shown, word_bytes);
             attempt();
             memcpy(bottom, stack.data(), stack.size());
             *me = real_core;
+            if (is_answered()) break;
         }
         memcpy(word, &real_value, word_bytes);
         launch = real_launch;
         launch.trace->recorder = real_recorder;
         is_running = false;
+    }
+
+    // After each attempt.
+    bool is_answered() {
+        if (question == Question::would_wait) return would_wait;
+        if (has_moved_on && fixed_rereads.value_or(reads) == reads) fixed_rereads = reads;
+        else fixed_rereads.reset();
+        return !fixed_rereads;
     }
 
     __attribute__((noinline)) void attempt() {
@@ -81,8 +95,14 @@ private:
         __builtin_unreachable();
     }
 
+    // The reader has left any loop that only reads the word.
+    [[noreturn]] void move_on() {
+        has_moved_on = true;
+        end();
+    }
+
     void step() {
-        if (++steps == most_steps) end();
+        if (++steps == (question == Question::would_wait ? most_steps : most_steps_to_count)) end();
     }
 
     // ---- In place of the recorder
@@ -92,19 +112,20 @@ private:
             event.kind == Kind::ub_read ? me->ub + event.address : reinterpret_cast<char*>(event.address);
         if (event.kind == Kind::atomic) {
             memcpy(address, &event.other, event.bytes);
-            if (!(event.flags & Flag::unchanged)) end();
+            if (!(event.flags & Flag::unchanged)) move_on();
         } else if (event.kind != Kind::load && event.kind != Kind::load_dev && event.kind != Kind::ub_read) {
-            end();
+            move_on();
         }
         if (address != word) other_words.insert(address);
-        else would_wait = ++reads == rounds;
-        if (would_wait || other_words.size() > most_other_words) end();
+        else would_wait = ++reads == rounds && question == Question::would_wait;
+        if (would_wait) end();
+        if (other_words.size() > most_other_words) move_on();
         step();
         return event.other;
     }
 
     void sync_threads(Core&, ThreadSync what, uint64_t, Site) override {
-        if (what == ThreadSync::leave) end();
+        if (what == ThreadSync::leave) move_on();
     }
     uint64_t keep(const char*, uint64_t) override { end(); }
     void pace(Core&, Site) override { end(); }
@@ -135,6 +156,8 @@ private:
         return meeting;
     }
 
+    Question question = Question::would_wait;
+    bool has_moved_on = false;  // in the latest attempt
     Core* me = nullptr;
     char* word = nullptr;
     uint32_t word_bytes = 0, reads = 0, steps = 0;
