@@ -254,8 +254,12 @@ class _Verdicts:
         return MAYBE_A_FLAG if write.pipe in (S, V) and write.act != Act.STORE else _plain_race(clash)
 
 
-def _looks_like_a_signal(read: Stamp, one_core: bool) -> bool:
-    """Of the atomics that change their word, only a lock's does, or a ticket between blocks. Others only add up."""
+def _looks_like_a_signal(clash: Clash, one_core: bool) -> bool:
+    """Whether the supposed flag is one. Of the atomics that change their word, only a lock's or a block's ticket is."""
+    read = clash.fourth
+    if read.site == clash.earlier.site or clash.third.site == clash.later.site:
+        # The flag is only the same race, between two other threads.
+        return False
     if read.act != Act.UPDATE or read.marks & Mark.TAKES:
         return True
     return bool(read.marks & Mark.COUNTS) and not one_core
@@ -265,7 +269,7 @@ def _plain_race(clash: Clash) -> Cause:
     one_core = clash.earlier.core == clash.later.core
     if clash.trouble == Trouble.NARROW_FENCE:
         return NARROW_FENCE
-    if clash.trouble == Trouble.NO_FENCE and _looks_like_a_signal(clash.fourth, one_core):
+    if clash.trouble == Trouble.NO_FENCE and _looks_like_a_signal(clash, one_core):
         return NO_FENCE
     if clash.earlier.thread is None or clash.later.thread is None:
         return WITH_A_PIPE if one_core else WITH_ANOTHER_CORE
