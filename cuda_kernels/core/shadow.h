@@ -60,6 +60,10 @@ public:
     virtual void load_register(Core&, uint32_t* tags, const char* from, int64_t bytes, int64_t& inside, Site) = 0;
     virtual void store_register(Core&, const char* to, const uint32_t* tags, int64_t bytes, Site) = 0;
     virtual void carry(Core&, uint32_t& result, uint32_t tag, bool is_reduction, Site) = 0;
+    // These two matter only to a probe of whether racing bytes are used. A mask with this tag has kept a store from
+    // these bytes; and lanes with this tag decide where a store goes, or how much it stores.
+    virtual void skip_store(Core&, const char*, int64_t, uint32_t) {}
+    virtual void steer_store(Core&, uint32_t) {}
 
     // Findings name this line for the bytes here that nothing has written.
     virtual void label(Core&, const char* start, int64_t bytes, Site) = 0;

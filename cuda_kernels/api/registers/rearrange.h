@@ -95,7 +95,7 @@ GPUASC_INLINE void Gather(R& dst, const R& src, const Indices& indices) {
     GPUASC_INLINE void Squeeze(R& dst, const R& src, const MaskReg& mask) {                                   \
         using namespace gpuasc::registers;                                                                    \
         static_assert(R::REG_NUM == 1, "unsupported: Squeeze of RegTraitNumTwo");                             \
-        const int bytes = squeeze(vector(dst), vector(src), mask.bits);                                       \
+        const int bytes = squeeze(vector(dst), vector(src), mask.bits, counts == GatherMaskMode::STORE_REG);  \
         gpuasc::TensorState& mine = gpuasc::core().tensors;                                                   \
         if (counts == GatherMaskMode::STORE_REG) mine.squeezed += bytes, mine.last_squeezed = bytes;          \
     }                                                                                                         \

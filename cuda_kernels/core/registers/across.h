@@ -21,7 +21,7 @@ GPUASC_APART void pack(const Vector& narrow, const Vector& wide, bool upper_half
 GPUASC_APART void unpack(const Vector& wide, const Vector& narrow, bool upper_half);
 GPUASC_APART void permute(const Vector& dst, const Vector& src, const Vector& indices);
 // Moves the lanes that are on to the front, and returns their size in bytes.
-GPUASC_APART int squeeze(const Vector& dst, const Vector& src, const Register& mask);
+GPUASC_APART int squeeze(const Vector& dst, const Vector& src, const Register& mask, bool is_counted);
 GPUASC_APART void count_earlier_lanes(const Vector& dst, const Register& mask);
 // Adds to 128 counts, for the byte values from `first` on.
 GPUASC_APART void histogram(Register& counts, const Register& src, const Register& mask, int first, bool cumulative,
@@ -125,7 +125,7 @@ GPUASC_APART void permute(const Vector& dst, const Vector& src, const Vector& in
     commit(dst, result);
 }
 
-GPUASC_APART int squeeze(const Vector& dst, const Vector& src, const Register& chosen) {
+GPUASC_APART int squeeze(const Vector& dst, const Vector& src, const Register& chosen, bool is_counted) {
     const int size = dst.type.size();
     const Bytes from = *src.first, mask = chosen;
     Register result;
@@ -139,6 +139,7 @@ GPUASC_APART int squeeze(const Vector& dst, const Vector& src, const Register& c
         if (unknown == 0) Bytes(result).set_tag(kept, size, from.tag(at, size));
         kept += size;
     }
+    if (is_counted) GPUASC_FOLLOW(steer_store, unknown);
     return commit(dst, result), kept;
 }
 

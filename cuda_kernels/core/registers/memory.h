@@ -225,7 +225,9 @@ GPUASC_APART void scatter(void* base, const Vector& src, const Vector& indices, 
     Pair room;
     const Bytes from = dense(src, room), mask = chosen;
     for (int lane = 0; lane < elements.count; ++lane) {
+        GPUASC_FOLLOW(steer_store, mask.tag(lane * step, 1));
         if (!mask.is_on(lane * step)) continue;
+        GPUASC_FOLLOW(steer_store, elements.tag(lane));
         Storage<16> element;
         copy(element, from + lane * step * src.parts, size);
         if (const uint32_t tag = elements.tag(lane) ? elements.tag(lane) : mask.tag(lane * step, 1))
@@ -253,7 +255,11 @@ GPUASC_CALLED void write_masked(void* address, Bytes from, int size, int count, 
         copy(marked, from, count * size);
         from = marked;
         for (int lane = 0; lane < count; ++lane) {
-            if (const uint32_t tag = mask.tag(lane * step, 1)) from.set_tag(lane * size, size, tag);
+            const uint32_t tag = mask.tag(lane * step, 1);
+            if (tag == 0) continue;
+            from.set_tag(lane * size, size, tag);
+            if (!mask.is_on(lane * step))
+                GPUASC_FOLLOW(skip_store, static_cast<char*>(address) + lane * size, size, tag);
         }
     }
     if (is_all_on(mask, count * step, step)) return write(address, from, count * size, owner, site);

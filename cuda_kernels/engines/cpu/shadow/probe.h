@@ -38,6 +38,18 @@ public:
     }
 
     void read(Core& me, const void* address, int64_t bytes, Site) override { use(me, address, bytes); }
+    void update(Core& me, const void* address, int64_t bytes, Op op, Site site) override {
+        use(me, address, bytes);  // an exchange reads too
+        Follower::update(me, address, bytes, op, site);
+    }
+
+    void skip_store(Core& me, const char* to, int64_t bytes, Tag tag) override {
+        UbShadow& ub = ub_of(me);
+        const int64_t at = ub.position(to);
+        if (ub.covers(at, at + bytes)) ub.tags.fill(at, at + bytes, tag);
+    }
+
+    void steer_store(Core&, Tag tag) override { used |= tag != 0; }
     void read_reduced(Core& me, Site) override { used |= ub_of(me).reduced != 0; }
     void expose(Core&, const char*, int64_t, Site) override {}  // stray pointers are no concern of this run
 
