@@ -450,6 +450,12 @@ def test_findings_whatever_the_order(device, kernel, cores, case, expected):
         assert (said(report) or "silent") == expected, report
 
 
+def test_a_pass_says_when_it_relies_on_equal_values(dev):
+    with dev.check() as report:
+        many_cores[4](dev.zeros(256, np.int32), dev.zeros(64, np.int32), dev.empty(64, np.int32), 32)
+    assert any("values agree here" in note for note in report.notes), report
+
+
 def test_a_mode_outlives_its_launch(dev):
     gm = dev.zeros(64, np.float32)
     with dev.check() as report:

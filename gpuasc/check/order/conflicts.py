@@ -35,6 +35,7 @@ class Conflicts:
     group: Array  # for each of those, which group
     start: Array
     end: Array
+    settled: Array | None = None  # rows of `accesses`: reads that were left out, because all writers agree
 
     def pairs(self) -> tuple[Accesses, Accesses]:
         """The earlier and the later access of each conflict, where every group has one member."""
@@ -56,7 +57,9 @@ def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_c
         contested &= cells.count(label == common) < everyone
     row, cell = cells.entries(contested)
     start, end, label = cells.edges[cell] - base[row], cells.edges[cell + 1] - base[row], label[row]
+    settled_rows = None
     if not within_cores and (settled := _settled_reads(table, event[row], cell, start, end, label)).size:
+        settled_rows = row[settled]
         row, cell, start, end, label = (np.delete(it, settled) for it in (row, cell, start, end, label))
 
     content = np.where(label == ALONE, np.arange(row.size), 0).astype(UINT64)
@@ -86,6 +89,7 @@ def find_conflicts(table: EventTable, accesses: Accesses, label: Array, within_c
         group,
         start[later],
         end[later],
+        settled_rows,
     )
 
 

@@ -36,6 +36,8 @@ def _races(order: LaunchOrder, comparison: Comparison) -> Iterator[Races]:
     questions, and the first that fails names the cause. If none does, only a data barrier is missing."""
     table, roles = order.table, order.roles
     conflicts = find_conflicts(table, comparison.accesses, comparison.label, within_cores=False)
+    if conflicts.settled is not None:
+        order.read_back = int(comparison.accesses.event[conflicts.settled[0]])
     a, b = comparison.accesses[conflicts.members], comparison.accesses[conflicts.later]
     stage, of_lines, locks = roles.stage[a.event], comparison.cause == "shared line", not comparison.scalar
     issued = np.where(stage == WRITTEN, ISSUED, stage)

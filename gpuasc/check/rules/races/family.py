@@ -49,6 +49,12 @@ def _doubts(order: LaunchOrder) -> list[str]:
         notes.append(
             "addr2line is missing or failed, so plain accesses are given their kernel's line; install binutils"
         )
+    if order.read_back is not None:
+        line = short(table.sites[table.site[order.read_back]].location)
+        notes.append(
+            f"several cores write the bytes that are read back at {line}; "
+            "their values agree here, but if they can differ with other inputs, that is a race"
+        )
     if order.cores.was_needed and any(site.undecided for site in table.sites):
         steps = order.cores.steps
         signals = steps.event[(steps.source != NONE) & (table.core[steps.source] != table.core[steps.event])]

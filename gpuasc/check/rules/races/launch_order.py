@@ -22,6 +22,9 @@ class LaunchOrder:
     """The order of a launch's events, in `pipes` and `cores`, and the accesses that must be held to it."""
 
     def __init__(self, table: EventTable, roles: Roles, sizes: Array, auto_sync: bool) -> None:
+        self.read_back: int | None = (
+            None  # a read that is safe only because several cores wrote the same bytes
+        )
         self.table, self.roles = table, roles
         self.gm, neighbours = in_gm(table, sizes)
         self.pipes = PipeOrder(table)
