@@ -28,7 +28,8 @@ GPUASC_NOINLINE QueueBuffer* take_buffer(Queue& queue, Site site) {
     if (!buffer) fail(Fault::no_free_buffer, site, "", queue.count);
     queue.next = buffer - queue.buffers + 1;
     buffer->taken = true;
-    GPUASC_FOLLOW(take, ub_span(buffer->address, 0, site).start, site);
+    // A buffer of no bytes has the address of the next one, which must not be taken or given back in its place.
+    if (buffer->bytes != 0) GPUASC_FOLLOW(take, ub_span(buffer->address, 0, site).start, site);
     buffer->await_free(site);
     return buffer;
 }
@@ -90,7 +91,7 @@ public:
         gpuasc::require_taken(used.owner, site);
         gpuasc::wait_for(user, site);
         used.owner->taken = false, used.owner->freed = true;
-        GPUASC_FOLLOW(give_back, used.span.start, filler == PIPE_V, site);
+        if (used.owner->bytes != 0) GPUASC_FOLLOW(give_back, used.span.start, filler == PIPE_V, site);
         if constexpr (depth != 0) used.owner->when_freed.take(user, filler, site);
         used.owner->when_freed.trace(gpuasc::Kind::notify, user, used.owner->key + 1, site);
     }
