@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterable
 from types import FrameType
@@ -87,17 +88,28 @@ class KernelFault(Error):
         return Exception.__new__, (type(self), *self.args), self.__dict__
 
 
+# Modules that only pass a call on. A line of theirs is never the user's.
+_GO_BETWEENS = ("gpuasc", "contextlib", "functools", "concurrent", "threading")
+
+
 def caller() -> Location | None:
-    """The innermost line on the stack outside gpuasc, or None if our own command line made the call."""
+    """The innermost line on the stack outside gpuasc, or None if our command line or our own thread made the call."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         module = str(frame.f_globals.get("__name__"))
         if module.startswith("gpuasc.cli"):
             return None
-        if module.partition(".")[0] not in ("gpuasc", "contextlib", "functools"):
+        if module.partition(".")[0] not in _GO_BETWEENS:
             return Location(frame.f_code.co_filename, frame.f_lineno)
         frame = frame.f_back
     return None
+
+
+def require_file(path: str | os.PathLike[str]) -> None:
+    if not os.path.isfile(path):
+        is_operator = os.path.isdir(os.path.join(path, "op_kernel"))
+        hint = "; give an operator's folder to `gpuasc check` or gpuasc.operator" if is_operator else ""
+        raise UsageError(f"{os.fspath(path)} is not a file{hint}")
 
 
 def counted(number: int, noun: str, plural: str = "s") -> str:

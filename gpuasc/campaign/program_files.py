@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gpuasc.errors import UsageError
+from gpuasc.errors import UsageError, require_file
 from gpuasc.program.script import is_script
 
 _MOST_BYTES = 64 << 20
@@ -19,8 +19,7 @@ _QUOTED = re.compile(r"""["']([^"'\n]{1,250})(?=["'])""")
 
 def gather(file: str, include_dirs: Sequence[str], macros: str, extra: Sequence[str]) -> dict[str, bytes]:
     """Contents by absolute path: `file`, what it includes, imports or names in quotes, and all of `extra`."""
-    if not os.path.isfile(file):
-        raise UsageError(f"{file} is not a file")
+    require_file(file)
     home = os.path.dirname(file)
     waiting = [file, *_existing(_QUOTED_SOURCE.findall(macros), [home, *include_dirs])]
     for name in extra:

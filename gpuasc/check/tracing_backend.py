@@ -171,7 +171,8 @@ class TracingBackend:
             self.checker.at_work.discard(threading.get_ident())
 
     def _launch(self, launch: Launch) -> None:
-        if self._cpu.name == "numpy" and launch.cores > 1:
+        loaded = isinstance(launch.program, Code)  # numpy hands such a kernel to the native engine
+        if self._cpu.name == "numpy" and not loaded and launch.cores > 1:
             self.checker.report.note(_IN_LOCKSTEP)
         with self._mirrored([*launch.regions, launch.log]) as on_host:
             originals = launch.regions
@@ -183,7 +184,6 @@ class TracingBackend:
             launch = launch._replace(regions=regions, arguments=arguments, log=on_host(launch.log))
             if not self._on_host:
                 self._complete_copies(launch, originals, moved)
-            loaded = isinstance(launch.program, Code)
             try:
                 with self._traced(
                     launch.cores,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from gpuasc.backends.protocol import Launch, Memory
 from gpuasc.device.buffer import Buffer, memory_for_writing
 from gpuasc.device.device import Device
-from gpuasc.errors import CompileError
+from gpuasc.errors import CompileError, caller
 from gpuasc.operators.arguments import Arguments, Tensor
 from gpuasc.operators.checking import checked_as_operator
 from gpuasc.operators.definition import Definition, Port
@@ -25,6 +26,7 @@ from gpuasc.spec.faults import Extent
 # A kernel may read its largest struct whichever the host wrote, so the vendor's build leaves room for that.
 _LEAST_TILING_BYTES = 4096
 _NO_SHAPES = 0xFFFFFFFF
+_warned: dict[Any, Any] = {}  # so that a sweep shows a warning once, and not at every size
 
 
 def _in_gm(dev: Device, tensor: Tensor, type_name: str) -> Buffer:
@@ -86,6 +88,12 @@ def launch(dev: Device, definition: Definition, kernels: Kernels, arguments: Arg
             f"the tiling of {definition.name} asks for {plan.blocks:,} blocks for {arguments.summary}; "
             f"SetBlockDim takes 1 to {chip.max_cores:,}"
         )
+    if has_work and definition.structs.largest and not plan.tiling:
+        text = (
+            f"the tiling of {definition.name} leaves its data empty, so the kernel reads poison; "
+            "call GetRawTilingData()->SetDataSize(...) after SaveToBuffer"
+        )
+        warnings.warn_explicit(text, UserWarning, *(caller() or (definition.name, 0)), registry=_warned)
     entry = kernels.entry(plan) if plan.blocks else None
     given = zip(arguments.inputs, plan._column.inputs, strict=True)
     inputs = [[_in_gm(dev, tensor, type_name) for tensor in tensors] for tensors, type_name in given]

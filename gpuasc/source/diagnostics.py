@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 from collections.abc import Collection
+from pathlib import Path
 
 from gpuasc.errors import CompileError, KernelNotForChip, Location
 
@@ -88,6 +89,9 @@ def _link_error(lines: list[str], files: Collection[str]) -> CompileError:
         hint = "name the file that defines it too; device code must be in its kernel's own file or a header"
         if missing[1] == "main":
             hint = "to launch its kernels from Python, use gpuasc.load"
+            kernels = [folder for folder in Path(first_file).parents if folder.name == "op_kernel"]
+            if kernels and (kernels[0].parent / "op_host").is_dir():
+                hint += f"; to check the whole operator, give `gpuasc check` the folder {kernels[0].parent}"
         return CompileError(f"{first_file}: {missing[1]} is not defined in this file; {hint}")
     if "cannot find -lgtest" in text or "unable to find library -lgtest" in text:
         return CompileError(_NO_GOOGLETEST)

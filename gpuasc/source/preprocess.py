@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gpuasc.errors import CompileError, Location, UsageError
+from gpuasc.errors import CompileError, Location, UsageError, require_file
 from gpuasc.source import constants
 from gpuasc.source.diagnostics import compile_error, warnings_in
 from gpuasc.source.includes import ALIAS_FOLDER, MOST_FILE_BYTES, Includes
@@ -136,8 +136,7 @@ class Preprocessor:
     ) -> None:
         self._compiler, self._is_cpu_debug = compiler, flags.cpu_debug
         self.path = os.path.abspath(path)
-        if not os.path.isfile(self.path):
-            raise UsageError(f"{os.fspath(path)} is not a file")
+        require_file(path)
         if os.path.getsize(self.path) > MOST_FILE_BYTES:
             raise UsageError(f"{os.fspath(path)} is larger than {MOST_FILE_BYTES >> 20} MiB")
         self._defines = define_options(defines)

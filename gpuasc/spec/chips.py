@@ -129,5 +129,7 @@ def chips_with(capability: Callable[[Chip], bool]) -> tuple[str, ...]:
 
 def chip_named(arch: object) -> Chip:
     if not isinstance(arch, str) or arch not in CHIPS:
-        raise UsageError(f"unknown arch {arch!r}; use {either(CHIPS)}")
+        raise UsageError(
+            f"unknown arch {arch!r}; use {either(CHIPS)}. The 910B, A2 and A3 are dav-2201, and the 950 is dav-3510"
+        )
     return CHIPS[arch]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 import numbers
 import operator
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -125,6 +126,8 @@ class Arguments:
             return [self._tensor(item, sizes) for item in given]
         if isinstance(given, Buffer):
             return np.asarray(given)
+        if isinstance(given, os.PathLike):
+            given = os.fspath(given)
         if not isinstance(given, str):
             return given
         if not given.lower().endswith(".npy"):
@@ -152,4 +155,9 @@ def _attribute(attribute: Attribute, given: Any, sizes: Sizes) -> Any:
     if attribute.kind == "float" and text.lstrip("+-") in ("inf", "nan"):
         return float(text)
     is_bare_list = attribute.kind.startswith("list") and not text.startswith(("[", "("))
-    return evaluate(f"[{text}]" if is_bare_list else text, sizes)
+    try:
+        return evaluate(f"[{text}]" if is_bare_list else text, sizes)
+    except UsageError as error:
+        raise UsageError(
+            f"{error.message}\nThe attribute is of type {attribute.kind}, as in {attribute.example}."
+        ) from None

@@ -22,6 +22,14 @@ Sizes: TypeAlias = Mapping[str, int]
 MOST_BYTES = 1 << 30  # in one tensor
 _MOST_CHARACTERS = 500
 _TYPES: dict[str, DType] = {dtype.name: dtype for dtype in (*STORABLE, np.dtype(bool))}
+# What C++ and the frameworks call the float types. They are hints only, since NumPy's `float` is float64.
+_OTHER_NAMES = {
+    "float": "float32",
+    "fp32": "float32",
+    "half": "float16",
+    "fp16": "float16",
+    "bf16": "bfloat16",
+}
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -82,12 +90,24 @@ class Recipe:
     def parse(cls, text: str, sizes: Sizes) -> Recipe:
         parts = _TENSOR.fullmatch(text)
         if parts is None:
-            raise UsageError("write a tensor as DTYPE[SHAPE], DTYPE[SHAPE]:LOW..HIGH or FILE.npy")
+            if text.lower().endswith(".bin"):
+                raise UsageError(
+                    "a .bin file has no type or shape; save the array as FILE.npy with numpy.save"
+                )
+            raise UsageError(
+                "write a tensor as DTYPE[SHAPE], DTYPE[SHAPE]:LOW..HIGH or FILE.npy, as in float32[n,64]"
+            )
         if parts["dtype"] not in _TYPES:
-            raise UsageError(f"there is no type {parts['dtype']}; use {either(_TYPES)}")
+            plain = parts["dtype"].lower().removeprefix("dt_").removesuffix("_t")
+            meant = _OTHER_NAMES.get(plain, plain)
+            choice = meant if meant in _TYPES else either(_TYPES)
+            raise UsageError(f"there is no type {parts['dtype']}; use {choice}")
         dtype, shape = _TYPES[parts["dtype"]], evaluate(f"[{parts['shape']}]", sizes)
         if not all(type(length) is int and length >= 0 for length in shape):
-            raise UsageError(f"the shape is {shape} at {sizes_text(sizes)}; lengths are integers from 0 up")
+            hint = ", so divide with //" if re.search(r"(?<!/)/(?!/)", parts["shape"]) else ""
+            raise UsageError(
+                f"the shape is {shape} at {sizes_text(sizes)}; lengths are integers from 0 up{hint}"
+            )
         if math.prod(filter(None, shape)) * dtype.itemsize > MOST_BYTES:
             raise UsageError(f"at {sizes_text(sizes)} it is over the limit of {MOST_BYTES >> 30} GiB")
         ends = parts["values"].split("..", 1) if parts["values"] else []

@@ -73,6 +73,19 @@ def test_a_plan_that_cannot_be_launched(trouble, message):
         operator("probe")(np.ones(3, np.float32), length=[9], trouble=trouble)
 
 
+def test_a_tiling_that_forgets_its_size_is_warned_of():
+    with pytest.warns(UserWarning, match="leaves its data empty.*SetDataSize") as caught:
+        operator("probe")(np.ones(3, np.float32), length=[9], trouble="no size", deterministic=True)
+    assert caught[0].filename == __file__
+
+
+def test_a_check_on_numpy_does_not_say_that_cpp_runs_in_lockstep():
+    dev = gpuasc.Device("numpy", "dav-2201")
+    with dev.check() as report:
+        operator("scatter_sum")(*scatter_inputs(100), rows=7, device=dev)
+    assert report.verdict == "pass" and "lockstep" not in str(report)
+
+
 def test_a_key_that_the_vendors_build_leaves_out():
     x = np.ones(8, np.int32)
     with pytest.raises(HostFailed, match=r"\(unused=1, times=5, T=3\), which the kernel's ASCENDC_TPL_SEL"):
@@ -126,6 +139,17 @@ def test_an_output_is_judged_though_nobody_reads_it():
         operator("tally")(x, x, times=2, mistake=FORGETS_THE_COPY, out={"y": dev.empty(8, np.int32)})
     assert said(report) == "uninitialized-output"
     assert "pass zeros" in str(report)
+
+
+def test_reading_a_judged_output_does_not_repeat_its_finding():
+    dev, x = gpuasc.Device("native"), np.ones(8, np.int32)
+    with dev.check() as report:
+        y = dev.empty(8, np.int32)
+        for _ in range(2):
+            operator("tally")(x, x, times=2, mistake=FORGETS_THE_COPY, out={"y": y})
+            y.numpy()
+    (finding,) = report.findings
+    assert "the operator returns" in finding.message and finding.count == 2
 
 
 def test_load_offers_the_same_slack(tmp_path):

@@ -173,6 +173,8 @@ def test_a_tiling_that_fails_at_some_sizes_and_a_key_that_cannot_be_built(tmp_pa
         ((*WORDS[:2], "--attr=rows=0", "--size=n=1..3"), "all 3 sizes were refused"),
         ((*WORDS[1:], "--input=x=int8[n,8]", "--size=n=5"), "float16"),
         ((*WORDS[1:], "--input=x=none.npy", "--size=n=5"), "cannot read"),
+        ((*WORDS[:2], "--attr=rows=ten", "--size=n=5"), "The attribute is of type int, as in rows=1"),
+        ((*WORDS, "--size=n=5", "--arch=ascend910b"), "The 910B, A2 and A3 are dav-2201"),
         (("more",), "no further files"),
     ],
 )
@@ -184,3 +186,26 @@ def test_bad_usage(words, cause):
 def test_a_file_takes_no_sizes():
     result = cli("check", ROOT / "examples/tickets.py", "--size=n=1")
     assert result.exit_code == 2 and "--size is for an operator's folder" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "stress"])
+def test_other_commands_say_where_a_folder_goes(command):
+    result = cli(command, FOLDER)
+    assert result.exit_code == 2
+    assert result.stderr.startswith(
+        f"error: {FOLDER} is not a file; give an operator's folder to `gpuasc check`"
+    )
+
+
+def test_a_kernels_file_leads_to_its_folder(tmp_path):
+    for part in "op_host", "op_kernel":
+        (tmp_path / part).mkdir()
+    (tmp_path / "op_kernel/k.cpp").write_text("__global__ void k() {}")
+    result = cli("check", tmp_path / "op_kernel/k.cpp")
+    assert result.exit_code == 2 and result.stderr.endswith(f"give `gpuasc check` the folder {tmp_path}\n")
+
+
+def test_an_input_can_be_a_path(tmp_path):
+    np.save(tmp_path / "x.npy", np.asfortranarray(np.arange(40, dtype=np.float32).reshape(5, 8)))
+    report = sweep({"n": 5}, {**ARGUMENTS, "x": tmp_path / "x.npy"}, reference=scatter_sum)
+    assert report.verdict == "pass"

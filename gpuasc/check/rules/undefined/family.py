@@ -83,6 +83,8 @@ class Undefined(Family):
 
     def written(self, memory: Memory) -> None:
         """Takes note that the host has written this memory, itself or by a copy within the device."""
+        if known := self._buffers.get(memory.address):
+            known.judged = False
         if self._shadow:
             self._shadow.forget(memory.address, memory.bits.nbytes)
 
@@ -95,6 +97,9 @@ class Undefined(Family):
         if address is None:
             return []
         self._unread.discard(address)
+        if self._buffers[address].judged:  # the host's read would only repeat those findings
+            return []
+        self._buffers[address].judged = reading == Reading.OUTPUT
         if reading is None:
             reading = Reading.BUFFER if memory.bits is self._buffers[address].bits() else Reading.RANGE
         raw = data.reshape(-1).view(UINT8)
@@ -123,7 +128,8 @@ class Undefined(Family):
         if address not in self._buffers:
             bits = weakref.ref(memory.bits, lambda _: freed.append(address))
             self._buffers[address] = KnownBuffer(name, memory.bits.nbytes, memory.dtype, bits)
-        self._buffers[address].name, self._buffers[address].cut_short = name, False
+        known = self._buffers[address]
+        known.name, known.cut_short, known.judged = name, False, False
         self._unread.add(address)
 
     def _forget_freed(self) -> None:

@@ -55,6 +55,7 @@ class KnownBuffer:
     last_write: int = 0  # a step
     copied_to: bool = False
     cut_short: bool = False  # its latest launch faulted, so it is no news that parts of it are unwritten
+    judged: bool = False  # as an operator's output, and nothing has changed it since
 
     def place(self, start: int, end: int, element_bytes: int = 0) -> tuple[tuple[int, int], str]:
         """The elements that hold these bytes, and a phrase for them."""

@@ -74,7 +74,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
     seen.set_parts(context->GetIrInputInstanceInfo(3)->GetInstanceNum());
     seen.set_calls(++calls);
     seen.SaveToBuffer(context->GetRawTilingData()->GetData(), context->GetRawTilingData()->GetCapacity());
-    context->GetRawTilingData()->SetDataSize(seen.GetDataSize());
+    if (trouble != "no size") context->GetRawTilingData()->SetDataSize(seen.GetDataSize());
     context->SetBlockDim(trouble == "no blocks" ? 0 : shared::Halved(context->GetCompileInfo<CompileInfo>()->cores));
     context->SetTilingKey(trouble == "key" ? 99 : 10 + context->GetDeterministic());
     context->GetWorkspaceSizes(1)[0] = (16 << 20) + 100;
