@@ -14,7 +14,10 @@ from tests.support.findings import said
 pytestmark = pytest.mark.usefixtures("compiler")
 
 
-@pytest.mark.parametrize("use", range(6), ids=["stored", "reduced", "tested", "fetched", "mixed", "one-core"])
+_USES = ["stored", "reduced", "tested", "fetched", "mixed", "one-core", "masks", "counts", "scatters"]
+
+
+@pytest.mark.parametrize("use", range(len(_USES)), ids=_USES)
 @pytest.mark.parametrize("broken", [False, True])
 def test_a_read_that_is_rounded_up_into_the_next_cores_part(dev, use, broken):
     x, y = dev.array(np.arange(48, dtype=np.float32)), dev.zeros(128)
