@@ -11,6 +11,8 @@ def decode(data: bytes) -> str:
     """The text by its byte order mark if it has one, and else in the first of these encodings that fits."""
     from bs4 import UnicodeDammit  # not at the top: every command imports this module, and few decode
 
+    if not data:
+        return ""  # UnicodeDammit would log that it could not decode it
     return str(UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "latin-1"]).unicode_markup)
 
 

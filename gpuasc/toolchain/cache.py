@@ -91,7 +91,9 @@ def cached(inputs: Iterable[str | bytes], build: Callable[[], bytes], what: str 
     """
     key = hashlib.sha256(_MARK)
     for part in inputs:
-        key.update(hashlib.sha256(os.fsencode(part)).digest())
+        # Not os.fsencode: a part may be a source's text, which the locale's encoding may not hold.
+        data = part.encode("utf-8", "surrogateescape") if isinstance(part, str) else part
+        key.update(hashlib.sha256(data).digest())
     path = folder() / key.hexdigest()[:40]
     if (payload := _read(path)) is not None:
         with contextlib.suppress(OSError):
