@@ -33,18 +33,20 @@ struct TensorState {
     uint64_t reduced;  // the bits of the last reduction's result
     void* pipe;
     uint8_t* workspace;
-    const void* referenced[2];         // the last elements that tensor(i) gave
-    const Region* tables;              // the source's constant __gm__ arrays, up to an empty one
-    CopyLoops loops[2];                // outward, then inward
-    uint64_t merged;                   // 16 bits for what the last MrgSort took from each list
-    uint32_t kept;                     // by the last GatherMask
-    uint32_t mutexes;                  // the ids that AllocMutexID has handed out
-    uint32_t squeezed, last_squeezed;  // AR, and the part of it that the last Squeeze added
-    void* vector_function;             // the VectorFunction that is running, on the host
-    uint32_t buffers;                  // how many its queues have had
-    uint32_t buffers_end;              // where the buffers and pools of its TPipe end, in bytes
-    uint64_t clock;                    // for builtins::clock
+    const void* referenced[2];                  // the last elements that tensor(i) gave
+    const Region* tables;                       // the source's constant __gm__ arrays, up to an empty one
+    CopyLoops loops[2];                         // outward, then inward
+    uint64_t merged;                            // 16 bits for what the last MrgSort took from each list
+    uint32_t kept;                              // by the last GatherMask
+    uint32_t mutexes;                           // the ids that AllocMutexID has handed out
+    uint32_t squeezed, last_squeezed;           // AR, and the part of it that the last Squeeze added
+    void* vector_function;                      // the VectorFunction that is running, on the host
+    uint32_t buffers;                           // how many its queues have had
+    uint32_t buffers_end;                       // where the buffers and pools of its TPipe end, in bytes
+    uint64_t clock;                             // for builtins::clock
+#if !defined(__CUDACC_RTC__) || GPUASC_THREADS  // on a GPU, the state of many cores must fit in shared memory
     Overlay overlay;
+#endif
     EventIds event_ids;
     uint8_t changed_settings;  // in a check, a bit for each Setting that is off its default
     uint16_t pair_flags;       // the flag ids that it last set for its group alone

@@ -74,7 +74,8 @@ def _compile_error(output: str, files: Iterable[str]) -> CompileError:
     places = (re.match(r"(.+?):(\d+):", line) for line in (first, *lines))
     place = next((found for found in places if found and os.path.normpath(found[1]) in known), None)
     cause = first.partition("error: ")[2]
-    if refused := next((what for names, what in _REFUSED.items() if re.search(names, cause)), None):
+    with_source = " ".join([cause, *lines[lines.index(first) + 1 :][:1]])  # clang++ may not repeat the name
+    if refused := next((what for names, what in _REFUSED.items() if re.search(names, with_source)), None):
         cause += f"\n{refused} is unsupported; gpuasc runs operators on the vector cores of one device."
     elif "nlohmann/json" in cause:
         cause += (

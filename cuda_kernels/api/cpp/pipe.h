@@ -65,7 +65,7 @@ private:
         const uint32_t address = next;
         next += ub_span(address, bytes, site).bytes;
         require_range("the number of bytes taken from this pool", next - start, 0, end - start, site);
-        if (next > core().tensors.buffers_end) core().tensors.buffers_end = next;
+        if (GPUASC_THREADS && next > core().tensors.buffers_end) core().tensors.buffers_end = next;
         return address;
     }
 

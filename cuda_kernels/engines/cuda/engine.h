@@ -7,7 +7,7 @@
 // Either way threadIdx.x picks the core within the block.
 //
 // The build defines GPUASC_REGIONS, GPUASC_ARGUMENT_BYTES, GPUASC_LOOPS if a core could run for ever, GPUASC_TILES
-// if it has UB, and GPUASC_RECURSES if its stack needs watching.
+// if it has UB, GPUASC_RECURSES if its stack needs watching, and GPUASC_CORES_PER_BLOCK, the n of the first shape.
 #pragma once
 
 #include "cuda_kernels/core/ub.h"
@@ -36,6 +36,11 @@ struct Core {
 extern __shared__ Core block_cores[];
 __shared__ Launch block_launch;
 __shared__ Region block_regions[GPUASC_REGIONS];
+
+constexpr size_t shared_bytes_in_any_block =
+    sizeof block_launch + sizeof block_regions + sizeof block_job + sizeof block_scratch;
+static_assert(GPUASC_THREADS || shared_bytes_in_any_block + GPUASC_CORES_PER_BLOCK * sizeof(Core) <= 48 << 10,
+              "Core has outgrown a block's shared memory, for the launches in which a core is a thread");
 
 GPUASC_INLINE Core& core() { return block_cores[threadIdx.x]; }
 GPUASC_INLINE const Launch& launch() { return block_launch; }

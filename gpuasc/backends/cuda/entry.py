@@ -37,6 +37,7 @@ def cuda_options(code: Code, recurses: bool = False) -> list[str]:
         LOOPS=code.loops,
         TILES=may_be_block,
         MOST_THREADS=MOST_THREADS if may_be_block else CORES_PER_BLOCK,
+        CORES_PER_BLOCK=CORES_PER_BLOCK,
         RECURSES=recurses,
     )
     if code.has_threads:
