@@ -44,6 +44,11 @@ def test_cores_of_a_command(command):
     assert result.exit_code == 2 and "16,777,216" in result.stderr and "16,777,216" in PAGE
 
 
+def test_elements_of_a_timed_operator(compiler):
+    result = cli("bench", "--backend=native", "--workload=norm", "--cores", 2**26 + 1)
+    assert result.exit_code == 2 and "67,108,864 elements" in result.stderr and "67,108,864" in PAGE
+
+
 def test_gm(dev):
     with pytest.raises(gpuasc.UsageError, match=f"{2**50:,} bytes do not fit"):
         dev.zeros(2**50, np.int8)

@@ -35,6 +35,8 @@ from gpuasc.stress.workloads import Workload, example
 
 _USUAL_SIZES, _CURVE_SIZES = (4096, TARGET_LANES), (256, 4096, 65536, TARGET_LANES)
 _ONE_SIZE = {"launch": [1], "check_counter": [CROWD]}
+_SIZED_IN_ELEMENTS = {*OPERATORS, *CHECKED_OPERATORS, *THREAD_CELLS}  # so no limit on cores applies
+_MOST_ELEMENTS = 1 << 26
 _TILE_LENGTH = 1024
 _LOOPING_CORES = 64
 _PROBE_LANES = 1 << 14
@@ -71,7 +73,6 @@ class Bench:
         self._gpu = self._yardsticks if isinstance(self._yardsticks, GpuYardsticks) else None
         self._repeats = usual_elements and not peers  # whether a GPU's largest cells are enlarged
         sizes = sizes or sorted({min(size, chip.max_cores) for size in usual})
-        check_size(chip, max(sizes))
         cases = selection.cases(all_cases(chip, BENCH_CONTENTIONS))
         if not (everything or selection.op or selection.dtype):
             cases = [c for c in cases if str(c.dtype) in _USUAL_DTYPES[c.form].get(c.op, "").split()]
@@ -103,6 +104,12 @@ class Bench:
             if chip.most_threads:
                 names.append(THREAD_CELL)
         kernels = selection.workloads(map(Workload, names))
+        if cases or any(kernel.name not in _SIZED_IN_ELEMENTS for kernel in kernels):
+            check_size(chip, max(sizes))
+        elif max(sizes) > _MOST_ELEMENTS:
+            raise UsageError(
+                f"an operator is timed on at most {_MOST_ELEMENTS:,} elements, not {max(sizes):,}"
+            )
         self.plan: list[tuple[Case | Workload, int]] = [(case, size) for size in sizes for case in cases]
         for kernel in kernels:
             if kernel.name in OPERATORS and usual_elements:

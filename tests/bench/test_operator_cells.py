@@ -31,6 +31,13 @@ def test_bench_times_operators_beside_numpy(compiler, monkeypatch):
     ]
 
 
+def test_an_operator_may_have_more_elements_than_the_chip_has_cores(compiler, monkeypatch):
+    monkeypatch.setattr(timing, "_MOST_SAMPLES", 5)
+    command = "bench", "--backend=native", "--arch=dav-2201", "--workload=norm", "--cores=70000"
+    assert [cell["lanes"] for cell in json.loads(cli(*command, "--json").stdout)["cells"]] == [70000]
+    assert "65,535" in cli(*command, "--op=add").stderr
+
+
 @pytest.mark.parametrize("name", thread_cells.THREAD_CELLS)
 def test_a_thread_cell_is_right_at_a_ragged_size(compiler, name):
     native = gpuasc.Device("native")
