@@ -13,6 +13,7 @@ from gpuasc.source.cpu_debug import CpuDebugUnit
 from gpuasc.source.diagnostics import compile_error
 from gpuasc.source.unit import Unit
 from gpuasc.spec.chips import Chip, chip_named
+from gpuasc.toolchain.compiler import find_compiler
 from gpuasc.toolchain.flags import read_flags
 from gpuasc.toolchain.workspace import builders
 
@@ -66,9 +67,13 @@ def build_and_run(
     with builders() as pool:
         build = Build(sources, chip_named(device_options["arch"]), pool)
 
+        from gpuasc.backends.native.shadow import shadow_library
+        from gpuasc.device.device import backend_of
         from gpuasc.program.acl_server import Server
         from gpuasc.program.child import device_for, run_program
 
         dev = device_for(device_options, timeout)
+        if hasattr(backend_of(dev), "checker"):  # a check needs more of the runtime
+            pool.submit(shadow_library, find_compiler())
         image, entries = build.result()
     return run_program(image, sources.files[0], arguments, Server(dev, entries), timeout)

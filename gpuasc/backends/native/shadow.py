@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuasc.backends.code import Code
+from gpuasc.backends.native.tracer import recorder_library
 from gpuasc.spec.dtypes import UINT32, Array
 from gpuasc.spec.events import Site
 from gpuasc.spec.layouts import Struct
 from gpuasc.spec.shadow import FOLLOWED_BUFFER, SIGHTING, STEP, TAGGED_RUN, StepKind
 from gpuasc.toolchain import runtime
 from gpuasc.toolchain.compiler import Compiler, find_compiler
+from gpuasc.toolchain.workspace import builders
 
 
 class Step(NamedTuple):
@@ -35,8 +37,11 @@ class FollowedBuffer(NamedTuple):
 
 
 @functools.cache
-def _library(compiler: Compiler) -> ctypes.CDLL:
-    return compiler.library(runtime.source("engines/cpu/shadow/shadow.cpp"), "shadow.cpp")
+def shadow_library(compiler: Compiler) -> ctypes.CDLL:
+    """A checked launch will need the recorder too, so that is built meanwhile."""
+    with builders() as pool:
+        pool.submit(recorder_library, compiler)
+        return compiler.library(runtime.source("engines/cpu/shadow/shadow.cpp"), "shadow.cpp")
 
 
 class Shadow:
@@ -46,7 +51,7 @@ class Shadow:
     """
 
     def __init__(self) -> None:
-        self._library = _library(find_compiler())
+        self._library = shadow_library(find_compiler())
         self._library.shadow_new.restype = c_uint64
         self._handle = self._library.shadow_new()
         weakref.finalize(self, self._library.shadow_delete, c_uint64(self._handle))

@@ -22,7 +22,7 @@ from gpuasc.toolchain.compiler import Compiler
 
 
 @functools.cache
-def _recorder(compiler: Compiler) -> ctypes.CDLL:
+def recorder_library(compiler: Compiler) -> ctypes.CDLL:
     return compiler.library(runtime.source("engines/cpu/recorder.cpp"), "recorder.cpp")
 
 
@@ -33,7 +33,7 @@ def _thread_judge(compiler: Compiler) -> ctypes.CDLL:
 
 class Tracer:
     def __init__(self, trace: Trace, launch: Launch, compiler: Compiler) -> None:
-        self._trace, self._library = trace, _recorder(compiler)
+        self._trace, self._library = trace, recorder_library(compiler)
         self._log_bytes = launch.log.bits.nbytes if launch.log else 0
         self._shared = shared = np.zeros((), abi.TRACE.dtype)
         shared["events"], shared["most_events"] = trace.buffer.ctypes.data, trace.buffer.size
