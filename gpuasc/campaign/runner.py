@@ -103,7 +103,9 @@ def serve() -> None:
     """The runner's side. It ends, in mid-run too, when its stdin closes: by Runner.close, or as its owner dies."""
     import fcntl
 
-    signal.signal(signal.SIGIO, lambda *_: sys.exit())
+    signal.signal(
+        signal.SIGIO, signal.SIG_DFL
+    )  # which kills us; an import could swallow a handler's exception
     fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
     if select.select([0], [], [], 0)[0]:
@@ -119,6 +121,7 @@ def serve() -> None:
             try:
                 if run is None:
                     run = work.prepare(root)
+                    signal.signal(signal.SIGIO, lambda *_: sys.exit())  # a run has children to end
                     gc.freeze()  # or each fork would copy every page as it exits
                 channel.send(run(task))
             except Error as error:

@@ -9,6 +9,7 @@ from types import FrameType
 
 from gpuasc.backends.stopwatch import LONGEST_IDLE_GAP, Stopwatch
 from gpuasc.errors import Error
+from gpuasc.toolchain.workspace import Interruption
 
 TIMED_OUT = 124  # as timeout(1) has it
 
@@ -21,6 +22,10 @@ class ProgramEnded(Error):
         self.status = status
 
 
+class _Signalled(ProgramEnded, Interruption):
+    pass
+
+
 @contextlib.contextmanager
 def ended_by_signals(timeout: float | None) -> Iterator[None]:
     """An exception from a handler also stops a kernel, which takes signals between its slices."""
@@ -29,16 +34,18 @@ def ended_by_signals(timeout: float | None) -> Iterator[None]:
 
     def end(number: int, _: FrameType | None) -> None:
         if number != signal.SIGALRM or not timeout:
-            raise ProgramEnded(f"stopped by {signal.Signals(number).name}", 128 + number)
+            raise _Signalled(f"stopped by {signal.Signals(number).name}", 128 + number)
         if stopwatch.seconds() >= timeout:
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise ProgramEnded(
                 f"the program did not finish within --timeout {timeout:g} s, and was stopped", TIMED_OUT
             )
 
-    earlier = {
-        number: signal.signal(number, end) for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGHUP)
-    }
+    # nohup, for one, starts us with a signal ignored.
+    heeded = [
+        number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN
+    ]
+    earlier = {number: signal.signal(number, end) for number in (signal.SIGALRM, *heeded)}
     # In short steps, because one long timer would run on while the program is stopped by Ctrl-Z.
     step = min(timeout or 0, LONGEST_IDLE_GAP / 2)
     signal.setitimer(signal.ITIMER_REAL, step, step)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -58,35 +60,50 @@ class Workspace:
 
 @contextlib.contextmanager
 def workspace() -> Iterator[Workspace]:
-    with (
-        tempfile.TemporaryDirectory(prefix="gpuasc-", ignore_cleanup_errors=True) as folder,
-        subprocess.Popen(
-            ["/bin/sh", "-c", _JANITOR, "gpuasc-janitor", folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            process_group=0,
-        ) as janitor,
-    ):
-        place = Workspace(os.path.realpath(folder), janitor.pid)
+    # The janitor starts before the folder exists and ends after it has gone, so that we can die at any moment.
+    folder = os.path.join(os.path.realpath(tempfile.gettempdir()), f"gpuasc-{os.urandom(8).hex()}")
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _JANITOR, "gpuasc-janitor", folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    ) as janitor:
+        os.mkdir(folder, 0o700)
+        place = Workspace(folder, janitor.pid)
         _in_use.add(place)
         try:
             yield place
         finally:
             _in_use.discard(place)
-            place.signal(signal.SIGKILL)
+            shutil.rmtree(folder, ignore_errors=True)
+            if not os.path.exists(
+                folder
+            ):  # otherwise a compiler is still writing, and the janitor sees to both
+                place.signal(signal.SIGKILL)
+
+
+class Interruption(Exception):
+    """A signal has asked this process to end."""
 
 
 @contextlib.contextmanager
 def builders() -> Iterator[ThreadPoolExecutor]:
-    """Threads for builds that do not depend on each other. Ctrl-C stops their compilers instead of waiting for them."""
+    """Threads for builds that do not depend on each other.
+
+    After an error they finish, so that their work is cached. If the process is to end, their compilers are stopped.
+    """
     pool = ThreadPoolExecutor(max(2, os.cpu_count() or 1))
     try:
         yield pool
         pool.shutdown()
-    except KeyboardInterrupt:
-        for place in _in_use.copy():
-            place.signal(signal.SIGTERM)
+    except (KeyboardInterrupt, SystemExit, Interruption):
+        waiting = threading.Thread(target=pool.shutdown, kwargs={"cancel_futures": True})
+        waiting.start()
+        while waiting.is_alive():  # a thread that was between two steps starts another compiler
+            for place in _in_use.copy():
+                place.signal(signal.SIGTERM)
+            waiting.join(0.05)
         raise
     finally:
         pool.shutdown(cancel_futures=True)

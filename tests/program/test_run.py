@@ -283,6 +283,13 @@ def test_a_bad_ending_is_reported_and_leaves_nothing(run, ending, status, messag
     assert_gone(pids)
 
 
+def test_a_hangup_is_ignored_under_nohup(tmp_path):
+    (tmp_path / "main.py").write_text("import signal; signal.raise_signal(signal.SIGHUP)")
+    assert command(tmp_path / "main.py").wait() == 128 + signal.SIGHUP
+    ignoring = command(tmp_path / "main.py", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    assert ignoring.wait() == 0
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_everything(tmp_path, number):
     (tmp_path / "main.asc").write_text(ENDINGS)
