@@ -103,9 +103,8 @@ def serve() -> None:
     """The runner's side. It ends, in mid-run too, when its stdin closes: by Runner.close, or as its owner dies."""
     import fcntl
 
-    signal.signal(
-        signal.SIGIO, signal.SIG_DFL
-    )  # which kills us; an import could swallow a handler's exception
+    # SIGIO's default action kills us. A handler would not do: an import could swallow its exception.
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
     fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
     if select.select([0], [], [], 0)[0]:

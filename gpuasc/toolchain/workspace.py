@@ -77,9 +77,8 @@ def workspace() -> Iterator[Workspace]:
         finally:
             _in_use.discard(place)
             shutil.rmtree(folder, ignore_errors=True)
-            if not os.path.exists(
-                folder
-            ):  # otherwise a compiler is still writing, and the janitor sees to both
+            # If the folder remains, a compiler is still writing to it, and the janitor sees to both.
+            if not os.path.exists(folder):
                 place.signal(signal.SIGKILL)
 
 
