@@ -1,4 +1,4 @@
-// The CUDA runtime. CuPy has its own copy linked in, and hook.py sends its cudaX to gpusim_cudaX.
+// The CUDA runtime. hook.py sends each cudaX that CuPy calls to gpusim_cudaX.
 #include <cstring>
 
 #include "allocations.h"
